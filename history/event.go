@@ -1,0 +1,76 @@
+package history
+
+import "time"
+
+// Event is one entry of a session's log. Beside Seq, Time and Run it has one
+// field set, except that a Card goes with a Result and Evidence with a Receipt or an Outcome.
+type Event struct {
+	// Seq is the event's stable id. It starts at 1 and rises, with gaps allowed.
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+	// Run is the id of the run that the event belongs to, if any.
+	Run string `json:"run,omitempty"`
+
+	Title    string    `json:"title,omitempty"`
+	System   *System   `json:"system,omitempty"`
+	Settings *Settings `json:"settings,omitempty"`
+	// DigestKey keys the session's evidence digests. It is never part of a run record.
+	DigestKey []byte `json:"digest_key,omitempty"`
+
+	Message *Message    `json:"message,omitempty"`
+	Result  *ToolResult `json:"result,omitempty"`
+	Card    *Card       `json:"card,omitempty"`
+	Change  *FileChange `json:"change,omitempty"`
+	Plan    *Plan       `json:"plan,omitempty"`
+
+	RunStart *RunStart  `json:"run_start,omitempty"`
+	Receipt  *Receipt   `json:"receipt,omitempty"`
+	Outcome  *Outcome   `json:"outcome,omitempty"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+	RunEnd   *RunEnd    `json:"run_end,omitempty"`
+
+	Compaction *Compaction `json:"compaction,omitempty"`
+	// Drop removes a kind of content that a provider refused from all earlier messages.
+	Drop BlockKind `json:"drop,omitempty"`
+	// Retract takes a refused run's messages out of the model's context.
+	Retract string `json:"retract,omitempty"`
+	// Undo takes a run out of the conversation, and Redo puts it back.
+	Undo string `json:"undo,omitempty"`
+	Redo string `json:"redo,omitempty"`
+	// Reviewed is the last event that a completed background review has read.
+	Reviewed int64 `json:"reviewed,omitempty"`
+
+	// Damaged marks a record that a store could not read. Only Seq is valid.
+	Damaged bool `json:"damaged,omitempty"`
+}
+
+// System is a session's frozen system prompt.
+type System struct {
+	Prompt string `json:"prompt"`
+	// Basis identifies the workspace that the prompt describes. Another one needs a new prompt.
+	Basis string `json:"basis"`
+}
+
+// Settings are what the user picked for a session. An empty field is the agent's default.
+type Settings struct {
+	Mode   string `json:"mode,omitempty"`
+	Model  string `json:"model,omitempty"`
+	Effort string `json:"effort,omitempty"`
+}
+
+// Compaction stands in for the messages up to and including event Through.
+type Compaction struct {
+	Through int64  `json:"through"`
+	Summary string `json:"summary"`
+}
+
+// Plan is the agent's whole task list.
+type Plan struct {
+	Steps []PlanStep `json:"steps"`
+}
+
+// PlanStep is one entry of a [Plan]. Status is "pending", "in_progress" or "completed".
+type PlanStep struct {
+	Text   string `json:"text"`
+	Status string `json:"status"`
+}

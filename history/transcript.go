@@ -1,0 +1,68 @@
+package history
+
+import "slices"
+
+// Entry is one item of a [Transcript]. One field is set.
+type Entry struct {
+	// Message holds only what the user saw: no hidden blocks and no calls.
+	Message    *Message
+	Card       *Card
+	Plan       *Plan
+	Compaction *Compaction
+}
+
+// Transcript projects a log to what the user saw, in order and without the turns that are undone.
+func Transcript(events []Event) []Entry {
+	undone := undoneRuns(events)
+	var entries []Entry
+	open := make(map[string]*Card)
+	for _, e := range events {
+		switch {
+		case undone[e.Run] != 0:
+		case e.Message != nil:
+			shown := *e.Message
+			shown.Blocks = slices.DeleteFunc(slices.Clone(shown.Blocks), isUnseen)
+			if len(shown.Blocks) > 0 {
+				entries = append(entries, Entry{Message: &shown})
+			}
+			for _, call := range e.Message.Calls() {
+				// A call stays like this if its process was killed before the result.
+				open[call.ID] = &Card{
+					CallID: call.ID, Title: legalName(call.Name), Kind: ToolOther, Status: CallCancelled,
+					Name: call.Name, Arguments: call.Arguments,
+				}
+				entries = append(entries, Entry{Card: open[call.ID]})
+			}
+		case e.Card != nil && open[e.Card.CallID] != nil:
+			card, final := open[e.Card.CallID], *e.Card
+			final.Name, final.Arguments = card.Name, card.Arguments
+			*card = final
+		case e.Plan != nil:
+			entries = append(entries, Entry{Plan: e.Plan})
+		case e.Compaction != nil:
+			entries = append(entries, Entry{Compaction: e.Compaction})
+		}
+	}
+	return entries
+}
+
+func isUnseen(b Block) bool {
+	switch b.Kind {
+	case BlockText, BlockReasoning:
+		return b.Hidden || b.Text == ""
+	case BlockImage:
+		return b.Hidden || b.Image == nil
+	case BlockResource:
+		return b.Hidden || b.Resource == nil
+	default:
+		return true
+	}
+}
+
+// Fork returns the events that a copy of the session starts with: its
+// conversation and settings, but not its run records, which stay with the session that paid for them.
+func Fork(events []Event) []Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e Event) bool {
+		return e.Damaged || e.DigestKey != nil || e.RunStart != nil || e.RunEnd != nil || e.Receipt != nil || e.Outcome != nil
+	})
+}
