@@ -1,0 +1,138 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+// admit is back-pressure for producers: it waits while more than 1 MiB of output
+// is queued. ctx bounds only that wait, so a cancelled turn's last updates still
+// pass. Once the handler's context is cancelled, admit fails with its cause.
+func (l *link) admit(ctx context.Context) error {
+	for {
+		if err := l.usable(ctx); err != nil {
+			return err
+		}
+		retry := l.out.full()
+		if retry == nil {
+			return nil
+		}
+		select {
+		case <-retry:
+		case <-l.ctx.Done():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// notify queues a notification, in order with replies and calls, and never blocks.
+// method must need no escaping, and params must be compact JSON: both are copied as they are.
+func (l *link) notify(method string, params json.RawMessage) {
+	l.post(&rpcFrame{method: method, member: "params", text: params})
+}
+
+// notifyText is notify with the params prefix+escapedText+suffix. If the last
+// message is still queued and differs only in its text, the two are merged, up
+// to 32 KiB. So streamed deltas merge only while the client is behind.
+func (l *link) notifyText(method string, prefix, escapedText, suffix []byte) {
+	l.post(&rpcFrame{method: method, member: "params", prefix: prefix, text: escapedText, suffix: suffix, mergeable: true})
+}
+
+func (l *link) post(f *rpcFrame) {
+	if !l.hasStarted() {
+		l.out.put(f)
+		return
+	}
+	// It fails only after the connection has closed, when there is nobody to tell.
+	_ = l.conn.Notify(context.Background(), f.method, nil, rpcCarry(f))
+}
+
+// call sends a request, as notify would, and waits for its result. The client's
+// error is an *Error. If ctx ends, call withdraws the request and returns ctx.Err();
+// if the handler's context does, it returns the cause. Calling it from Handle would
+// block the loop that reads the answer.
+func (l *link) call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	if err := l.usable(ctx); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	waitCtx, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	defer context.AfterFunc(l.ctx, stopWaiting)()
+	id := l.calls.begin()
+	defer l.calls.finish(id)
+
+	var result json.RawMessage
+	err := l.conn.Call(waitCtx, method, nil, &result,
+		jsonrpc2.PickID(jsonrpc2.ID{Num: id}), rpcCarry(&rpcFrame{method: method, member: "params", text: params}))
+	if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return nil, &Error{Code: int(refusal.Code), Message: refusal.Message, Data: *refusal.Data}
+	}
+	switch {
+	case err == nil:
+		return result, nil
+	case l.ctx.Err() != nil:
+		return nil, context.Cause(l.ctx)
+	case ctx.Err() != nil:
+		l.notify(rpcCancelMethod, fmt.Appendf(nil, `{"requestId":%d}`, id))
+		return nil, ctx.Err()
+	default:
+		return nil, err
+	}
+}
+
+// usable waits for serve to begin, and returns why the link has ended, if it has.
+func (l *link) usable(ctx context.Context) error {
+	if !l.hasStarted() {
+		select {
+		case <-l.started:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return context.Cause(l.ctx)
+}
+
+func (l *link) hasStarted() bool {
+	select {
+	case <-l.started:
+		return true
+	default:
+		return false
+	}
+}
+
+// rpcCalls numbers our own requests from 1, and knows which await an answer.
+type rpcCalls struct {
+	mu      sync.Mutex
+	last    uint64
+	awaited map[uint64]bool
+}
+
+func (c *rpcCalls) begin() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.last++
+	c.awaited[c.last] = true
+	return c.last
+}
+
+func (c *rpcCalls) finish(id uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.awaited, id)
+}
+
+func (c *rpcCalls) awaits(id uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.awaited[id]
+}
