@@ -1,0 +1,100 @@
+package turn
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Agent describes an agent. Only Model is required.
+// Sessions share it, so it must not change once it is in use.
+type Agent struct {
+	// Model is what a new session starts with, and Catalog what it may change to.
+	Model   Model
+	Catalog Catalog
+	// Fallback takes over for the rest of a turn when the session's model keeps failing.
+	Fallback Model
+	// Effort is a new session's reasoning effort: one of [Efforts], or empty for the provider's default.
+	Effort string
+	// SystemPrompt replaces the built-in instructions for a coding agent.
+	SystemPrompt string
+
+	Tools      []Tool
+	Extensions []Extension
+	Hooks      []Hook
+
+	// Mode is a new session's mode. The default is [ModeAsk].
+	Mode Mode
+	// Rules allow or deny calls ahead of the mode, and keep "always allow" answers.
+	Rules Rules
+	// Protected are files and directories, such as the agent's own settings, that no tool reads or writes unasked.
+	Protected []string
+	// Secrets are blanked out of tool results and errors before those are shown, sent or stored.
+	Secrets []string
+
+	Budget Budget
+	Guard  Guard
+	// Observer receives the evidence of every model call. While it is full, calls wait, cancellably.
+	Observer chan<- Observation
+
+	Review Review
+	Limits Limits
+	// Logger never receives conversation content. The default discards.
+	Logger *slog.Logger
+}
+
+// Efforts lists the levels of reasoning effort, lowest first.
+func Efforts() []string { return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"} }
+
+// Observation is evidence of a model call, and where it was made.
+type Observation struct {
+	SessionID, RunID string
+	history.Evidence
+}
+
+// Review configures the background review, in which a fork of the conversation saves memories and skills.
+type Review struct {
+	// Every is the number of finished turns between reviews. Zero turns automatic reviews off.
+	Every int
+	// Delay is how long after the turn a review starts.
+	Delay time.Duration
+	// Model replaces the session's model for reviews.
+	Model   Model
+	Notices NoticeLevel
+}
+
+// NoticeLevel is how much the user is told of what a review learned.
+type NoticeLevel int
+
+// The levels of notice.
+const (
+	NoticesOn      NoticeLevel = iota // a line for each lesson
+	NoticesOff                        // nothing
+	NoticesVerbose                    // the line shows old → new
+)
+
+// Limits bound a turn. A zero field takes its default.
+type Limits struct {
+	// CallsPerTurn is the most model calls in one turn, retries aside: 200.
+	CallsPerTurn int
+	// Retries is how often a failed model call is tried again: 4. Negative means never.
+	Retries int
+	// RetryWait is the longest wait for a retry; a provider that asks for more fails at once: 60 s.
+	RetryWait time.Duration
+	// ResultBytes is the most that a model is given of one tool result: 30,000.
+	ResultBytes int
+	// SubagentDepth is how deep subagents may nest: 2.
+	SubagentDepth int
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		CallsPerTurn:  cmp.Or(l.CallsPerTurn, 200),
+		Retries:       max(cmp.Or(l.Retries, 4), 0),
+		RetryWait:     cmp.Or(l.RetryWait, time.Minute),
+		ResultBytes:   cmp.Or(l.ResultBytes, 30_000),
+		SubagentDepth: cmp.Or(l.SubagentDepth, 2),
+	}
+}

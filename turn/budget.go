@@ -1,0 +1,206 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Budget caps spending. A zero field is no cap. Tokens are input and output together.
+//
+// A call is refused if its estimated input, with that of all calls in flight, would
+// pass a cap. Its output can't be known beforehand, so the last call may end above it.
+type Budget struct {
+	// RunTokens caps a run with its subagents.
+	RunTokens     int
+	SessionTokens int
+	// SessionCost needs a model with a [Price], or a provider that reports costs.
+	SessionCost history.Cost
+}
+
+// BudgetError is the refusal of a model call by a [Budget] or a [Guard]. The session stays usable.
+type BudgetError struct {
+	// Setting is "max_run_tokens", "max_session_tokens" or "max_session_cost", or empty for a guard.
+	Setting string
+	Err     error
+}
+
+func (e *BudgetError) Error() string {
+	return fmt.Sprintf("stopped by %s: %v", cmp.Or(e.Setting, "the budget guard"), e.Err)
+}
+
+func (e *BudgetError) Unwrap() error { return e.Err }
+
+// Guard is an embedder's own budget, such as one across sessions. Its methods may be called concurrently.
+type Guard interface {
+	// Reserve is called before each attempt. An error refuses it.
+	Reserve(ctx context.Context, spend Spend) error
+	// Settle is called once for each attempt that Reserve allowed, however it ended.
+	// Nothing is charged for one that was not sent or that the provider refused.
+	Settle(spend Spend, outcome history.Outcome)
+}
+
+// Spend is an attempt as a [Guard] sees it.
+type Spend struct {
+	SessionID, RunID string
+	history.Receipt
+}
+
+type charge struct {
+	tokens int
+	cost   history.Cost
+}
+
+// meter counts the tokens that a run has spent or reserved. The ledger's lock guards it.
+type meter struct {
+	tokens int
+}
+
+// ledger counts what a session has spent or reserved.
+type ledger struct {
+	budget Budget
+
+	mu       sync.Mutex
+	total    charge
+	reported *history.Cost
+	warned   bool // that the cost cap can't be applied
+}
+
+// restore charges the estimate for an attempt whose process was killed, so that even that dodges nothing.
+func (l *ledger) restore(events []history.Event) {
+	unsettled := make(map[string]int)
+	for _, e := range events {
+		if e.Receipt != nil {
+			unsettled[e.Receipt.CallID] = e.Receipt.EstimatedTokens
+		} else if e.Outcome != nil {
+			delete(unsettled, e.Outcome.CallID)
+			l.settle(&meter{}, charge{}, *e.Outcome)
+		}
+	}
+	for _, tokens := range unsettled {
+		l.total.tokens += tokens
+	}
+}
+
+func (l *ledger) reserve(run *meter, c charge) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	over := func(setting, used, next, limit string) error {
+		return &BudgetError{Setting: setting, Err: fmt.Errorf("%s of %s used, and the next call needs about %s", used, limit, next)}
+	}
+	switch b := l.budget; {
+	case b.RunTokens > 0 && run.tokens+c.tokens > b.RunTokens:
+		return over("max_run_tokens", strconv.Itoa(run.tokens), strconv.Itoa(c.tokens), strconv.Itoa(b.RunTokens))
+	case b.SessionTokens > 0 && l.total.tokens+c.tokens > b.SessionTokens:
+		return over("max_session_tokens", strconv.Itoa(l.total.tokens), strconv.Itoa(c.tokens), strconv.Itoa(b.SessionTokens))
+	case b.SessionCost > 0 && l.total.cost+max(c.cost, 1) > b.SessionCost:
+		return over("max_session_cost", "$"+l.total.cost.String(), "$"+c.cost.String(), "$"+b.SessionCost.String())
+	}
+	run.tokens += c.tokens
+	l.total = charge{l.total.tokens + c.tokens, l.total.cost + c.cost}
+	return nil
+}
+
+// settle replaces a reservation with what was charged.
+func (l *ledger) settle(run *meter, reserved charge, outcome history.Outcome) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	run.tokens += outcome.ChargedTokens - reserved.tokens
+	l.total.tokens += outcome.ChargedTokens - reserved.tokens
+	l.total.cost += outcome.ChargedCost - reserved.cost
+	if cost := outcome.Usage.Cost; cost != nil {
+		l.reported = new(valueOr(l.reported, 0) + *cost)
+	}
+}
+
+func (l *ledger) cost() *history.Cost {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.reported
+}
+
+// missesCost reports, once, that a call had no cost to count against the cost cap.
+func (l *ledger) missesCost(t *ticket, outcome history.Outcome) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	missing := !l.warned && l.budget.SessionCost > 0 && outcome.Result == "ok" && outcome.Usage.Cost == nil && t.model.Price == nil
+	l.warned = l.warned || missing
+	return missing
+}
+
+func (r *Run) reserve(ctx context.Context, t *ticket) error {
+	estimate := t.receipt.EstimatedTokens
+	t.reservation = charge{tokens: estimate, cost: t.model.Price.of(history.Usage{InputTokens: &estimate})}
+	if err := r.engine.ledger.reserve(r.meter, t.reservation); err != nil {
+		return err
+	}
+	guard := r.engine.agent.Guard
+	if guard == nil {
+		return nil
+	}
+	if err := guard.Reserve(ctx, r.spend(t)); err != nil {
+		r.engine.ledger.settle(r.meter, t.reservation, history.Outcome{})
+		return &BudgetError{Err: err}
+	}
+	return nil
+}
+
+// release ends a reservation.
+func (r *Run) release(ctx context.Context, t *ticket, outcome history.Outcome) {
+	r.engine.ledger.settle(r.meter, t.reservation, outcome)
+	if guard := r.engine.agent.Guard; guard != nil {
+		guard.Settle(r.spend(t), outcome)
+	}
+	if r.engine.ledger.missesCost(t, outcome) {
+		r.warn(ctx, "max_session_cost can't limit %s: it has no price in the settings, and its provider reports no cost.", t.model.ID())
+	}
+}
+
+func (r *Run) spend(t *ticket) Spend {
+	return Spend{SessionID: r.SessionID(), RunID: r.id, Receipt: t.receipt}
+}
+
+// owed is what an attempt is charged: the reported counts, and estimates where it has none.
+// An attempt that was cut off may have reported less output than it streamed.
+func (t *ticket) owed(usage history.Usage, streamedTokens int, finished bool) charge {
+	input, output := valueOr(usage.InputTokens, t.receipt.EstimatedTokens), valueOr(usage.OutputTokens, streamedTokens)
+	if !finished {
+		output = max(output, streamedTokens)
+	}
+	usage.InputTokens, usage.OutputTokens = &input, &output
+	cost := t.model.Price.of(usage)
+	if usage.Cost != nil && (finished || *usage.Cost > cost) {
+		cost = *usage.Cost
+	}
+	return charge{tokens: input + output, cost: cost}
+}
+
+// priced fills in the cost of fully reported usage, unless the provider gave one.
+func (p *Price) priced(usage history.Usage) history.Usage {
+	if p != nil && usage.Cost == nil && usage.InputTokens != nil && usage.OutputTokens != nil {
+		usage.Cost = new(p.of(usage))
+	}
+	return usage
+}
+
+func (p *Price) of(usage history.Usage) history.Cost {
+	if p == nil {
+		return 0
+	}
+	read, written := history.Cost(valueOr(usage.CacheReadTokens, 0)), history.Cost(valueOr(usage.CacheWriteTokens, 0))
+	fresh := max(history.Cost(valueOr(usage.InputTokens, 0))-read-written, 0)
+	perMillion := fresh*p.Input + read*cmp.Or(p.CacheRead, p.Input) + written*cmp.Or(p.CacheWrite, p.Input) +
+		history.Cost(valueOr(usage.OutputTokens, 0))*p.Output
+	return (perMillion + 500_000) / 1_000_000
+}
+
+func valueOr[T int | history.Cost](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}

@@ -1,0 +1,142 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Shares of the context window, in percent.
+const (
+	compactAtPercent = 85 // a request this large is compacted first
+	keepPercent      = 20 // the latest messages that stay as they are
+	worthPercent     = 10 // an automatic compaction must have this much to work on
+)
+
+var (
+	errNothingToCompact = errors.New("there is nothing to compact yet")
+	errNoShrinkage      = errors.New("the summary was no shorter than the conversation, which was left as it is")
+)
+
+// Compact replaces the whole conversation with a summary, in a run of its own. The log keeps everything.
+func (e *Engine) Compact(ctx context.Context, focus string) (Report, error) {
+	return e.Run(ctx, func(ctx context.Context, r *Run) error {
+		messages := r.thread.log.Messages()
+		if len(messages) < 2 {
+			return errNothingToCompact
+		}
+		if err := r.compact(ctx, messages, focus); err != nil {
+			return err
+		}
+		e.showContext(ctx, r.currentModel())
+		return nil
+	})
+}
+
+// compactIfFull compacts ahead of the limit. A failure doesn't end the turn, since the request may still fit.
+// A fork leaves its prefix alone until the provider refuses it.
+func (r *Run) compactIfFull(ctx context.Context) error {
+	window, t := r.engine.describe(r.currentModel()).ContextWindow, r.thread
+	if window == 0 || r.fork != nil {
+		return nil
+	}
+	request := r.request()
+	size := t.gauge.estimate(request)
+	if size < max(window*compactAtPercent/100, t.compactAbove) {
+		return nil
+	}
+	older := olderPart(request.Messages, t.gauge.rawFor(window*keepPercent/100))
+	if estimateMessages(older) < t.gauge.rawFor(window*worthPercent/100) {
+		return nil
+	}
+	err := r.compact(ctx, older, "")
+	if _, overBudget := errors.AsType[*BudgetError](err); overBudget || errors.Is(err, ErrCancelled) {
+		return err
+	}
+	if t.compactAbove = 0; err != nil {
+		t.compactAbove = size + window*worthPercent/100
+	}
+	return nil
+}
+
+// compactAfterOverflow learns the real window and compacts, keeping less with each earlier try.
+func (r *Run) compactAfterOverflow(ctx context.Context, failure *ModelError, earlier int) error {
+	if failure.ContextWindow > 0 {
+		r.engine.learnWindow(r.currentModel(), failure.ContextWindow)
+	}
+	messages := r.thread.log.Messages()
+	keep := estimateMessages(messages) / 4
+	if window := r.engine.describe(r.currentModel()).ContextWindow; window > 0 {
+		keep = min(keep, r.thread.gauge.rawFor(window*keepPercent/100))
+	}
+	older := olderPart(messages, keep>>(2*earlier))
+	err := errNothingToCompact
+	if len(older) > 0 {
+		err = r.compact(ctx, older, "")
+	}
+	if errors.Is(err, errNothingToCompact) || errors.Is(err, errNoShrinkage) {
+		return fmt.Errorf("the request is too large for the model even when compacted: %w", failure)
+	}
+	return err
+}
+
+// olderPart returns the messages to summarize so that about keep tokens remain.
+// It never parts calls from their results, and never takes a prompt that is still unanswered.
+func olderPart(messages []history.Message, keep int) []history.Message {
+	cut, kept := len(messages), 0
+	for i := len(messages) - 1; i >= 0; i-- {
+		kept += estimateMessage(messages[i])
+		isPrompt := i == len(messages)-1 && messages[i].Role == history.RoleUser
+		if kept > keep && !isPrompt {
+			break
+		}
+		if messages[i].Role != history.RoleTool {
+			cut = i
+		}
+	}
+	return messages[:cut]
+}
+
+func (r *Run) compact(ctx context.Context, older []history.Message, focus string) error {
+	id := uuid.NewString()
+	r.show(ctx, Update{Compaction: &CompactionState{ID: id}})
+	summary, err := r.summarize(ctx, older, focus)
+	if err == nil && tokensIn(len(summary))+summaryOverhead >= estimateMessages(older)*9/10 {
+		err = errNoShrinkage
+	}
+	if err == nil {
+		compaction := &history.Compaction{Through: older[len(older)-1].Seq, Summary: summary}
+		err = r.thread.log.Append(history.Event{Compaction: compaction})
+	}
+	state := &CompactionState{ID: id, Done: true, Err: err}
+	if err == nil {
+		state.Summary = summary
+	}
+	r.show(ctx, Update{Compaction: state})
+	return err
+}
+
+// Context returns how full the session's context window is.
+func (e *Engine) Context() ContextUsage {
+	e.mu.Lock()
+	model := e.models.current
+	e.mu.Unlock()
+	return e.contextUsage(model)
+}
+
+func (e *Engine) contextUsage(model Model) ContextUsage {
+	e.mu.Lock()
+	request := Request{System: e.system.Prompt, Tools: cmp.Or(e.tools, &toolset{}).specs}
+	e.mu.Unlock()
+	request.Messages = e.log.Messages()
+	return ContextUsage{Used: e.main.gauge.estimate(request), Size: e.describe(model).ContextWindow, Cost: e.ledger.cost()}
+}
+
+func (e *Engine) showContext(ctx context.Context, model Model) {
+	e.user.Show(ctx, Update{Context: new(e.contextUsage(model))})
+}

@@ -1,0 +1,10 @@
+// Package turn is the agent: its loop, its tools and its one gateway to models.
+//
+// Describe an agent with an [Agent], and serve it with package acp. It plugs in
+// a [Model], any number of [Tool] and [Extension] values, and a [Hook] or two.
+//
+// Every model call belongs to a [Run] and passes one gateway, which checks
+// cancellation, reserves the budget, emits evidence, stores a receipt, sends the
+// request and settles what it cost. An [Engine] holds this state for one session;
+// package session drives it, and few other programs need to.
+package turn

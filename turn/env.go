@@ -1,0 +1,136 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Env is what one tool call can reach. Its methods may be called concurrently.
+// Background work that the call started may go on using it.
+type Env struct {
+	run      *Run
+	card     history.Card
+	terminal *Terminal
+}
+
+// Run returns the run that the call belongs to.
+func (e *Env) Run() *Run { return e.run }
+
+// Cwd returns the session's working directory.
+func (e *Env) Cwd() string { return e.run.Cwd() }
+
+// Roots returns the directories that the session works in, with links resolved. The first is Cwd's.
+func (e *Env) Roots() []string { return slices.Clone(e.run.engine.roots) }
+
+// Resolve makes path absolute against Cwd and follows its links, as far as it exists.
+// It is the form in which a path is checked, shown and used.
+func (e *Env) Resolve(path string) (string, error) { return resolve(e.Cwd(), path) }
+
+// Mode returns the session's mode now.
+func (e *Env) Mode() Mode { return e.run.engine.Settings().Mode }
+
+// Conversation identifies the context that will see the result: the session's, a subagent's or a fork's.
+// It equals the session's id for the first.
+func (e *Env) Conversation() string { return e.run.thread.id }
+
+// ResultBytes is the most that the model is given of the result.
+func (e *Env) ResultBytes() int { return e.run.engine.limits.ResultBytes }
+
+// Buffers returns the editor's view of files. A fork has none, since it may not disturb the editor.
+func (e *Env) Buffers() Buffers {
+	if e.run.fork != nil {
+		return Buffers{}
+	}
+	return e.run.engine.user.Buffers()
+}
+
+// Approve gets leave for something that came up while the call ran, such as a redirect to another host.
+func (e *Env) Approve(ctx context.Context, title string, access Access) error {
+	card := e.card
+	card.Title = title
+	return e.run.authorize(ctx, access, card)
+}
+
+// Readable reports whether a tool that was allowed to read a tree may show the file
+// at this resolved path, which a rule may deny or [Agent.Protected] cover.
+func (e *Env) Readable(path string) bool {
+	access := Access{Effect: EffectRead, Target: path}
+	return !e.run.engine.isProtected(access) && e.run.engine.ruling(access).Decision != Deny
+}
+
+// Ask puts a question to the user. It fails with [ErrNoForms] or [ErrDeclined].
+func (e *Env) Ask(ctx context.Context, question Question) (string, error) {
+	if e.run.fork != nil {
+		return "", errInFork
+	}
+	return e.run.engine.user.Ask(ctx, question)
+}
+
+// Terminal returns where a command's output goes, for the user to watch.
+func (e *Env) Terminal() *Terminal { return e.terminal }
+
+// Record stores a write to a file, so that /undo can take it back.
+func (e *Env) Record(change history.FileChange) error {
+	return e.run.engine.log.Append(history.Event{Run: e.run.turn, Change: &change})
+}
+
+// SetPlan replaces the task list that the user sees.
+func (e *Env) SetPlan(ctx context.Context, plan history.Plan) error {
+	if err := e.run.thread.log.Stage(history.Event{Run: e.run.id, Plan: &plan}); err != nil {
+		return err
+	}
+	e.run.show(ctx, Update{Plan: &plan})
+	return nil
+}
+
+// Post sends text to the session's inbox. The model reads it at its next step, or in the next turn.
+func (e *Env) Post(text string) error {
+	if e.run.fork != nil {
+		return errInFork
+	}
+	return e.run.engine.background.Post(hiddenMessage(e.run.engine.redact(text)))
+}
+
+// Start runs work in the background until it ends or the session does, and returns the task's id.
+// What work returns is posted to the inbox, unless it is empty. If the call
+// runs a command whose [Terminal] has not exited, that terminal goes on showing it.
+func (e *Env) Start(title string, work func(ctx context.Context) string) (string, error) {
+	task := Task{Title: title}
+	if e.card.Command != "" && e.terminal.detach() {
+		task.Terminal = e.card.CallID
+	}
+	return e.start(task, work)
+}
+
+func (e *Env) start(task Task, work func(ctx context.Context) string) (string, error) {
+	if e.run.fork != nil {
+		return "", errInFork
+	}
+	return e.run.engine.background.Start(task, func(ctx context.Context) string {
+		return e.run.engine.forModel(work(ctx))
+	})
+}
+
+// Tasks lists the session's running tasks and the latest finished ones, oldest first.
+func (e *Env) Tasks() []Task { return e.run.engine.background.Tasks() }
+
+// StopTask cancels a task and waits for it.
+func (e *Env) StopTask(ctx context.Context, id string) error {
+	if e.run.fork != nil {
+		return errInFork
+	}
+	return e.run.engine.background.Stop(ctx, id)
+}
+
+var errInFork = errors.New("that is not available here; only reading, searching and learning are")
+
+func hiddenMessage(text string) history.Message {
+	return history.Message{Role: history.RoleUser, Blocks: []history.Block{hiddenText(text)}}
+}
+
+func hiddenText(text string) history.Block {
+	return history.Block{Kind: history.BlockText, Text: text, Hidden: true}
+}

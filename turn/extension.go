@@ -1,0 +1,82 @@
+package turn
+
+import (
+	"context"
+	"log/slog"
+)
+
+// Extension adds tools, slash commands or prompt text to a session.
+type Extension interface {
+	// Open is called once for each session, concurrently for different ones. The
+	// editor is waiting, so it does no slow work. ctx ends when the session closes.
+	Open(ctx context.Context, workspace Workspace) (Features, error)
+}
+
+// Features are what an [Extension] adds to one session. Every field is optional.
+type Features struct {
+	// Tools are there for the whole session.
+	Tools []Tool
+	// MoreTools is called before each turn, for tools that come and go. It may wait a bounded time.
+	MoreTools func(ctx context.Context) []Tool
+	// Prompt is called at the session's first turn. Its text is frozen into the system prompt.
+	Prompt func() string
+	// Commands lists slash commands. It is called now and then, from any goroutine.
+	Commands func() []Command
+	// Close is called after Open's ctx has ended. It stops all that the extension started, and waits for it.
+	Close func()
+}
+
+// Command is a slash command.
+type Command struct {
+	// Name has no slash.
+	Name        string
+	Description string
+	// Hint describes the argument, if the command takes one.
+	Hint string
+	// Run is given the text after the name. Its error is shown as the reply.
+	Run func(ctx context.Context, argument string) (Reply, error)
+}
+
+// Reply is what comes of a [Command].
+type Reply struct {
+	// Text is Markdown for the user. The model never sees it.
+	Text string
+	// Prompt, if set, starts an ordinary turn with this text beside what the user typed.
+	Prompt string
+}
+
+// Workspace is where a session works.
+type Workspace struct {
+	SessionID string
+	// Cwd and Dirs are absolute. Together they are the session's roots.
+	Cwd  string
+	Dirs []string
+	// MCPServers are those that the editor named.
+	MCPServers []MCPServer
+	// SystemPrompt is the editor's addition to the system prompt, or with ReplacePrompt its replacement.
+	SystemPrompt  string
+	ReplacePrompt bool
+
+	// Notify and Logger are set by the time an [Extension] gets the workspace.
+	// Notify tells the user something, at once or at the start of the next turn. It never blocks.
+	Notify func(Notice)
+	Logger *slog.Logger
+}
+
+// MCPServer says how to reach a Model Context Protocol server.
+// The values in Env and Headers are secrets.
+type MCPServer struct {
+	Name string
+	// Transport is "stdio", "http" or "sse".
+	Transport string
+	Command   string
+	Args      []string
+	Env       []Variable
+	URL       string
+	Headers   []Variable
+}
+
+// Variable is an environment variable or an HTTP header.
+type Variable struct {
+	Name, Value string
+}

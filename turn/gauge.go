@@ -1,0 +1,190 @@
+package turn
+
+import (
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// The raw estimate is a token for every four bytes, and a flat count for an image.
+const (
+	bytesPerToken = 4
+	imageTokens   = 1600
+	messageTokens = 4
+	toolTokens    = 4
+)
+
+// thread is one conversation with a model: the session's, a subagent's or a fork's.
+type thread struct {
+	id    string
+	log   *history.Log
+	gauge gauge
+	// compactAbove keeps a compaction that failed from being tried again before the conversation has grown.
+	compactAbove int
+}
+
+// newThread starts a conversation that lives in memory, from a snapshot of another or from nothing.
+func newThread(past []history.Event) *thread {
+	return &thread{id: uuid.NewString(), log: history.NewLog(nil, past)}
+}
+
+// gauge measures a conversation's requests. It reads each message once, so a
+// call costs the same however long the history is, and it corrects its estimates by reported usage.
+type gauge struct {
+	mu sync.Mutex
+
+	// What has been read. Messages are immutable, so the address of the last one's blocks identifies them all.
+	count   int
+	last    *history.Block
+	chain   digester
+	tokens  int
+	images  int
+	results int
+	unique  map[string]struct{}
+
+	// The latest request with reported usage: its raw estimate, and what it really was.
+	estimated, reported int
+}
+
+// reading is the measure of one request.
+type reading struct {
+	input         history.Input
+	rawTokens     int
+	tools         int
+	toolTokens    int
+	uniqueResults int
+}
+
+func (g *gauge) read(key []byte, model string, request Request) reading {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	messages := request.Messages
+	shared := min(g.count, len(messages))
+	if g.last == nil || g.count > len(messages) || firstBlock(messages[g.count-1]) != g.last {
+		g.count, g.tokens, g.images, g.results = 0, 0, 0, 0
+		g.chain, g.unique = newDigester(key, "messages"), make(map[string]struct{})
+	}
+	g.extend(key, messages[:shared])
+	prefix := g.chain.sum()
+	g.extend(key, messages)
+
+	r := reading{tools: len(request.Tools), toolTokens: estimateTools(request.Tools), uniqueResults: len(g.unique)}
+	r.rawTokens = tokensIn(len(request.System)) + r.toolTokens + g.tokens
+	r.input = history.Input{
+		Messages: g.count, Images: g.images, ToolResults: g.results, EstimatedTokens: g.correct(r.rawTokens),
+		SystemDigest: digestFields(key, "system", request.System), ToolsDigest: digestTools(key, request.Tools),
+		MessagesDigest: g.chain.sum(), PrefixMessages: shared, PrefixDigest: prefix,
+		RoutingDigest: digestFields(key, "routing", model, request.Effort, request.SessionID),
+	}
+	return r
+}
+
+func (g *gauge) extend(key []byte, messages []history.Message) {
+	for _, m := range messages[g.count:] {
+		g.chain.addMessage(m)
+		g.tokens += estimateMessage(m)
+		g.count, g.last = g.count+1, firstBlock(m)
+		for _, b := range m.Blocks {
+			if b.Image != nil {
+				g.images++
+			}
+			if b.Result != nil {
+				content := newDigester(key, "result")
+				content.addResult(b.Result)
+				g.unique[content.sum()] = struct{}{}
+				g.results, g.images = g.results+1, g.images+len(b.Result.Images)
+			}
+		}
+	}
+}
+
+// estimate returns the corrected size of a request without taking it as sent.
+func (g *gauge) estimate(request Request) int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	messages, raw := request.Messages, tokensIn(len(request.System))+estimateTools(request.Tools)
+	if g.last != nil && g.count <= len(messages) && firstBlock(messages[g.count-1]) == g.last {
+		messages, raw = messages[g.count:], raw+g.tokens
+	}
+	return g.correct(raw + estimateMessages(messages))
+}
+
+func (g *gauge) calibrate(r reading, usage history.Usage) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if usage.InputTokens != nil && *usage.InputTokens > 0 && r.rawTokens > 0 {
+		g.estimated, g.reported = r.rawTokens, *usage.InputTokens
+	}
+}
+
+// correct trusts the provider's count for the part that it has seen, and errs high for the rest.
+func (g *gauge) correct(raw int) int {
+	if g.estimated == 0 || raw < g.estimated {
+		return int(float64(raw) * g.ratio())
+	}
+	return g.reported + int(float64(raw-g.estimated)*g.ratio())
+}
+
+func (g *gauge) ratio() float64 {
+	if g.estimated == 0 {
+		return 1
+	}
+	return max(float64(g.reported)/float64(g.estimated), 1)
+}
+
+// rawFor returns the raw estimate of text that really takes this many tokens.
+func (g *gauge) rawFor(tokens int) int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return int(float64(tokens) / g.ratio())
+}
+
+// follow makes the gauge of a fork start where its parent's stands.
+func (g *gauge) follow(parent *gauge) {
+	parent.mu.Lock()
+	defer parent.mu.Unlock()
+	g.count, g.estimated, g.reported = parent.count, parent.estimated, parent.reported
+}
+
+func firstBlock(m history.Message) *history.Block {
+	if len(m.Blocks) == 0 {
+		return nil
+	}
+	return &m.Blocks[0]
+}
+
+func tokensIn(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
+
+func estimateTools(specs []ToolSpec) int {
+	tokens := 0
+	for _, spec := range specs {
+		tokens += toolTokens + tokensIn(len(spec.Name)+len(spec.Description)+len(spec.Schema))
+	}
+	return tokens
+}
+
+func estimateMessages(messages []history.Message) int {
+	tokens := 0
+	for _, m := range messages {
+		tokens += estimateMessage(m)
+	}
+	return tokens
+}
+
+func estimateMessage(m history.Message) int {
+	bytes, images := 0, 0
+	for _, b := range m.Blocks {
+		bytes += len(b.Text)
+		switch {
+		case b.Image != nil:
+			images++
+		case b.Call != nil:
+			bytes += len(b.Call.Name) + len(b.Call.Arguments)
+		case b.Result != nil:
+			bytes, images = bytes+len(b.Result.Text), images+len(b.Result.Images)
+		}
+	}
+	return messageTokens + tokensIn(bytes) + images*imageTokens
+}

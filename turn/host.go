@@ -1,0 +1,91 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Errors that a [User] returns from Ask.
+var (
+	ErrNoForms  = errors.New("the editor can't show a question")
+	ErrDeclined = errors.New("the user declined to answer")
+)
+
+// User is the person at the editor, as one session sees them. Its methods may be called concurrently.
+type User interface {
+	// Show delivers updates in the order of the calls. While ctx lasts it may wait
+	// for a slow editor; after that it delivers without waiting.
+	Show(ctx context.Context, update Update)
+	// Permit asks leave for a tool call that has been shown.
+	Permit(ctx context.Context, request Permission) (Consent, error)
+	// Ask puts a question. It fails with [ErrNoForms] or [ErrDeclined].
+	Ask(ctx context.Context, question Question) (string, error)
+	// Buffers returns the editor's view of files.
+	Buffers() Buffers
+}
+
+// Background is a session's inbox and tasks. Its methods may be called concurrently.
+type Background interface {
+	// Post adds a message to the inbox, which the model reads at its next step.
+	Post(message history.Message) error
+	// Drain empties the inbox. With final set, the turn ends if there was nothing.
+	Drain(final bool) []history.Message
+	// Start runs work until it ends or the session does, and returns the task's id.
+	// What work returns is posted to the inbox, unless it is empty.
+	Start(task Task, work func(ctx context.Context) string) (string, error)
+	// Tasks lists the running tasks and the latest finished ones, oldest first.
+	Tasks() []Task
+	// Stop cancels a task, and waits for it while ctx lasts.
+	Stop(ctx context.Context, id string) error
+}
+
+// Task describes work that outlives the call that started it.
+type Task struct {
+	ID      string
+	Title   string
+	Started time.Time
+	Done    bool
+	// Terminal is the id of the call whose terminal shows the task, if one does.
+	Terminal string
+	// Subagent is the id of the subagent that the task runs, if it does.
+	Subagent string
+}
+
+// Buffers reads and writes files through the editor, which may hold text that is not saved.
+// A nil function is one that the editor doesn't offer. Paths are absolute.
+type Buffers struct {
+	// Read fails with [io/fs.ErrNotExist] if the editor doesn't know the file, which may still be on disk.
+	Read  func(ctx context.Context, path string) (string, error)
+	Write func(ctx context.Context, path, text string) error
+}
+
+// Permission is a request for leave to run a tool call.
+type Permission struct {
+	// Subagent is the id of the subagent that asks, if one does.
+	Subagent string
+	Card     history.Card
+	// Reason says why, where that isn't plain.
+	Reason string
+	// Rules are exactly what "always allow" would save. Without any it is not offered.
+	Rules []string
+}
+
+// Consent is the answer to a [Permission].
+type Consent int
+
+// The answers to a permission request.
+const (
+	Reject Consent = iota
+	AllowOnce
+	AllowAlways
+)
+
+// Question is something that a tool asks the user.
+type Question struct {
+	Text string
+	// Choices are suggested answers. The user may give another.
+	Choices []string
+}

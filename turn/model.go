@@ -1,0 +1,141 @@
+package turn
+
+import (
+	"context"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Model is one language model of one provider. Its methods may be called concurrently.
+type Model interface {
+	// Info names the model. It is quick, and always gives the same answer.
+	Info() ModelInfo
+	// Prepare encodes one attempt without sending anything, so that the attempt's
+	// receipt can be stored first. It must not change the request.
+	Prepare(request Request) (Call, error)
+}
+
+// Call is an encoded request, ready to be sent.
+type Call struct {
+	// Effort is the reasoning effort that the encoded request carries, if any.
+	Effort string
+	// Send makes exactly one request to the provider: retries are the gateway's.
+	// It calls emit, from its own goroutine only, as text and reasoning arrive, and
+	// returns soon after ctx ends. A stream that ends early is an error. Beside an
+	// error, the response holds whatever usage was reported. A panic fails the call.
+	Send func(ctx context.Context, emit func(Delta)) (Response, error)
+}
+
+// ModelFunc makes a [Model] of a function that has the contract of [Call.Send].
+type ModelFunc func(ctx context.Context, request Request, emit func(Delta)) (Response, error)
+
+// Info implements [Model].
+func (ModelFunc) Info() ModelInfo { return ModelInfo{Provider: "custom", Name: "model"} }
+
+// Prepare implements [Model].
+func (f ModelFunc) Prepare(request Request) (Call, error) {
+	send := func(ctx context.Context, emit func(Delta)) (Response, error) { return f(ctx, request, emit) }
+	return Call{Effort: request.Effort, Send: send}, nil
+}
+
+// ModelInfo describes a model.
+type ModelInfo struct {
+	Provider string
+	Name     string
+	// ContextWindow is in tokens, and zero if unknown.
+	ContextWindow int
+	// Price is nil if unknown. It is never guessed.
+	Price *Price
+}
+
+// ID is "provider/name". It is the Source of the messages that the model writes.
+func (m ModelInfo) ID() string { return m.Provider + "/" + m.Name }
+
+// Price is the cost of a million tokens of each kind. A zero cache price means the input price.
+type Price struct {
+	Input, Output, CacheRead, CacheWrite history.Cost
+}
+
+// Catalog is the models that a user may pick from. Its methods may be called concurrently.
+type Catalog interface {
+	// List may use the network. Beside an error it may return the models that it does know.
+	List(ctx context.Context) ([]ModelInfo, error)
+	// Model returns the model with that [ModelInfo.ID], without using the network.
+	Model(id string) (Model, error)
+}
+
+// Request is a provider-neutral model request.
+type Request struct {
+	System string
+	// Messages are well-formed, as [history.Log.Messages] says. Two from the user may be adjacent.
+	Messages []history.Message
+	Tools    []ToolSpec
+	// Effort is "none", "minimal", "low", "medium", "high", "xhigh" or "max", or empty for the provider's default.
+	Effort string
+	// MaxOutputTokens is zero for the model's default.
+	MaxOutputTokens int
+	// SessionID is the logical session. Providers use it as the key of their prompt cache.
+	SessionID string
+}
+
+// Delta is a piece of an answer, as it arrives.
+type Delta struct {
+	Text      string
+	Reasoning bool
+}
+
+// Response is a model's whole answer.
+type Response struct {
+	// Blocks are the text, reasoning and calls in the provider's order.
+	// A model sets a call's ProviderID, and the gateway its ID.
+	Blocks []history.Block
+	Finish Finish
+	Usage  history.Usage
+}
+
+// Text joins the response's text blocks.
+func (r Response) Text() string { return history.Message{Blocks: r.Blocks}.Text() }
+
+// Finish is why a model stopped. Whether a turn goes on is decided by the
+// calls that arrived, since providers' own words for that can't be trusted.
+type Finish int
+
+// The ways for a model to stop.
+const (
+	FinishStop    Finish = iota // it was done, or wants tools run
+	FinishLength                // it hit the output limit
+	FinishRefusal               // it, or a filter, declined
+)
+
+// FailureKind tells the gateway what to do about a failed attempt.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	FailureTransient FailureKind = "transient" // overload, rate limit, network or cut stream: retry with backoff
+	FailureAuth      FailureKind = "auth"      // the credentials are missing or refused
+	FailureOverflow  FailureKind = "overflow"  // the request exceeds the context window: compact
+	FailureParameter FailureKind = "parameter" // the model will leave a refused parameter out from now on: retry at once
+	FailureReasoning FailureKind = "reasoning" // stored reasoning or its state was refused: drop it and retry
+	FailureImage     FailureKind = "image"     // an image was refused: drop the images and retry
+	FailureFatal     FailureKind = "fatal"     // the same request would fail again
+)
+
+// ModelError is a classified failure of one attempt. Any other error from a model counts as [FailureFatal].
+type ModelError struct {
+	Kind FailureKind
+	// Message is the provider's own, with keys removed.
+	Message string
+	// Refused is set if the provider did no work: it answered with an error
+	// status or was never reached. A budget is not charged for such an attempt.
+	Refused bool
+	// RetryAfter is the wait that the provider asked for, if any.
+	RetryAfter time.Duration
+	// ContextWindow is the limit that a [FailureOverflow] named, if any.
+	ContextWindow int
+	// Change says, for the user, what a [FailureParameter] altered.
+	Change string
+}
+
+func (e *ModelError) Error() string { return e.Message }

@@ -1,0 +1,72 @@
+package turn
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+var (
+	//go:embed prompts/system.md
+	codingPrompt string
+	//go:embed prompts/subagent.md
+	subagentPrompt string
+	//go:embed prompts/review.md
+	reviewPrompt string
+	//go:embed prompts/side-question.md
+	sideQuestionPrompt string
+	//go:embed prompts/compaction.md
+	compactionPrompt string
+)
+
+// planNote goes with each prompt in plan mode, so that the system prompt needn't change with the mode.
+const planNote = "[Plan mode is on for this message: edits and commands are refused. Investigate, then present a plan.]"
+
+// systemPrompt returns the session's frozen prompt. It is written once, and again
+// only for another workspace, so that the provider's cache survives a reload.
+func (e *Engine) systemPrompt() (string, error) {
+	w := e.workspace
+	basis := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q", w.Cwd, w.Dirs, w.SystemPrompt, w.ReplacePrompt, e.agent.SystemPrompt)))
+	e.mu.Lock()
+	system := e.system
+	e.mu.Unlock()
+	if system.Basis == basis {
+		return system.Prompt, nil
+	}
+	written, err := recovered(e.logger, e.writeSystemPrompt)
+	if err != nil {
+		return "", err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.system.Basis == basis { // a side question got there first
+		return e.system.Prompt, nil
+	}
+	e.system = history.System{Prompt: written, Basis: basis}
+	return written, e.log.Stage(history.Event{System: new(e.system)})
+}
+
+func (e *Engine) writeSystemPrompt() (string, error) {
+	w := e.workspace
+	opening, closing := cmp.Or(e.agent.SystemPrompt, strings.TrimSpace(codingPrompt)), w.SystemPrompt
+	if w.ReplacePrompt {
+		opening, closing = w.SystemPrompt, ""
+	}
+	place := fmt.Sprintf("Working directory: %s\nSystem: %s\nSession started: %s", w.Cwd, runtime.GOOS, time.Now().Format(time.DateOnly))
+	if len(w.Dirs) > 0 {
+		place += "\nOther project directories: " + strings.Join(w.Dirs, ", ")
+	}
+	parts := []string{opening, place}
+	for _, features := range e.features {
+		if features.Prompt != nil {
+			parts = append(parts, strings.TrimSpace(features.Prompt()))
+		}
+	}
+	return strings.ToValidUTF8(e.redact(paragraphs(append(parts, closing)...)), "\uFFFD"), nil
+}

@@ -1,0 +1,75 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+)
+
+// Delegate has a subagent do a task, and returns its report. The subagent has a
+// context and a run of its own, and works under the session's mode and the caller's budget.
+func (e *Env) Delegate(ctx context.Context, task string) (string, error) {
+	child, err := e.newSubagent(ctx, task)
+	if err != nil {
+		return "", err
+	}
+	return child.work(ctx)
+}
+
+// DelegateInBackground is [Env.Delegate] as a task, whose id it returns. The report goes to the inbox.
+func (e *Env) DelegateInBackground(ctx context.Context, task string) (string, error) {
+	child, err := e.newSubagent(ctx, task)
+	if err != nil {
+		return "", err
+	}
+	described := Task{Title: "Subagent: " + clip.Line(task, 80), Subagent: child.ID}
+	id, err := e.start(described, func(ctx context.Context) string {
+		report, err := child.work(ctx)
+		if err != nil {
+			return "Error: " + err.Error()
+		}
+		return report
+	})
+	if err != nil {
+		child.finish(ctx, "", err)
+	}
+	return id, err
+}
+
+type subagent struct {
+	Child
+	parent, run *Run
+}
+
+func (e *Env) newSubagent(ctx context.Context, task string) (*subagent, error) {
+	parent := e.run
+	if parent.fork != nil {
+		return nil, errInFork
+	}
+	if limit := parent.engine.limits.SubagentDepth; parent.depth >= limit {
+		return nil, fmt.Errorf("subagents nest at most %d deep; do this task yourself", limit)
+	}
+	run := parent.child(history.OriginSubagent, newThread(nil))
+	run.subagent, run.depth = run.thread.id, parent.depth+1
+	child := &subagent{Child: Child{ID: run.subagent, CallID: e.card.CallID, Task: task}, parent: parent, run: run}
+	parent.show(ctx, Update{Child: new(child.Child)})
+	return child, nil
+}
+
+func (s *subagent) work(ctx context.Context) (string, error) {
+	prompt := history.Message{Blocks: []history.Block{hiddenText(strings.TrimSpace(subagentPrompt)), history.Text(s.Task)}}
+	report, err := s.run.answer(ctx, prompt)
+	s.finish(ctx, report.Stop, err)
+	if err == nil && report.Stop != StopEndTurn {
+		return paragraphs(report.Answer, fmt.Sprintf("[The subagent stopped before it was done: %s.]", report.Stop)), nil
+	}
+	return report.Answer, err
+}
+
+func (s *subagent) finish(ctx context.Context, stop Stop, err error) {
+	s.Done, s.Stop, s.Err = true, stop, err
+	s.parent.show(ctx, Update{Child: new(s.Child)})
+}

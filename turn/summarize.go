@@ -1,0 +1,72 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+)
+
+const (
+	// summaryOverhead is the tokens that frame a summary in the conversation.
+	summaryOverhead = 40
+	// assumedWindow sizes the pieces of a transcript when the model's window is unknown.
+	assumedWindow = 128_000
+	// smallestPiece is where halving a piece that overflows gives up.
+	smallestPiece = 2 << 10
+
+	transcriptTextBytes = 16 << 10
+	transcriptToolBytes = 2 << 10
+)
+
+// summarize folds the messages into a summary piece by piece, so it works when they no longer fit in one request.
+func (r *Run) summarize(ctx context.Context, messages []history.Message, focus string) (string, error) {
+	window := cmp.Or(r.engine.describe(r.currentModel()).ContextWindow, assumedWindow)
+	pieceBytes := max(r.thread.gauge.rawFor(window/2)*bytesPerToken, smallestPiece)
+	system := compactionPrompt
+	if focus != "" {
+		system += "The user asks you to keep this above all: " + focus
+	}
+	summary, rest := "", transcribe(messages)
+	for rest != "" {
+		piece := clip.Head(rest, pieceBytes)
+		text := fmt.Sprintf("<summary-so-far>\n%s\n</summary-so-far>\n<transcript>\n%s\n</transcript>", clip.Middle(summary, pieceBytes/2, ""), piece)
+		response, err := r.Caller(roleCompaction).Complete(ctx, Request{System: system, Messages: []history.Message{history.UserMessage(text)}})
+		if failure, ok := errors.AsType[*ModelError](err); ok && failure.Kind == FailureOverflow && len(piece) > smallestPiece {
+			pieceBytes = max(len(piece)/2, smallestPiece)
+			continue
+		}
+		if err != nil {
+			return "", fmt.Errorf("compacting the conversation: %w", err)
+		}
+		if summary = strings.TrimSpace(response.Text()); summary == "" || response.Finish == FinishRefusal {
+			return "", errors.New("compacting the conversation: the model wrote no summary")
+		}
+		rest = rest[len(piece):]
+	}
+	return summary, nil
+}
+
+// transcribe writes messages as plain text, which any model takes whatever tools and images they hold.
+func transcribe(messages []history.Message) string {
+	var out strings.Builder
+	for _, m := range messages {
+		for _, b := range m.Blocks {
+			switch {
+			case b.Kind == history.BlockText:
+				fmt.Fprintf(&out, "[%s] %s\n", m.Role, clip.Middle(b.Text, transcriptTextBytes, ""))
+			case b.Image != nil:
+				fmt.Fprintf(&out, "[%s] (an image)\n", m.Role)
+			case b.Call != nil:
+				fmt.Fprintf(&out, "[call] %s %s\n", b.Call.Name, clip.Middle(b.Call.Arguments, transcriptToolBytes, ""))
+			case b.Result != nil:
+				fmt.Fprintf(&out, "[result] %s\n", clip.Middle(b.Result.Text, transcriptToolBytes, ""))
+			}
+		}
+	}
+	return strings.ToValidUTF8(out.String(), "\uFFFD")
+}

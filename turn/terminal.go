@@ -1,0 +1,131 @@
+package turn
+
+import (
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+const (
+	// A command's output is shown in pieces at most this often and this large.
+	// Past that rate the user sees the latest of it.
+	terminalInterval = 50 * time.Millisecond
+	terminalBytes    = 8 << 10
+	skippedMark      = "\n[…]\n"
+)
+
+// Terminal shows a command's output as it comes. It is safe for concurrent use.
+type Terminal struct {
+	run    *Run
+	callID string
+
+	showing sync.Mutex // keeps pieces in order; taken before mu
+
+	mu       sync.Mutex
+	waiting  []byte
+	skipped  bool
+	timer    *time.Timer // set while a piece is due
+	exit     *history.Exit
+	closed   bool
+	detached bool
+}
+
+// Write never blocks and never fails.
+func (t *Terminal) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return len(p), nil
+	}
+	kept := p[max(len(p)-terminalBytes, 0):]
+	if excess := len(t.waiting) + len(p) - terminalBytes; excess > 0 {
+		t.waiting = t.waiting[:copy(t.waiting, t.waiting[min(excess, len(t.waiting)):])]
+		t.skipped = true
+	}
+	t.waiting = append(t.waiting, kept...)
+	if t.timer == nil {
+		t.timer = time.AfterFunc(terminalInterval, t.flush)
+	}
+	return len(p), nil
+}
+
+// Exit shows the rest of the output and how the command ended. Later writes are dropped.
+func (t *Terminal) Exit(exit history.Exit) { t.close(&exit) }
+
+func (t *Terminal) close(exit *history.Exit) {
+	t.mu.Lock()
+	again := t.closed
+	if !again {
+		t.closed, t.exit = true, exit
+	}
+	t.mu.Unlock()
+	if again {
+		return
+	}
+	t.flush()
+	if exit != nil {
+		t.run.show(t.run.engine.ctx, Update{Output: &Output{CallID: t.callID, Exit: exit}})
+	}
+}
+
+func (t *Terminal) flush() {
+	t.showing.Lock()
+	defer t.showing.Unlock()
+	if text := t.take(); text != "" {
+		t.run.show(t.run.engine.ctx, Update{Output: &Output{CallID: t.callID, Text: t.run.engine.redact(text)}})
+	}
+}
+
+func (t *Terminal) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer != nil {
+		t.timer.Stop()
+		t.timer = nil
+	}
+	end := len(t.waiting)
+	if !t.closed {
+		end = wholeRunes(t.waiting)
+	}
+	text := strings.ToValidUTF8(string(t.waiting[:end]), "\uFFFD")
+	t.waiting = t.waiting[:copy(t.waiting, t.waiting[end:])]
+	if t.skipped {
+		text, t.skipped = skippedMark+text, false
+	}
+	return text
+}
+
+// wholeRunes returns the length of p without a character that is cut off at its end.
+func wholeRunes(p []byte) int {
+	for i := len(p) - 1; i >= max(len(p)-utf8.UTFMax, 0); i-- {
+		if utf8.RuneStart(p[i]) {
+			if !utf8.FullRune(p[i:]) {
+				return i
+			}
+			break
+		}
+	}
+	return len(p)
+}
+
+// detach lets the terminal outlive its call, and reports whether it is still open.
+func (t *Terminal) detach() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.detached = !t.closed
+	return t.detached
+}
+
+// finish ends the terminal with its call, unless a task has it, and returns the exit if there was one.
+func (t *Terminal) finish() *history.Exit {
+	t.mu.Lock()
+	exit, detached := t.exit, t.detached
+	t.mu.Unlock()
+	if !detached {
+		t.close(nil)
+	}
+	return exit
+}
