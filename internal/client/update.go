@@ -14,6 +14,8 @@ type Update struct {
 	MessageID string
 	// Text is the text of a message, a thought or a chunk of either, or the title of a notice.
 	Text string
+	// Replaces is set if Text takes the place of the message's text so far.
+	Replaces bool
 	// State, StopReason and Error are those of a state_update.
 	State      string
 	StopReason string
@@ -56,22 +58,29 @@ func parseUpdate(params json.RawMessage) (Update, error) {
 		return Update{}, err
 	}
 	var wire struct {
-		Kind       string    `json:"sessionUpdate"`
-		MessageID  string    `json:"messageId"`
-		Content    blockText `json:"content"`
-		Title      string    `json:"title"`
-		State      string    `json:"state"`
-		StopReason string    `json:"stopReason"`
-		Error      *Error    `json:"error"`
+		Kind       string     `json:"sessionUpdate"`
+		MessageID  string     `json:"messageId"`
+		Content    *blockText `json:"content"`
+		Title      string     `json:"title"`
+		State      string     `json:"state"`
+		StopReason string     `json:"stopReason"`
+		Error      *Error     `json:"error"`
 	}
 	// Other kinds use these names for values of other types, which are left in Raw.
 	_ = json.Unmarshal(outer.Update, &wire)
 	if outer.SessionID == "" || wire.Kind == "" {
 		return Update{}, errors.New("an update needs a session and a kind")
 	}
-	update := Update{outer.SessionID, wire.Kind, wire.MessageID, string(wire.Content), wire.State, wire.StopReason, wire.Error, outer.Update}
-	if update.Kind == "notice" {
+	update := Update{
+		SessionID: outer.SessionID, Kind: wire.Kind, MessageID: wire.MessageID,
+		State: wire.State, StopReason: wire.StopReason, Error: wire.Error, Raw: outer.Update,
+	}
+	switch {
+	case update.Kind == "notice":
 		update.Text = wire.Title
+	case wire.Content != nil:
+		update.Text = string(*wire.Content)
+		update.Replaces = update.MessageID != "" && !strings.HasSuffix(update.Kind, "_chunk")
 	}
 	return update, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"strconv"
@@ -35,7 +36,8 @@ func (m *Model) Listen() (*Server, error) {
 		return nil, fmt.Errorf("serve the scripted model: %w", err)
 	}
 	s := &Server{URL: "http://" + listener.Addr().String()}
-	s.server = &http.Server{Handler: http.HandlerFunc(m.serveHTTP), ConnState: s.track}
+	quiet := log.New(io.Discard, "", 0) // a scripted panic is no news
+	s.server = &http.Server{Handler: http.HandlerFunc(m.serveHTTP), ConnState: s.track, ErrorLog: quiet}
 	s.running.Go(func() { _ = s.server.Serve(listener) }) // it ends with Close
 	return s, nil
 }

@@ -1,0 +1,49 @@
+// Package acptest tests ACP agents by playing both of their neighbours: the editor and the model.
+//
+// # A first test
+//
+// Script the model, connect an editor, and look at what each of them saw:
+//
+//	model := acptest.NewModel(acptest.Call("weather", `{"city":"Oslo"}`), acptest.Say("Cold."))
+//	editor := acptest.Connect(t, &acp.Server{Agent: &turn.Agent{Model: model, Tools: tools}}, nil)
+//	session := editor.NewSession(t.TempDir())
+//
+//	require.Equal(t, "end_turn", session.Prompt("Weather?"))
+//	require.Equal(t, "Cold.", session.Text())
+//	require.Equal(t, "completed", session.ToolCalls()[0].Status)
+//	require.Len(t, model.Requests(), 2)
+//
+// Each [Step] answers one model request. [Reply] makes one answer of several.
+//
+// # Acting during a turn
+//
+// [Session.Start] sends a prompt without waiting, and [Stall] holds the model still:
+//
+//	model := acptest.NewModel(acptest.Reply(acptest.Say("Well"), acptest.Stall(nil)))
+//	...
+//	running := session.Start("Think hard")
+//	session.AwaitText("Well")
+//	session.Cancel()
+//	require.Equal(t, "cancelled", running.Wait())
+//
+// Permission questions take the answers given to [Editor.Answer], and then
+// [Options.Permission]. With neither, they stay open for [Session.AwaitQuestion].
+//
+// # Any agent binary
+//
+// [Model.Serve] puts the model on a loopback port, and [Launch] gives the same [Editor] for a process:
+//
+//	url := model.Serve(t)
+//	editor := acptest.Launch(t, exec.Command("my-agent", "--base-url", url+"/v1"), nil)
+//
+// # Waiting and failing
+//
+// Every wait is for a state, so tests need no sleeps. An editor's wait fails the test
+// as soon as the connection ends, and any wait fails after a minute. A failed test
+// prints the lines that were exchanged. As with [testing.T.FailNow], methods that can
+// fail the test belong in its own goroutine.
+//
+// The test's cleanup hangs up and waits for the agent, so no goroutine is left. [Connect]
+// and the in-process model work in a [testing/synctest] bubble, where the minute is
+// fake time: raise [Options.Timeout] if the agent is meant to sleep for longer.
+package acptest
