@@ -1,0 +1,129 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn/model/internal/api"
+	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
+)
+
+// chunk is one event. A key that is added to it, or to what it holds, must also stop [scanPlain].
+type chunk struct {
+	Choices []struct {
+		Delta        *delta       `json:"delta"`
+		Message      *delta       `json:"message"` // from a server that doesn't stream
+		FinishReason string       `json:"finish_reason"`
+		Error        jsonio.Loose `json:"error"`
+	} `json:"choices"`
+	Usage *usage `json:"usage"`
+	Groq  struct {
+		Usage *usage       `json:"usage"`
+		Error jsonio.Loose `json:"error"`
+	} `json:"x_groq"`
+	Error   jsonio.Loose `json:"error"`
+	Message jsonio.Loose `json:"message"` // of an error that vLLM doesn't wrap
+}
+
+type delta struct {
+	Content          content           `json:"content"`
+	Refusal          string            `json:"refusal"`
+	ReasoningContent string            `json:"reasoning_content"`
+	Reasoning        string            `json:"reasoning"`
+	Details          []reasoningDetail `json:"reasoning_details"`
+	Calls            []callFragment    `json:"tool_calls"`
+}
+
+// content is a string, or Mistral's array of typed parts.
+type content struct{ text, thinking string }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []struct {
+		Text     string `json:"text"`
+		Thinking []struct {
+			Text string `json:"text"`
+		} `json:"thinking"`
+	}
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		c.text += part.Text
+		for _, thought := range part.Thinking {
+			c.thinking += thought.Text
+		}
+	}
+	return nil
+}
+
+type callFragment struct {
+	Index    *int         `json:"index"`
+	ID       jsonio.Loose `json:"id"`
+	Function struct {
+		Name      string       `json:"name"`
+		Arguments jsonio.Loose `json:"arguments"`
+	} `json:"function"`
+	Extra jsonio.Loose `json:"extra_content"` // Gemini's thought signature
+}
+
+type reasoningDetail struct {
+	Type      string `json:"type"`
+	ID        string `json:"id,omitempty"`
+	Format    string `json:"format,omitempty"`
+	Index     int    `json:"index"`
+	Text      string `json:"text,omitempty"`
+	Summary   string `json:"summary,omitempty"`
+	Data      string `json:"data,omitempty"`
+	Signature string `json:"signature,omitempty"`
+}
+
+// absorb adds a fragment to the detail, if it is the continuation. A signature or encrypted data ends a detail.
+func (r *reasoningDetail) absorb(next reasoningDetail) bool {
+	if next.Type != r.Type || next.Index != r.Index || r.Signature != "" || r.Data != "" || next.Data != "" {
+		return false
+	}
+	r.Text += next.Text
+	r.Summary += next.Summary
+	r.ID, r.Format, r.Signature = cmp.Or(r.ID, next.ID), cmp.Or(r.Format, next.Format), next.Signature
+	return true
+}
+
+type usage struct {
+	Prompt     *int `json:"prompt_tokens"`
+	Completion *int `json:"completion_tokens"`
+	Total      *int `json:"total_tokens"`
+	Details    struct {
+		Read  *int `json:"cached_tokens"`
+		Write *int `json:"cache_write_tokens"`
+	} `json:"prompt_tokens_details"`
+	CacheHit   *int         `json:"prompt_cache_hit_tokens"`     // DeepSeek
+	CacheRead  *int         `json:"cache_read_input_tokens"`     // Databricks
+	CacheWrite *int         `json:"cache_creation_input_tokens"` // Databricks
+	Cost       jsonio.Loose `json:"cost"`                        // OpenRouter, in dollars
+	CostTicks  *int64       `json:"cost_in_usd_ticks"`           // xAI, in ten-billionths of a dollar
+}
+
+func (u *usage) neutral() history.Usage {
+	neutral := history.Usage{
+		InputTokens:      u.Prompt,
+		OutputTokens:     u.Completion,
+		CacheReadTokens:  cmp.Or(u.Details.Read, u.CacheHit, u.CacheRead),
+		CacheWriteTokens: cmp.Or(u.Details.Write, u.CacheWrite),
+		Cost:             api.Dollars(string(u.Cost)),
+	}
+	if cached := api.Sum(u.CacheRead, u.CacheWrite); cached != nil && u.Prompt != nil && *cached > *u.Prompt {
+		neutral.InputTokens = api.Sum(u.Prompt, cached) // counted as Anthropic does, without the cache
+	}
+	if input := neutral.InputTokens; input != nil && u.Completion != nil && u.Total != nil {
+		neutral.OutputTokens = new(max(*u.Completion, *u.Total-*input)) // xAI counts reasoning in the total only
+	}
+	if u.CostTicks != nil && *u.CostTicks >= 0 {
+		neutral.Cost = new(history.Cost(*u.CostTicks / 10))
+	}
+	return neutral
+}

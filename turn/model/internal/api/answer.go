@@ -1,0 +1,144 @@
+package api
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// Answer assembles a response from the pieces of a stream.
+type Answer struct {
+	// DoneSuffices makes "[DONE]" complete an answer that has no finish reason.
+	DoneSuffices bool
+
+	emit     func(turn.Delta)
+	parts    []*Part
+	usage    history.Usage
+	finish   turn.Finish
+	progress int // the number of pieces so far
+	finished bool
+	ended    bool
+}
+
+// Part is a block that is still arriving.
+type Part struct {
+	Kind history.BlockKind
+	// ID and Name are those of a call.
+	ID, Name string
+	// State becomes [history.Block.State].
+	State string
+	// LateState, if set, gives the state once the answer is complete.
+	LateState func() string
+	// Whole is used in place of the text or arguments, if none are written.
+	Whole string
+
+	content strings.Builder
+}
+
+// Content returns the text or arguments so far.
+func (p *Part) Content() string { return p.content.String() }
+
+// NewAnswer returns an empty answer that passes its text and reasoning to emit, unless that is nil.
+func NewAnswer(emit func(turn.Delta)) *Answer { return &Answer{emit: emit} }
+
+// Open adds a part after the others.
+func (a *Answer) Open(kind history.BlockKind) *Part {
+	part := &Part{Kind: kind}
+	a.parts = append(a.parts, part)
+	return part
+}
+
+// Write adds to a part's text or arguments. An answer that goes on is no longer finished.
+func (a *Answer) Write(part *Part, piece string) {
+	if piece == "" {
+		return
+	}
+	a.progress++
+	a.finished = false
+	part.content.WriteString(piece)
+	if part.Kind != history.BlockCall && a.emit != nil {
+		a.emit(turn.Delta{Text: piece, Reasoning: part.Kind == history.BlockReasoning})
+	}
+}
+
+// Finish records that the answer is complete, though usage may follow. An ordinary stop replaces no other reason.
+func (a *Answer) Finish(reason turn.Finish) { a.finish, a.finished = cmp.Or(reason, a.finish), true }
+
+// Decline records that the model is refusing, whatever reason it finishes with.
+func (a *Answer) Decline() { a.finish = turn.FinishRefusal }
+
+// End records that nothing follows.
+func (a *Answer) End() { a.finished, a.ended = true, true }
+
+func (a *Answer) done() error {
+	if !a.finished && !a.DoneSuffices {
+		return errCut()
+	}
+	a.End()
+	return nil
+}
+
+// Report records usage. Providers send running totals, so each figure replaces the one before.
+func (a *Answer) Report(usage history.Usage) {
+	update := func(count **int, reported *int) {
+		if reported != nil && *reported >= 0 {
+			*count = reported
+		}
+	}
+	update(&a.usage.InputTokens, usage.InputTokens)
+	update(&a.usage.OutputTokens, usage.OutputTokens)
+	update(&a.usage.CacheReadTokens, usage.CacheReadTokens)
+	update(&a.usage.CacheWriteTokens, usage.CacheWriteTokens)
+	a.usage.Cost = cmp.Or(usage.Cost, a.usage.Cost)
+}
+
+// Response returns the answer without its empty parts.
+func (a *Answer) Response() turn.Response {
+	response := turn.Response{Finish: a.finish, Usage: a.usage}
+	for _, part := range a.parts {
+		if part.LateState != nil {
+			part.State = part.LateState()
+		}
+		block := history.Block{Kind: part.Kind, State: part.State}
+		content := cmp.Or(part.Content(), part.Whole)
+		if content == "" && part.State == "" && part.Name == "" {
+			continue
+		}
+		if part.Kind != history.BlockCall {
+			block.Text = content
+		} else {
+			if trimmed := strings.TrimSpace(content); trimmed == "" || trimmed == "null" {
+				content = "{}"
+			}
+			block.Call = &history.ToolCall{ProviderID: part.ID, Name: part.Name, Arguments: content}
+		}
+		response.Blocks = append(response.Blocks, block)
+	}
+	return response
+}
+
+// Sum adds the counts that were reported. It is nil if none was.
+func Sum(counts ...*int) *int {
+	var total *int
+	for _, count := range counts {
+		if count != nil {
+			total = cmp.Or(total, new(0))
+			*total += *count
+		}
+	}
+	return total
+}
+
+// Dollars reads a reported cost. It is nil if there is none, or it isn't an amount.
+func Dollars(amount string) *history.Cost {
+	if amount == "" {
+		return nil
+	}
+	cost, err := history.ParseCost(amount)
+	if err != nil {
+		return nil
+	}
+	return &cost
+}

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// classify decides what the gateway should do about a fault, and repairs what the attempt,
+// if there is one, can do without. Statuses alone won't do: providers report the same
+// thing as 400, 404, 413 or 500, or inside a stream with none.
+func (f *fault) classify(attempt *Attempt) *turn.ModelError {
+	text := normalise(f.message + " " + f.labels)
+	failure := &turn.ModelError{Kind: turn.FailureFatal, Message: f.message, Refused: f.refused}
+	switch {
+	case f.isOutOfCredit(text):
+	case f.isBadCredential(text):
+		failure.Kind = turn.FailureAuth
+	case f.status == http.StatusTooManyRequests && !strings.Contains(text, "request too large"):
+		failure.Kind = turn.FailureTransient
+	case attempt != nil && attempt.blame(f, text, failure):
+	case f.isTransient(text):
+		failure.Kind = turn.FailureTransient
+	}
+	if failure.Kind == turn.FailureTransient {
+		failure.RetryAfter = cmp.Or(f.retryAfter, namedWait(text))
+	}
+	return failure
+}
+
+// normalise lowers the case and takes out quotes, in which providers and their versions differ.
+func normalise(text string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("\"'`\\", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(text))
+}
+
+// blame looks for the fault's cause in the request, and reports whether it filled in failure.
+func (a *Attempt) blame(f *fault, text string, failure *turn.ModelError) bool {
+	switch {
+	case isOverflow(text):
+		failure.Kind, failure.ContextWindow = turn.FailureOverflow, cmp.Or(f.window, namedWindow(text))
+		// Compaction can't help if the room kept for the answer is most of the window.
+		if share := failure.ContextWindow / 4; share > 0 && a.limit > 2*share {
+			failure.Kind, failure.Change = turn.FailureParameter, a.lowerLimit(share)
+		}
+		return true
+	case f.status > http.StatusInternalServerError, f.status == http.StatusForbidden:
+		return false
+	case a.hasImages && (f.status == http.StatusRequestEntityTooLarge || isAboutImages(text)):
+		failure.Kind = turn.FailureImage
+		return true
+	case f.status == http.StatusRequestEntityTooLarge || strings.Contains(text, "request too large"):
+		failure.Kind = turn.FailureOverflow
+		return true
+	}
+	if failure.Change = a.repair(text); failure.Change != "" {
+		failure.Kind = turn.FailureParameter
+		return true
+	}
+	if a.hasState && isAboutReasoning(text) {
+		failure.Kind = turn.FailureReasoning
+		return true
+	}
+	return false
+}
+
+func (f *fault) isOutOfCredit(text string) bool {
+	if strings.Contains(text, "resource_exhausted") {
+		// Gemini words a limit per minute like an empty account. Only the quota's name tells them apart.
+		return ContainsAny(text, "perday", "limit: 0", "credits are depleted", "spending cap")
+	}
+	return f.status == http.StatusPaymentRequired || ContainsAny(text,
+		"insufficient_quota", "exceeded your current quota", "credit balance", "insufficient balance", "insufficient credits",
+		"billing_error", "billing_hard_limit", "usage_limit_reached", "spending limit", "api usage limits")
+}
+
+func (f *fault) isBadCredential(text string) bool {
+	return f.status == http.StatusUnauthorized || f.status < http.StatusInternalServerError && ContainsAny(text,
+		"authentication_error", "unauthenticated", "invalid_api_key", "api_key_invalid", "invalid api key", "incorrect api key",
+		"api key not valid", "api key expired", "reported as leaked", "unregistered callers", "not authenticated")
+}
+
+func (f *fault) isTransient(text string) bool {
+	switch {
+	case strings.Contains(text, "tool_use_failed"): // Groq checks the model's call, and another sample may pass
+		return true
+	case f.status == 0:
+		return !ContainsAny(text, "invalid_", "not_found", "permission", "content_filter", "_policy", "unsupported")
+	case f.status == http.StatusNotImplemented:
+		return false
+	}
+	return f.status >= http.StatusInternalServerError || f.status == http.StatusRequestTimeout || f.status == http.StatusConflict
+}
+
+func isOverflow(text string) bool {
+	return ContainsAny(text,
+		"context_length_exceeded", "exceed_context_size", "maximum context length", "context window", "context size",
+		"context limit", "context length", "prompt is too long", "prompt too long", "input is too long", "maximum prompt length",
+		"maximum model length", "exceeds the maximum number of tokens", "reduce the length of the messages", "model token limit")
+}
+
+var windowPhrase = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:context|prompt|model) (?:length|size|window)(?: is| of|:)?(?: only)? \(?(\d+)` +
+		`|\d+(?: tokens)? > (\d+)|tokens allowed \(?(\d+)|(\d+) maximum context length|limit(?: of|:| is) (\d+)`)
+})
+
+// namedWindow returns the context window that an overflow error names, or zero.
+func namedWindow(text string) int {
+	// Join the groups of a number such as 128,000.
+	for i := len(text) - 4; i > 0; i-- {
+		if text[i] == ',' && strings.Trim(text[i-1:i]+text[i+1:i+4], "0123456789") == "" {
+			text = text[:i] + text[i+1:]
+		}
+	}
+	window, _ := firstNumber(windowPhrase(), text)
+	return window
+}
+
+func isAboutImages(text string) bool {
+	return ContainsAny(text, "image", " vision", "multimodal", "multi-modal", "inline_data", "mime type", "content must be a string")
+}
+
+func isAboutReasoning(text string) bool {
+	return ContainsAny(text, "signature", "encrypted_content", "encrypted content", "thinking block", "redacted_thinking",
+		"reasoning item", "type reasoning", "reasoning_details", "item with id")
+}
