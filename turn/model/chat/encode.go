@@ -254,24 +254,15 @@ func (e *encoder) calls(blocks []history.Block) {
 
 // results sends the images after the last result, as the user's: a tool's message holds only text.
 func (e *encoder) results(blocks []history.Block) {
-	var images []history.Block
 	for _, block := range blocks {
-		result := block.Result
-		if result == nil {
-			continue
-		}
-		e.message(history.RoleTool, func() {
-			e.Field("tool_call_id", api.ResultID(result))
-			e.Field("content", api.ResultText(result))
-		})
-		if len(result.Images) > 0 {
-			images = append(images, history.Text(api.ImagesOf(result)))
-		}
-		for i := range result.Images {
-			images = append(images, history.Block{Kind: history.BlockImage, Image: &result.Images[i]})
+		if result := block.Result; result != nil {
+			e.message(history.RoleTool, func() {
+				e.Field("tool_call_id", api.ResultID(result))
+				e.Field("content", api.ResultText(result))
+			})
 		}
 	}
-	if images != nil {
+	if images := api.ResultImages(blocks); images != nil {
 		e.user(images)
 	}
 }

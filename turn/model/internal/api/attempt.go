@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
@@ -94,12 +93,15 @@ func (a *Attempt) Uses(feature *Feature) bool {
 	if slices.Contains(a.features, feature) {
 		return true
 	}
-	if a.client.memory.hasRefused(feature) {
+	if a.Refused(feature) {
 		return false
 	}
 	a.features = append(a.features, feature)
 	return true
 }
+
+// Refused reports whether the provider has refused a feature.
+func (a *Attempt) Refused(feature *Feature) bool { return a.client.memory.hasRefused(feature) }
 
 // Level returns the effort level that the encoder must send in place of wanted, or "" for none.
 func (a *Attempt) Level(wanted string) string {
@@ -117,38 +119,3 @@ func (a *Attempt) Limit(fallback int) int {
 
 // CacheKey returns the session's id, cut to the length that OpenAI takes.
 func (a *Attempt) CacheKey() string { return a.SessionID[:min(len(a.SessionID), 64)] }
-
-// CallID returns the id that a call goes by on the wire.
-func CallID(call *history.ToolCall) string { return cmp.Or(call.ProviderID, call.ID) }
-
-// ResultID returns the [CallID] of the call that result answers.
-func ResultID(result *history.ToolResult) string { return cmp.Or(result.ProviderID, result.CallID) }
-
-// ResultText returns a result's text. Providers refuse a blank one.
-func ResultText(result *history.ToolResult) string {
-	if IsBlank(result.Text) {
-		return "(no output)"
-	}
-	return result.Text
-}
-
-// Arguments returns a call's arguments as the JSON object that providers insist on.
-func Arguments(call *history.ToolCall) string {
-	if !jsonio.Is('{', call.Arguments) {
-		return "{}"
-	}
-	return call.Arguments
-}
-
-// ImagesOf introduces the images of a result, in formats that must send them apart from it.
-func ImagesOf(result *history.ToolResult) string {
-	return fmt.Sprintf("Images returned by the call %s of %s:", ResultID(result), result.Name)
-}
-
-// IsBlank reports whether text is empty or only white space.
-func IsBlank(text string) bool { return strings.TrimSpace(text) == "" }
-
-// ContainsAny reports whether text contains any of the phrases.
-func ContainsAny(text string, phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-}

@@ -82,6 +82,11 @@ func KeyHeader(name, prefix, key string) http.Header {
 	return header
 }
 
+// WithoutVersion drops from a base URL the version that a format adds itself, and users often add too.
+func WithoutVersion(baseURL, version string) string {
+	return strings.TrimSuffix(strings.TrimRight(baseURL, "/"), version)
+}
+
 // Info implements part of [turn.Model].
 func (c *Client) Info() turn.ModelInfo {
 	return turn.ModelInfo{Provider: c.config.Provider, Name: c.config.Name, ContextWindow: c.config.ContextWindow, Price: c.config.Price}
@@ -152,7 +157,7 @@ func (c *Client) newRequest(ctx context.Context, method, path string, body []byt
 	if err != nil {
 		return nil, err
 	}
-	ownService := c.provider.NeedsKey && c.config.BaseURL == c.provider.BaseURL
+	ownService := c.provider.NeedsKey && strings.TrimRight(c.config.BaseURL, "/") == c.provider.BaseURL
 	if ownService && c.config.APIKey == "" && len(c.config.Headers) == 0 && c.config.HTTPClient == nil {
 		return nil, refused(turn.FailureAuth, fmt.Sprintf("%s needs an API key: set %s", c.provider.Name, c.provider.KeyVariables[0]))
 	}

@@ -1,0 +1,117 @@
+package gemini
+
+import (
+	"cmp"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/model/internal/api"
+	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
+)
+
+type chunk struct {
+	Candidates []struct {
+		Content struct {
+			Parts []part `json:"parts"`
+		} `json:"content"`
+		FinishReason string `json:"finishReason"`
+	} `json:"candidates"`
+	Feedback struct {
+		BlockReason string `json:"blockReason"`
+	} `json:"promptFeedback"`
+	Usage *usage       `json:"usageMetadata"`
+	Error jsonio.Loose `json:"error"`
+}
+
+type part struct {
+	Text      string `json:"text"`
+	Thought   bool   `json:"thought"`
+	Signature string `json:"thoughtSignature"`
+	Call      *struct {
+		ID        string       `json:"id"`
+		Name      string       `json:"name"`
+		Arguments jsonio.Loose `json:"args"`
+	} `json:"functionCall"`
+}
+
+type usage struct {
+	Prompt     *int `json:"promptTokenCount"` // cached ones included
+	ToolPrompt *int `json:"toolUsePromptTokenCount"`
+	Cached     *int `json:"cachedContentTokenCount"`
+	Candidates *int `json:"candidatesTokenCount"`
+	Thoughts   *int `json:"thoughtsTokenCount"`
+}
+
+type decoder struct {
+	answer *api.Answer
+	open   *api.Part // the last part, unless that is a call
+}
+
+func newDecoder(answer *api.Answer) api.Decoder { return &decoder{answer: answer} }
+
+// Decode implements [api.Decoder].
+func (d *decoder) Decode(data []byte) error {
+	chunk, err := api.Unmarshal[chunk](data)
+	if err != nil {
+		return err
+	}
+	if u := chunk.Usage; u != nil {
+		d.answer.Report(history.Usage{
+			InputTokens:     api.Sum(u.Prompt, u.ToolPrompt),
+			OutputTokens:    api.Sum(u.Candidates, u.Thoughts),
+			CacheReadTokens: u.Cached,
+		})
+	}
+	if chunk.Error != "" {
+		return api.Fault(data)
+	}
+	if chunk.Feedback.BlockReason != "" {
+		d.answer.Finish(turn.FinishRefusal)
+	}
+	if len(chunk.Candidates) == 0 {
+		return nil
+	}
+	for _, part := range chunk.Candidates[0].Content.Parts {
+		d.add(part)
+	}
+	return d.finish(chunk.Candidates[0].FinishReason)
+}
+
+// add keeps a signed part apart from all others, since its signature must go back on that part alone.
+func (d *decoder) add(p part) {
+	if p.Call != nil {
+		call := d.answer.Open(history.BlockCall)
+		call.ID, call.Name, call.State = p.Call.ID, p.Call.Name, p.Signature
+		d.answer.Write(call, cmp.Or(string(p.Call.Arguments), "{}"))
+		d.open = nil
+		return
+	}
+	if p.Text == "" && p.Signature == "" {
+		return
+	}
+	kind := history.BlockText
+	if p.Thought {
+		kind = history.BlockReasoning
+	}
+	if d.open == nil || d.open.Kind != kind || d.open.State != "" || p.Signature != "" {
+		d.open = d.answer.Open(kind)
+		d.open.State = p.Signature
+	}
+	d.answer.Write(d.open, p.Text)
+}
+
+func (d *decoder) finish(reason string) error {
+	switch reason {
+	case "", "FINISH_REASON_UNSPECIFIED":
+	case "STOP":
+		d.answer.Finish(turn.FinishStop)
+	case "MAX_TOKENS":
+		d.answer.Finish(turn.FinishLength)
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII",
+		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
+		d.answer.Finish(turn.FinishRefusal)
+	default: // such as MALFORMED_FUNCTION_CALL, which another sample may not repeat
+		return api.Interrupted(reason)
+	}
+	return nil
+}
