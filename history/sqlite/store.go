@@ -1,0 +1,192 @@
+// Package sqlite keeps history in one SQLite database, which many processes may share.
+//
+// Whatever was appended survives the death of the process. A power cut can cost
+// the latest appends, since only checkpoints wait for the disk.
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/history/internal/cursor"
+	"github.com/acpagent/acp-agent/history/internal/record"
+)
+
+const (
+	databaseName = "history.db"
+	lockName     = "history.lock"
+)
+
+var (
+	errClosed     = errors.New("the store is closed")
+	errNoDatabase = fmt.Errorf("%w", history.ErrNotFound)
+)
+
+// Store is a [history.Store] in a directory of a local disk.
+type Store struct {
+	dir string
+
+	turn   chan struct{} // a lock on what follows, which a caller can stop waiting for
+	db     *database     // nil until first use
+	closed bool
+}
+
+// New returns the store in dir. It touches nothing until it is used, and
+// creates the directory and its files only for the first session.
+func New(dir string) *Store {
+	return &Store{dir: dir, turn: make(chan struct{}, 1)}
+}
+
+// Close gives up every hold and closes the database. Later calls fail.
+func (s *Store) Close() error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	db := s.db
+	s.db, s.closed = nil, true
+	if db == nil {
+		return nil
+	}
+	return s.explain(db.close())
+}
+
+// use runs f with the database to itself. If there is none, missing says what to do.
+func (s *Store) use(ctx context.Context, missing ifMissing, f func(*database) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { <-s.turn }()
+	if s.closed {
+		return errClosed
+	}
+	if s.db == nil {
+		db, err := openDatabase(ctx, s.dir, missing)
+		if err != nil {
+			return s.explain(err)
+		}
+		s.db = db
+	}
+	return s.explain(retryWhileBusy(ctx, func() error { return f(s.db) }))
+}
+
+// explain says which file an error is about, and what can be done.
+func (s *Store) explain(err error) error {
+	path := filepath.Join(s.dir, databaseName)
+	switch {
+	case err == nil, errors.Is(err, history.ErrNotFound), errors.Is(err, history.ErrExists), errors.Is(err, history.ErrHeld):
+		return err
+	case isFull(err):
+		return fmt.Errorf("the disk that holds %s is full; free some space and try again: %w", path, err)
+	case isDamage(err):
+		return fmt.Errorf("%s is damaged; export the sessions you need, then move its directory aside: %w", path, err)
+	case isBusy(err):
+		return fmt.Errorf("another process kept %s locked for %s: %w", path, busyLimit, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// Create implements [history.Store].
+func (s *Store) Create(ctx context.Context, id, cwd string) (history.Writer, error) {
+	w := &writer{store: s, id: id}
+	err := s.use(ctx, createMissing, func(db *database) error {
+		err := w.hold(db, func() (err error) {
+			w.key, err = db.insertSession(id, cwd, time.Now())
+			return err
+		})
+		if errors.Is(err, history.ErrHeld) {
+			return history.ErrExists
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Open implements [history.Store].
+func (s *Store) Open(ctx context.Context, id string) (history.Writer, error) {
+	w := &writer{store: s, id: id}
+	err := s.use(ctx, reportMissing, func(db *database) error {
+		// Locking an unknown id would make its creation fail.
+		if _, err := db.sessionKey(id); err != nil {
+			return err
+		}
+		return w.hold(db, func() (err error) {
+			w.key, w.last, err = db.extent(id)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Stat implements [history.Store].
+func (s *Store) Stat(ctx context.Context, id string) (history.Info, error) {
+	var info history.Info
+	err := s.use(ctx, reportMissing, func(db *database) (err error) {
+		if info, err = db.info(id); err == nil {
+			info.Held, err = db.locks.isHeld(id)
+		}
+		return err
+	})
+	return info, err
+}
+
+// Read implements [history.Store].
+func (s *Store) Read(ctx context.Context, id string) ([]history.Event, error) {
+	var events []history.Event
+	err := s.use(ctx, reportMissing, func(db *database) (err error) {
+		events, err = db.readEvents(ctx, id)
+		return err
+	})
+	return events, unlessNotFound(err)
+}
+
+// List implements [history.Store].
+func (s *Store) List(ctx context.Context, query history.Query) (history.Page, error) {
+	after, ok := cursor.Parse(query.Cursor)
+	if !ok {
+		return history.Page{}, history.ErrBadCursor
+	}
+	var found []history.Info
+	err := s.use(ctx, reportMissing, func(db *database) (err error) {
+		found, err = db.list(query.Cwd, after, record.Rows(query))
+		return err
+	})
+	return record.Page(query, found), unlessNotFound(err)
+}
+
+// Delete implements [history.Store]. It overwrites the session's bytes in the
+// database and empties the write-ahead log, which takes a pass over the whole file.
+// If it is interrupted, any later Delete finishes the work.
+func (s *Store) Delete(ctx context.Context, id string) error {
+	err := s.use(ctx, reportMissing, func(db *database) error { return db.deleteSession(id) })
+	if errors.Is(err, errNoDatabase) {
+		return nil
+	}
+	if unlessNotFound(err) != nil {
+		return err
+	}
+	if err := s.erase(ctx); err != nil {
+		return fmt.Errorf("the session is deleted, but its bytes may remain until a delete succeeds: %w", err)
+	}
+	return nil
+}
+
+func unlessNotFound(err error) error {
+	if errors.Is(err, history.ErrNotFound) {
+		return nil
+	}
+	return err
+}
