@@ -1,0 +1,118 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+const (
+	pingInterval   = 5 * time.Second
+	reconnectPause = 250 * time.Millisecond
+)
+
+// isHeld is true of a session's row while its holder is connected. It only looks, so it disturbs no opener.
+const isHeld = `holder IS NOT NULL AND EXISTS (
+	SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = holder)`
+
+// hold identifies one writer's claim on a session.
+type hold struct {
+	id    []byte
+	fence int64
+}
+
+// lockUnheld locks a session's row until tx ends, and returns its highest Seq.
+// It fails with [history.ErrHeld] unless the session is free or already h's.
+func lockUnheld(ctx context.Context, tx pgx.Tx, h hold) (last int64, err error) {
+	err = tx.QueryRow(ctx, `SELECT last_seq FROM acp_agent_sessions WHERE id = $1 FOR UPDATE`, h.id).Scan(&last)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return 0, history.ErrNotFound
+	}
+	if err != nil {
+		return 0, err
+	}
+	// A statement of its own, so that it sees whoever took the session while this waited for the row.
+	var held bool
+	err = tx.QueryRow(ctx, `SELECT fence IS DISTINCT FROM $2 AND `+isHeld+` FROM acp_agent_sessions WHERE id = $1`, h.id, h.fence).Scan(&held)
+	if err == nil && held {
+		err = history.ErrHeld
+	}
+	return last, err
+}
+
+func (h hold) release(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, `UPDATE acp_agent_sessions SET holder = NULL, fence = NULL WHERE id = $1 AND fence = $2`, h.id, h.fence)
+	return err
+}
+
+// owe notes a hold that couldn't be released, and would otherwise come back with the connection.
+func (s *Store) owe(h hold) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unreleased = append(s.unreleased, h)
+}
+
+func (s *Store) releaseOwed(ctx context.Context, conn *pgx.Conn) error {
+	s.mu.Lock()
+	owed := slices.Clone(s.unreleased)
+	s.mu.Unlock()
+	for _, h := range owed {
+		if err := h.release(ctx, conn); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.unreleased = slices.DeleteFunc(s.unreleased, func(other hold) bool { return other.fence == h.fence })
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// keepConnected sees to it that from now on a connection is open even when the
+// store is idle, and is opened again after an outage, since holds last only while one is.
+func (s *Store) keepConnected() {
+	s.starting.Do(func() {
+		s.keeper.Go(func() {
+			for {
+				s.watchConnection()
+				select {
+				case <-s.life.Done():
+					return
+				case <-time.After(reconnectPause):
+				}
+			}
+		})
+	})
+}
+
+// watchConnection returns when its connection fails or the store closes.
+func (s *Store) watchConnection() {
+	pooled, err := s.pool.Acquire(s.life)
+	if err != nil {
+		return
+	}
+	defer pooled.Release()
+	for s.checkIn(pooled.Conn()) == nil {
+		// Nothing notifies. Waiting is a way to learn at once that the connection has closed.
+		ctx, cancel := context.WithTimeout(s.life, pingInterval)
+		_, err := pooled.Conn().WaitForNotification(ctx)
+		cancel()
+		if !pgconn.Timeout(err) {
+			return
+		}
+	}
+}
+
+func (s *Store) checkIn(conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(s.life, s.timeout)
+	defer cancel()
+	if err := conn.Ping(ctx); err != nil {
+		return err
+	}
+	return s.releaseOwed(ctx, conn)
+}

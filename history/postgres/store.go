@@ -1,0 +1,164 @@
+// Package postgres keeps history in a PostgreSQL database, which many servers may share.
+//
+// Each [Store] has a random token, and every one of its connections holds a shared
+// advisory lock on it. A session's row names its holder's token, and counts as held
+// while that lock exists. So holds cost no connections, end with the process, and
+// come back when the store reconnects. Each hold also puts a random fence in the
+// row, and an append succeeds only while its own is there.
+//
+// The locks need direct connections, or a pooler in session mode.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	connectTimeout   = 5 * time.Second
+	operationTimeout = 30 * time.Second
+	releaseTimeout   = time.Second
+)
+
+// connectionSettings make the server notice a vanished machine, and so end its holds, in about 25 s.
+const connectionSettings = `
+	SET tcp_keepalives_idle = 10;
+	SET tcp_keepalives_interval = 5;
+	SET tcp_keepalives_count = 3;
+	SET tcp_user_timeout = 25000;
+	SET statement_timeout = 30000;
+	SET idle_in_transaction_session_timeout = 25000;
+	SET default_transaction_isolation = 'read committed';`
+
+var errClosed = errors.New("the store is closed")
+
+// Store is a [history.Store] in PostgreSQL. Its tables, whose names start with
+// acp_agent_, are in the first schema of the connection's search path.
+type Store struct {
+	pool    *pgxpool.Pool
+	token   int64
+	timeout time.Duration // of one operation
+
+	life     context.Context // ends with Close
+	end      context.CancelFunc
+	migrated atomic.Bool
+	starting sync.Once
+	keeper   sync.WaitGroup
+
+	mu         sync.Mutex
+	unreleased []hold // given up while the database was out of reach
+}
+
+// New returns the store at a postgres:// URL, without connecting yet.
+// What the URL leaves out is taken from the PG* variables and the password file, as by psql.
+func New(url string) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{token: rand.Int64(), timeout: operationTimeout}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.MinConns, config.MinIdleConns = 0, 0
+	config.MaxConns = min(config.MaxConns, math.MaxInt32-1) + 1 // for the keeper
+	config.PingTimeout = connectTimeout
+	config.AfterConnect = s.join
+	if s.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
+		return nil, fmt.Errorf("PostgreSQL: %w", err)
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// parseURL quotes nothing of the URL in its errors, and refuses one in which
+// part of a password could pass for a host or a database, which later errors name.
+func parseURL(url string) (*pgxpool.Config, error) {
+	scheme, rest, _ := strings.Cut(url, "://")
+	if scheme != "postgres" && scheme != "postgresql" {
+		return nil, errors.New("a PostgreSQL URL must start with postgres://, as in postgres://USER:PASSWORD@HOST/DATABASE")
+	}
+	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
+		return nil, errors.New("the PostgreSQL URL is ambiguous: percent-encode any @ / ? or # in its user, password and options")
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, errors.New("the PostgreSQL URL is not valid: check its port, its percent-encoding, its options and the files that they name")
+	}
+	return config, nil
+}
+
+// join prepares a new connection, and makes it vouch for the store's holds.
+func (s *Store) join(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	_, err := conn.Exec(ctx, fmt.Sprintf("%s SELECT pg_advisory_lock_shared(%d)", connectionSettings, s.token))
+	return err
+}
+
+// Close ends every operation and hold, and disconnects. Later calls fail.
+func (s *Store) Close() error {
+	s.end()
+	s.starting.Do(func() {}) // no keeper starts after this
+	s.keeper.Wait()
+	s.pool.Close()
+	return nil
+}
+
+// do runs f on a connection, within the time limit. A connection may have died
+// unnoticed, so f is run again on a new one if it has, and must be safe to repeat.
+func (s *Store) do(ctx context.Context, f func(context.Context, *pgx.Conn) error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	broken, err := s.attempt(ctx, f)
+	if broken && ctx.Err() == nil {
+		s.pool.Reset()
+		broken, err = s.attempt(ctx, f)
+	}
+	switch {
+	case err == nil, isVerdict(err):
+		return err
+	case s.life.Err() != nil:
+		return errClosed
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("PostgreSQL did not answer in time: %w", err)
+	case broken:
+		return fmt.Errorf("PostgreSQL: the connection was lost: %w", err)
+	}
+	return fmt.Errorf("PostgreSQL: %w", err)
+}
+
+func (s *Store) attempt(ctx context.Context, f func(context.Context, *pgx.Conn) error) (broken bool, err error) {
+	pooled, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer pooled.Release()
+	conn := pooled.Conn()
+	if err = s.catchUp(ctx, conn); err == nil {
+		err = f(ctx, conn)
+	}
+	return err != nil && conn.IsClosed(), err
+}
+
+// catchUp does what must come before any operation.
+func (s *Store) catchUp(ctx context.Context, conn *pgx.Conn) error {
+	if !s.migrated.Load() {
+		if err := migrate(ctx, conn, migrations()); err != nil {
+			return err
+		}
+		s.migrated.Store(true)
+	}
+	return s.releaseOwed(ctx, conn)
+}

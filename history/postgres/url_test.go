@@ -1,0 +1,50 @@
+package postgres
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestBadURLIsRefusedWithoutItsPassword(t *testing.T) {
+	for url, want := range map[string]string{
+		"mysql://user:secret@host/db":                      "must start with postgres://",
+		"host=host password=secret":                        "must start with postgres://",
+		"postgres://user:secret@host:port/db":              "not valid",
+		"postgres://user:secret%zz@host/db":                "not valid",
+		"postgres://host/db?password=secret&sslmode=maybe": "not valid",
+		"postgres://user:1/secret@host/db":                 "percent-encode",
+		"postgres://user:a@secret@host/db":                 "percent-encode",
+	} {
+		_, err := New(url)
+		require.ErrorContains(t, err, want, url)
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}
+
+func TestSilentServerIsGivenUpOn(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer silent.Close()
+	s, err := New("postgres://user:secret@" + silent.Addr().String() + "/db?pool_min_conns=2")
+	require.NoError(t, err)
+	assert.Zero(t, s.pool.Stat().TotalConns())
+
+	s.timeout = 20 * time.Millisecond
+	_, err = s.Create(t.Context(), "a", "/")
+	require.ErrorContains(t, err, "did not answer in time")
+	assert.NotContains(t, err.Error(), "secret")
+
+	require.NoError(t, s.Close())
+	require.NoError(t, s.Close())
+	_, err = s.List(t.Context(), history.Query{})
+	require.ErrorIs(t, err, errClosed)
+}

@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/history/internal/record"
+)
+
+// Create implements [history.Store].
+func (s *Store) Create(ctx context.Context, id, cwd string) (history.Writer, error) {
+	// The update lets a repeat succeed after the answer to the first try was lost.
+	const insert = `
+		INSERT INTO acp_agent_sessions AS s (id, cwd, created, updated, holder, fence) VALUES ($1, $2, $3, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET holder = $4 WHERE s.fence = $5`
+	return s.take(ctx, id, func(ctx context.Context, conn *pgx.Conn, w *writer) error {
+		tag, err := conn.Exec(ctx, insert, w.id, []byte(cwd), time.Now().UnixMicro(), s.token, w.fence)
+		if err == nil && tag.RowsAffected() == 0 {
+			return history.ErrExists
+		}
+		return err
+	})
+}
+
+// Open implements [history.Store].
+func (s *Store) Open(ctx context.Context, id string) (history.Writer, error) {
+	return s.take(ctx, id, func(ctx context.Context, conn *pgx.Conn, w *writer) error {
+		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) (err error) {
+			if w.last, err = lockUnheld(ctx, tx, w.hold); err == nil {
+				_, err = tx.Exec(ctx, `UPDATE acp_agent_sessions SET holder = $2, fence = $3 WHERE id = $1`, w.id, s.token, w.fence)
+			}
+			return err
+		})
+	})
+}
+
+// take returns a writer once claim has put its hold in the session's row.
+func (s *Store) take(ctx context.Context, id string, claim func(context.Context, *pgx.Conn, *writer) error) (history.Writer, error) {
+	w := &writer{store: s, hold: hold{id: []byte(id), fence: rand.Int64()}}
+	sent := false
+	err := s.do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		s.keepConnected()
+		sent = true
+		return claim(ctx, conn, w)
+	})
+	if err == nil {
+		return w, nil
+	}
+	if sent && !isVerdict(err) {
+		s.owe(w.hold) // the claim may have been committed all the same
+	}
+	return nil, err
+}
+
+// isVerdict reports whether err is the store's answer about a session, and no failure.
+func isVerdict(err error) bool {
+	return errors.Is(err, history.ErrNotFound) || errors.Is(err, history.ErrExists) || errors.Is(err, history.ErrHeld)
+}
+
+// writer is the hold on one session.
+type writer struct {
+	hold
+	store  *Store
+	last   int64 // the highest Seq that is known to be stored
+	closed bool
+}
+
+// appendEvents is one statement, so it is atomic and takes one round trip.
+const appendEvents = `
+	WITH held AS (
+		UPDATE acp_agent_sessions SET updated = $3, last_seq = greatest(last_seq, $4), title = coalesce(nullif($5::bytea, ''), title)
+		WHERE id = $1 AND fence = $2 RETURNING key
+	), added AS (
+		INSERT INTO acp_agent_events SELECT key, seq, record FROM held, unnest($6::bigint[], $7::bytea[]) AS batch (seq, record)
+		ON CONFLICT DO NOTHING
+	)
+	SELECT FROM held`
+
+func (w *writer) Append(ctx context.Context, events []history.Event) error {
+	if w.closed {
+		return history.ErrSealed
+	}
+	batch, err := record.NewBatch(events, w.last)
+	if err != nil || len(batch.Seqs) == 0 {
+		return err
+	}
+	return w.store.do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		tag, err := conn.Exec(ctx, appendEvents,
+			w.id, w.fence, batch.Updated.UnixMicro(), batch.Last, []byte(batch.Title), batch.Seqs, batch.Records)
+		if err != nil {
+			return err
+		}
+		if tag.RowsAffected() == 0 {
+			return fmt.Errorf("another server took or deleted the session while this one was cut off from PostgreSQL: %w", history.ErrHeld)
+		}
+		w.last = batch.Last
+		return nil
+	})
+}
+
+// Close never fails: if the database is out of reach, the hold is released when it is back.
+func (w *writer) Close() error {
+	if w.closed {
+		return nil
+	}
+	w.closed = true
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	if w.store.do(ctx, w.release) != nil {
+		w.store.owe(w.hold)
+	}
+	return nil
+}
