@@ -20,7 +20,13 @@ import (
 
 const pageSize = 4096
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if role := os.Getenv(roleVariable); role != "" {
+		play(role, os.Args[1], os.Args[2])
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
 
 func newStore(t testing.TB, dir string) *Store {
 	s := New(dir)
