@@ -1,0 +1,209 @@
+package acp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestACallGetsItsAnswerWhateverTheShape(t *testing.T) {
+	p := newRPCPeer(t, 200)
+	for i, c := range []struct {
+		members string
+		want    rpcOutcome
+	}{
+		{`,"result":{"z": "<","a":1}`, rpcOutcome{result: []byte(`{"z": "<","a":1}`)}},
+		{`,"result":null`, rpcOutcome{result: []byte(`null`)}},
+		{``, rpcOutcome{result: []byte(`null`)}},
+		{`,"result":1,"error":null`, rpcOutcome{result: []byte(`1`)}},
+		{`,"error":{"code":-32002,"message":"gone","data":[1]}`, rpcOutcome{err: &Error{Code: codeNotFound, Message: "gone", Data: []byte("[1]")}}},
+		{`,"error":"no"`, rpcOutcome{err: &Error{Code: codeInternal, Message: "no"}}},
+		{`,"error":[1]`, rpcOutcome{err: &Error{Code: codeInternal, Message: "[1]"}}},
+		{`,"result":"` + strings.Repeat("x", 20_000) + `"`, rpcOutcome{err: &Error{Code: codeInvalidRequest, Message: "the message is over the limit of 200 bytes"}}},
+	} {
+		outcome := p.ask(t.Context())
+		p.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d%s}`, i+1, c.members))
+		assert.Equal(t, c.want, outcome())
+		p.probe()
+	}
+}
+
+func TestStrayResponsesDoNotFailACall(t *testing.T) {
+	p := newRPCPeer(t, 0)
+	outcome := p.ask(t.Context())
+	for _, id := range []string{"null", "0", "-1", `"1"`, "2"} {
+		p.send(`{"jsonrpc":"2.0","id":` + id + `,"error":{"code":-32700,"message":"stray"}}`)
+	}
+	p.send(`{"jsonrpc":"2.0","id":1,"result":true}`)
+	assert.Equal(t, rpcOutcome{result: []byte("true")}, outcome())
+}
+
+func TestACancelledCallIsWithdrawn(t *testing.T) {
+	p := newRPCPeer(t, 0)
+	ctx, cancel := context.WithCancel(t.Context())
+	outcome := p.ask(ctx)
+	cancel()
+	require.ErrorIs(t, outcome().err, context.Canceled)
+	assert.Equal(t, `{"jsonrpc":"2.0","method":"$/cancel_request","params":{"requestId":1}}`, p.line())
+	assert.False(t, p.link.calls.awaits(1))
+
+	p.send(`{"jsonrpc":"2.0","id":1,"result":"late"}`)
+	_, err := p.link.call(ctx, "unsent", nil)
+	require.ErrorIs(t, err, context.Canceled)
+	p.probe()
+}
+
+func TestEndOfInputFailsCallsButDeliversReplies(t *testing.T) {
+	p := newRPCPeer(t, 0)
+	request := p.hold("7")
+	outcome := p.ask(t.Context())
+	require.NoError(t, p.in.Close())
+	require.ErrorIs(t, outcome().err, errRPCInputEnded)
+
+	_, err := p.link.call(t.Context(), "unsent", nil)
+	require.ErrorIs(t, err, errRPCInputEnded)
+	require.ErrorIs(t, p.link.admit(t.Context()), errRPCInputEnded)
+	request.Reply(nil)
+	assert.Equal(t, `{"jsonrpc":"2.0","id":7,"result":{}}`, p.line())
+	require.NoError(t, p.wait())
+}
+
+func TestAdmitWaitsWhileThePeerIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newRPCPeer(t, 0)
+		large := json.RawMessage(`"` + strings.Repeat("x", rpcAdmitBytes) + `"`)
+		p.link.notify("m", large)
+		expired, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		require.ErrorIs(t, p.link.admit(expired), context.DeadlineExceeded)
+
+		admitted := make(chan error, 1)
+		go func() { admitted <- p.link.admit(t.Context()) }()
+		synctest.Wait()
+		require.Empty(t, admitted)
+		p.line()
+		require.NoError(t, <-admitted)
+		require.NoError(t, p.link.admit(expired), "the context bounds only the wait")
+
+		p.link.notify("m", large)
+		go func() { admitted <- p.link.admit(t.Context()) }()
+		synctest.Wait()
+		require.NoError(t, p.in.Close())
+		require.ErrorIs(t, <-admitted, errRPCInputEnded)
+	})
+}
+
+func TestUpdatesAndRepliesKeepTheirOrder(t *testing.T) {
+	const requests, updates = 100, 50
+	p := newRPCPeer(t, 0)
+	var producers sync.WaitGroup
+	for id := range requests {
+		request := p.hold(strconv.Itoa(id))
+		producers.Go(func() {
+			for n := range updates {
+				p.link.notify("m", fmt.Appendf(nil, "[%d,%d]", id, n))
+			}
+			request.Reply(fmt.Appendf(nil, "[%d,%d]", id, updates))
+		})
+	}
+	var next [requests]int
+	for range requests * (updates + 1) {
+		var m struct{ Params, Result []int }
+		require.NoError(t, json.Unmarshal([]byte(p.line()), &m))
+		m.Params = append(m.Params, m.Result...)
+		require.Equal(t, next[m.Params[0]], m.Params[1])
+		next[m.Params[0]]++
+	}
+	producers.Wait()
+}
+
+func TestTextMergesOnlyWhileItWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newRPCPeer(t, 0)
+		text := func(method, prefix, text, suffix string) {
+			p.link.notifyText(method, []byte(prefix), []byte(text), []byte(suffix))
+		}
+		text("m", `["`, "sent at once", `"]`)
+		synctest.Wait()
+		text("m", `["`, "a", `"]`)
+		text("m", `["`, `\n`, `"]`)
+		text("m", `["`, "b", `"]`)
+		text("m", `[1,"`, "prefix", `"]`)
+		text("m", `[1,"`, "suffix", `",2]`)
+		text("n", `[1,"`, "method", `",2]`)
+		p.link.notify("n", nil)
+		text("n", `[1,"`, "interrupted", `",2]`)
+		for _, want := range []string{
+			`"m","params":["sent at once"]`, `"m","params":["a\nb"]`, `"m","params":[1,"prefix"]`,
+			`"m","params":[1,"suffix",2]`, `"n","params":[1,"method",2]`, `"n"`, `"n","params":[1,"interrupted",2]`,
+		} {
+			assert.Equal(t, `{"jsonrpc":"2.0","method":`+want+`}`, p.line())
+		}
+	})
+}
+
+type rpcCountingWriter struct {
+	bytes.Buffer
+	writes int
+}
+
+func (w *rpcCountingWriter) Write(p []byte) (int, error) {
+	w.writes++
+	return w.Buffer.Write(p)
+}
+
+func TestWaitingMessagesShareAWriteAndMergedOnesStaySmall(t *testing.T) {
+	var output rpcCountingWriter
+	l := newLink(strings.NewReader(""), &output, 0)
+	var want, got strings.Builder
+	for i := range 20_000 {
+		want.WriteString(strconv.Itoa(i))
+		l.notifyText("m", []byte(`"`), []byte(strconv.Itoa(i)), []byte(`"`))
+	}
+	require.NoError(t, l.serve(t.Context(), &rpcPeer{}, nil))
+	for line := range bytes.Lines(output.Bytes()) {
+		assert.Less(t, len(line), 32<<10)
+		var m struct{ Params string }
+		require.NoError(t, json.Unmarshal(line, &m))
+		got.WriteString(m.Params)
+	}
+	assert.Equal(t, want.String(), got.String())
+	assert.Equal(t, 3, strings.Count(output.String(), "\n"))
+	assert.Equal(t, 1, output.writes)
+}
+
+func BenchmarkNotify(b *testing.B) {
+	prefix := []byte(`{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"`)
+	text, suffix := []byte("token"), []byte(`"}}}`)
+	params := bytes.Join([][]byte{prefix, text, suffix}, nil)
+	for name, send := range map[string]func(*link){
+		"whole": func(l *link) { l.notify("session/update", params) },
+		"text":  func(l *link) { l.notifyText("session/update", prefix, text, suffix) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			r, w := io.Pipe()
+			l := newLink(r, io.Discard, 0)
+			done := rpcGo(func() { _ = l.serve(b.Context(), &rpcPeer{}, nil) })
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := l.admit(b.Context()); err != nil {
+					b.Fatal(err)
+				}
+				send(l)
+			}
+			_ = w.Close()
+			<-done
+		})
+	}
+}

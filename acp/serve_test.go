@@ -1,0 +1,167 @@
+package acp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const rpcInitializeLine = `{"jsonrpc":"2.0","id":1,"method":"initialize"}` + "\n"
+
+type rpcClosableHandler struct {
+	methods []string
+	closed  bool
+}
+
+func (h *rpcClosableHandler) Handle(_ context.Context, r *Request) {
+	h.methods = append(h.methods, r.Method)
+	r.Reply(nil)
+}
+
+func (h *rpcClosableHandler) Close() error {
+	h.closed = true
+	return nil
+}
+
+func TestServeUsesTheCallersHandlerAndNeverClosesIt(t *testing.T) {
+	var handler rpcClosableHandler
+	require.NoError(t, Serve(t.Context(), &handler, strings.NewReader(rpcInitializeLine), io.Discard))
+	assert.Equal(t, rpcClosableHandler{methods: []string{"initialize"}}, handler)
+}
+
+func TestServeAnswersRequestsInFlightAtEndOfInput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := rpcHandlerFunc(func(ctx context.Context, r *Request) {
+			go func() {
+				<-ctx.Done()
+				time.Sleep(time.Second)
+				r.Reply(nil)
+			}()
+		})
+		var output bytes.Buffer
+		start := time.Now()
+		require.NoError(t, Serve(t.Context(), slow, strings.NewReader(strings.Repeat(rpcInitializeLine, 100)), &output))
+		assert.Equal(t, 100, strings.Count(output.String(), `"result"`))
+		assert.Equal(t, time.Second, time.Since(start))
+	})
+}
+
+func TestServeWaitsAtTheEndOnlyForWhatIsOutstanding(t *testing.T) {
+	for name, c := range map[string]struct {
+		leave func(*rpcPeer)
+		takes time.Duration
+	}{
+		"nothing":               {func(p *rpcPeer) { p.probe() }, 0},
+		"an abandoned request":  {func(p *rpcPeer) { p.hold("1").abandon() }, 0},
+		"an unanswered request": {func(p *rpcPeer) { p.hold("1") }, 2 * time.Second},
+		"unread output":         {func(p *rpcPeer) { p.link.notify("m", nil) }, time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := newRPCPeer(t, 0)
+				c.leave(p)
+				start := time.Now()
+				require.NoError(t, p.in.Close())
+				require.NoError(t, p.wait())
+				assert.Equal(t, c.takes, time.Since(start))
+			})
+		})
+	}
+}
+
+func TestServeDrainsOnceAfterCancellingAndStillWrites(t *testing.T) {
+	p := newRPCPeer(t, 0)
+	request, stopped := p.hold("1"), errors.New("stopped")
+	var causes []error
+	p.drain = func() {
+		causes = append(causes, context.Cause(p.link.ctx))
+		p.link.notify("last", nil)
+		request.Reply(nil)
+	}
+	p.cancel(stopped)
+	rest, err := io.ReadAll(p.out)
+	require.NoError(t, err)
+	require.NoError(t, p.wait())
+	assert.Equal(t, []error{stopped}, causes)
+	assert.Equal(t, `{"jsonrpc":"2.0","method":"last"}`+"\n"+`{"jsonrpc":"2.0","id":1,"result":{}}`+"\n", string(rest))
+	_, err = p.in.Write([]byte("\n"))
+	require.ErrorIs(t, err, io.ErrClosedPipe)
+}
+
+func TestServeReturnsAFailedWriteAndCancelsWithIt(t *testing.T) {
+	p, full := newRPCPeer(t, 0), errors.New("disk full")
+	p.outEnd.CloseWithError(full)
+	p.link.notify("m", nil)
+	require.ErrorIs(t, p.wait(), full)
+	require.ErrorIs(t, context.Cause(p.link.ctx), full)
+}
+
+func TestServeReturnsAFailedReadAndDropsItsPartialLine(t *testing.T) {
+	var handler rpcClosableHandler
+	broken := errors.New("broken")
+	r := io.MultiReader(strings.NewReader(strings.TrimSpace(rpcInitializeLine)), iotest.ErrReader(broken))
+	require.ErrorIs(t, Serve(t.Context(), &handler, r, io.Discard), broken)
+	assert.Empty(t, handler.methods)
+}
+
+func TestServeTakesABrokenPipeAsThePeerLeaving(t *testing.T) {
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, r.Close())
+	l := newLink(strings.NewReader(rpcInitializeLine), w, 0)
+	require.NoError(t, l.serve(t.Context(), &rpcPeer{}, nil))
+	require.Error(t, l.out.failure())
+}
+
+func TestServeEndsWhenOutputOverflows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newRPCPeer(t, 0)
+		p.link.notify("m", make(json.RawMessage, rpcOverflowBytes))
+		synctest.Wait()
+		require.NoError(t, p.link.ctx.Err(), "one large message is not an overflow")
+		p.link.notify("m", nil)
+		require.ErrorIs(t, p.wait(), errRPCOverflow)
+	})
+}
+
+// rpcStuck is like a descriptor whose Read, Write and Close all block.
+type rpcStuck chan struct{}
+
+func (s rpcStuck) Read([]byte) (int, error)  { return 0, s.Close() }
+func (s rpcStuck) Write([]byte) (int, error) { return 0, s.Close() }
+func (s rpcStuck) Close() error {
+	<-s
+	return os.ErrClosed
+}
+
+func TestServeReturnsThoughItsTransportCannotBeInterrupted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stuck := make(rpcStuck)
+		defer close(stuck)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		l := newLink(stuck, stuck, 0)
+		l.notify("m", nil)
+		start := time.Now()
+		require.NoError(t, l.serve(ctx, &rpcPeer{}, nil))
+		assert.Equal(t, time.Second+rpcFlushGrace+rpcCloseGrace, time.Since(start))
+	})
+}
+
+func BenchmarkServeOpenAndClose(b *testing.B) {
+	b.ReportAllocs()
+	for b.Loop() {
+		require.NoError(b, Serve(b.Context(), &rpcPeer{}, strings.NewReader(""), io.Discard))
+	}
+}
