@@ -93,3 +93,13 @@ func (r *Run) takeTools(ctx context.Context) (err error) {
 	r.tools.Store(tools)
 	return err
 }
+
+// HasTool reports whether the session has a tool of this name.
+func (e *Engine) HasTool(name string) bool {
+	tools, err := e.currentTools()
+	if err != nil {
+		return false
+	}
+	_, _, ok := tools.find(name)
+	return ok
+}

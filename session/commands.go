@@ -1,0 +1,148 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const sideQuestionCommand = "btw"
+
+// Commands lists the session's slash commands: the built-in ones, then those of its extensions.
+func (s *Session) Commands() []turn.Command {
+	commands := s.builtins()
+	for _, command := range s.engine.Commands() {
+		if _, taken := findCommand(commands, command.Name); !taken {
+			commands = append(commands, command)
+		}
+	}
+	return commands
+}
+
+func (s *Session) builtins() []turn.Command {
+	commands := []turn.Command{
+		{Name: "help", Description: "List the commands", Run: s.help},
+		{Name: "jobs", Description: "List the background jobs", Run: s.jobs},
+		{Name: "undo", Description: "Take back the last turn and its file edits", Run: s.undo},
+		{Name: "redo", Description: "Bring back the turn that was undone", Run: s.redo},
+		{Name: "compact", Description: "Replace the conversation with a summary", Hint: "what to keep (optional)", Run: s.compact},
+		{Name: "usage", Description: "Show the tokens and cost so far", Run: s.usage},
+		{Name: sideQuestionCommand, Description: "Ask a side question that the conversation won't remember", Hint: "question"},
+	}
+	if s.engine.HasTool("memory") || s.engine.HasTool("skill") {
+		commands = append(commands, turn.Command{
+			Name: "refine", Description: "Review the conversation now, and save what it teaches", Hint: "focus (optional)", Run: s.refine,
+		})
+	}
+	return commands
+}
+
+func findCommand(commands []turn.Command, name string) (turn.Command, bool) {
+	i := slices.IndexFunc(commands, func(command turn.Command) bool { return command.Name == name })
+	if i < 0 {
+		return turn.Command{}, false
+	}
+	return commands[i], true
+}
+
+// parseCommand splits "/name argument". The name is empty if the message doesn't start with a slash.
+func parseCommand(message history.Message) (name, argument string) {
+	if message.Blocks[0].Kind != history.BlockText || !strings.HasPrefix(strings.TrimSpace(message.Blocks[0].Text), "/") {
+		return "", ""
+	}
+	text := strings.TrimSpace(message.Text())[1:]
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		return text[:end], strings.TrimSpace(text[end:])
+	}
+	return text, ""
+}
+
+// answer runs a message as the command that it names, or else as an ordinary prompt.
+func (s *Session) answer(ctx context.Context, message history.Message) (turn.Report, error) {
+	name, argument := parseCommand(message)
+	if name == "" {
+		return s.converse(ctx, message)
+	}
+	if name == sideQuestionCommand {
+		return s.sideQuestion(ctx, message, argument)
+	}
+	if command, ok := findCommand(s.builtins(), name); ok {
+		if err := s.insertAside(message); err != nil {
+			return turn.Report{}, err
+		}
+		reply, err := command.Run(ctx, argument)
+		return s.reply(ctx, reply, err)
+	}
+	command, ok := findCommand(s.engine.Commands(), name)
+	if !ok {
+		return s.converse(ctx, message)
+	}
+	// An extension's command runs first, since its reply decides whether the message is for the model.
+	reply, err := command.Run(ctx, argument)
+	if err == nil && reply.Prompt != "" {
+		message.Blocks = append(slices.Clip(message.Blocks), history.Block{Kind: history.BlockText, Text: reply.Prompt, Hidden: true})
+		return s.converse(ctx, message)
+	}
+	if err := s.insertAside(message); err != nil {
+		return turn.Report{}, err
+	}
+	return s.reply(ctx, reply, err)
+}
+
+func (s *Session) insertAside(message history.Message) error {
+	message.Aside = true
+	err := s.stream.log.Append(history.Event{Message: &message})
+	s.noteInserted(message)
+	return err
+}
+
+// reply shows a command's answer. Its error is an answer too, unless a model call or a cancellation caused it.
+func (s *Session) reply(ctx context.Context, reply turn.Reply, err error) (turn.Report, error) {
+	if failsTurn(err) {
+		return turn.Report{}, err
+	}
+	if err != nil {
+		reply.Text = sentence(err.Error())
+	}
+	message := asideAnswer(reply.Text)
+	err = s.stream.log.Append(history.Event{Message: &message})
+	s.client.Show(ctx, turn.Update{Message: &message})
+	return turn.Report{Stop: turn.StopEndTurn, Answer: reply.Text}, err
+}
+
+func failsTurn(err error) bool {
+	_, byModel := errors.AsType[*turn.ModelError](err)
+	_, byBudget := errors.AsType[*turn.BudgetError](err)
+	return byModel || byBudget || errors.Is(err, turn.ErrCancelled)
+}
+
+func asideAnswer(text string) history.Message {
+	return history.Message{ID: uuid.NewString(), Role: history.RoleAssistant, Aside: true, Blocks: []history.Block{history.Text(text)}}
+}
+
+func sentence(text string) string {
+	if text == "" {
+		return text
+	}
+	runes := []rune(strings.TrimSuffix(text, ".") + ".")
+	runes[0] = unicode.ToUpper(runes[0])
+	return string(runes)
+}
+
+// sideQuestion stores nothing but its run record.
+func (s *Session) sideQuestion(ctx context.Context, message history.Message, question string) (turn.Report, error) {
+	s.noteInserted(message)
+	if question == "" {
+		s.client.Show(ctx, turn.Update{Message: new(asideAnswer("Ask the question with it, as in `/btw what does this flag do?`"))})
+		return turn.Report{Stop: turn.StopEndTurn}, nil
+	}
+	attached := slices.DeleteFunc(slices.Clone(message.Blocks), func(b history.Block) bool { return b.Kind == history.BlockText })
+	return s.engine.SideQuestion(ctx, history.Message{Blocks: append(attached, history.Text(question))})
+}

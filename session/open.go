@@ -1,0 +1,193 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// ErrBadWorkspace is wrapped by the error of a workspace whose directories can't be worked in.
+var ErrBadWorkspace = errors.New("invalid directory")
+
+// source gives a session that is opening its writer, which may be nil, and its events so far.
+type source func() (history.Writer, []history.Event, error)
+
+// New opens an empty session with a new id, and stores it at once. A nil client allows nothing that needs permission.
+func (r *Registry) New(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
+	workspace.SessionID = uuid.NewString()
+	return r.open(workspace, client, r.created(ctx, workspace, nil))
+}
+
+// Load opens the retained session workspace.SessionID. If it is open here it is
+// closed first, unless it is at work. It fails with [history.ErrNotFound], [history.ErrHeld] or [ErrBusy].
+func (r *Registry) Load(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
+	id := workspace.SessionID
+	if !r.options.RetainHistory {
+		return nil, fmt.Errorf("%w; history is not retained", notFound(id))
+	}
+	if err := checkDirectories(workspace); err != nil {
+		return nil, err
+	}
+	if s, err := r.Get(id); err == nil {
+		if s.Busy() {
+			return nil, ErrBusy
+		}
+		if err := r.Release(id); err != nil {
+			return nil, err
+		}
+	}
+	return r.open(workspace, client, func() (history.Writer, []history.Event, error) {
+		writer, err := r.options.Store.Open(ctx, id)
+		if err != nil {
+			return nil, nil, err
+		}
+		events, err := r.options.Store.Read(ctx, id)
+		if err != nil {
+			return nil, nil, errors.Join(err, writer.Close())
+		}
+		return writer, events, nil
+	})
+}
+
+// Fork opens a new session that starts with the conversation of another:
+// one that is open here, or a retained one, even if that is open elsewhere.
+func (r *Registry) Fork(ctx context.Context, id string, workspace turn.Workspace, client Client) (*Session, error) {
+	events, err := r.eventsOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	events = history.Fork(events)
+	if n := len(events); n > 0 {
+		events[n-1].Time = time.Now().UTC().Truncate(time.Microsecond) // so that it is listed as new
+	}
+	workspace.SessionID = uuid.NewString()
+	return r.open(workspace, client, r.created(ctx, workspace, events))
+}
+
+func (r *Registry) eventsOf(ctx context.Context, id string) ([]history.Event, error) {
+	s, err := r.Get(id)
+	if err == nil {
+		return s.stream.Events(), nil
+	}
+	if !r.options.RetainHistory {
+		return nil, err
+	}
+	if _, err := r.options.Store.Stat(ctx, id); err != nil {
+		return nil, err
+	}
+	return r.options.Store.Read(ctx, id)
+}
+
+func (r *Registry) created(ctx context.Context, workspace turn.Workspace, events []history.Event) source {
+	return func() (history.Writer, []history.Event, error) {
+		store, id := r.options.Store, workspace.SessionID
+		if store == nil {
+			return nil, events, nil
+		}
+		writer, err := store.Create(ctx, id, filepath.Clean(workspace.Cwd))
+		if err != nil || len(events) == 0 {
+			return writer, events, err
+		}
+		if err := writer.Append(ctx, events); err != nil {
+			return nil, nil, errors.Join(err, writer.Close(), store.Delete(ctx, id))
+		}
+		return writer, events, nil
+	}
+}
+
+func (r *Registry) open(workspace turn.Workspace, client Client, from source) (*Session, error) {
+	if err := checkDirectories(workspace); err != nil {
+		return nil, err
+	}
+	agent, err := r.options.Agent()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.makeRoom(); err != nil {
+		return nil, err
+	}
+	var s *Session
+	writer, events, err := from()
+	if err == nil {
+		s, err = r.newSession(agent, workspace, client, history.NewLog(writer, events))
+	}
+	if refused := r.register(s); refused != nil {
+		return nil, errors.Join(refused, s.close(refused))
+	}
+	return s, err
+}
+
+func checkDirectories(workspace turn.Workspace) error {
+	for _, dir := range append([]string{workspace.Cwd}, workspace.Dirs...) {
+		if !filepath.IsAbs(dir) {
+			return fmt.Errorf("%w: %.200q is not an absolute path", ErrBadWorkspace, dir)
+		}
+		if info, err := os.Stat(dir); err != nil {
+			return fmt.Errorf("%w: %w", ErrBadWorkspace, err)
+		} else if !info.IsDir() {
+			return fmt.Errorf("%w: %s is a file", ErrBadWorkspace, dir)
+		}
+	}
+	return nil
+}
+
+// makeRoom reserves a place for one more session, which register takes or gives back.
+func (r *Registry) makeRoom() error {
+	limit := r.options.Limits.Sessions
+	for !r.reserve(limit) {
+		idle := r.longestIdle()
+		if idle == nil || !r.options.RetainHistory {
+			return &LimitError{What: "sessions per connection", Limit: limit}
+		}
+		if err := r.Release(idle.ID()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Registry) reserve(limit int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.sessions)+r.opening >= limit {
+		return false
+	}
+	r.opening++
+	return true
+}
+
+func (r *Registry) longestIdle() *Session {
+	var oldest *Session
+	var since time.Time
+	for _, s := range r.Sessions() {
+		if updated := s.Info().Updated; !s.Busy() && !s.stream.hasWork() && (oldest == nil || updated.Before(since)) {
+			oldest, since = s, updated
+		}
+	}
+	return oldest
+}
+
+// register ends a reservation. s is nil if it failed to open.
+func (r *Registry) register(s *Session) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.opening--
+	switch {
+	case s == nil:
+	case r.closed:
+		return ErrConnectionEnded
+	case r.sessions[s.ID()] != nil:
+		return history.ErrHeld
+	default:
+		r.sessions[s.ID()] = s
+	}
+	return nil
+}

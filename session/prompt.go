@@ -1,0 +1,120 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const titleBytes = 80
+
+// ErrEmptyPrompt is the refusal of a prompt with nothing in it.
+var ErrEmptyPrompt = errors.New("the prompt is empty")
+
+// RepeatedError finishes a prompt whose idempotency key was used before. Nothing was run.
+type RepeatedError struct {
+	// MessageID is that of the first prompt with the key.
+	MessageID string
+}
+
+func (e *RepeatedError) Error() string { return "the prompt repeats message " + e.MessageID }
+
+// Prompt is a user's message and its two signals. Both are optional, are given
+// in order with the session's updates, and must not block.
+type Prompt struct {
+	// Message needs only Blocks, and Key if the client may retry.
+	Message history.Message
+	// Inserted says that the message, now with its ID, is stored in the conversation.
+	Inserted func(message history.Message)
+	// Finished comes exactly once, with or without Inserted before it.
+	// A cancelled prompt's error wraps [turn.ErrCancelled] and the cause.
+	Finished func(report turn.Report, err error)
+}
+
+// Submit queues a prompt or a slash command, and returns at once. If it fails, no signal follows.
+// The turn belongs to the session: ctx ending is only one more way to cancel it.
+func (s *Session) Submit(ctx context.Context, prompt Prompt) error {
+	message := &prompt.Message
+	if !slices.ContainsFunc(message.Blocks, hasContent) {
+		return ErrEmptyPrompt
+	}
+	if err := s.checkKey(message.Key); err != nil {
+		return err
+	}
+	message.ID, message.Role = uuid.NewString(), history.RoleUser
+	name, _ := parseCommand(*message)
+	return s.enqueue(ctx, &pending{Prompt: prompt, beside: name == sideQuestionCommand, work: func(ctx context.Context) (turn.Report, error) {
+		if err := s.checkKey(message.Key); err != nil { // the first may have been waiting too
+			return turn.Report{}, err
+		}
+		return s.answer(ctx, *message)
+	}})
+}
+
+// Prompt submits text and waits for its turn to finish.
+func (s *Session) Prompt(ctx context.Context, text string) (turn.Report, error) {
+	return await(func(finished func(turn.Report, error)) error {
+		return s.Submit(ctx, Prompt{Message: history.UserMessage(text), Finished: finished})
+	})
+}
+
+// await turns a Finished signal into a return.
+func await(submit func(finished func(turn.Report, error)) error) (report turn.Report, err error) {
+	done := make(chan struct{})
+	refused := submit(func(r turn.Report, e error) {
+		report, err = r, e
+		close(done)
+	})
+	if refused != nil {
+		return turn.Report{}, refused
+	}
+	<-done
+	return report, err
+}
+
+func hasContent(b history.Block) bool {
+	return b.Kind != history.BlockText || clip.Line(b.Text, titleBytes) != ""
+}
+
+func (s *Session) checkKey(key string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if id, used := s.keys[key]; used {
+		return &RepeatedError{MessageID: id}
+	}
+	return nil
+}
+
+// converse runs an ordinary turn.
+func (s *Session) converse(ctx context.Context, message history.Message) (turn.Report, error) {
+	if err := s.entitle(message); err != nil {
+		return turn.Report{}, err
+	}
+	s.stream.listen(true)
+	defer s.stream.listen(false)
+	return s.engine.Run(ctx, func(ctx context.Context, run *turn.Run) error {
+		_, err := run.Loop(ctx, message)
+		return err
+	})
+}
+
+// entitle names the session after its first prompt that has text, at no model cost.
+func (s *Session) entitle(message history.Message) error {
+	s.mu.Lock()
+	untitled := s.title == ""
+	s.title = cmp.Or(s.title, clip.Line(message.Text(), titleBytes))
+	title := s.title
+	s.mu.Unlock()
+	if !untitled || title == "" {
+		return nil
+	}
+	s.client.Retitled(title)
+	return s.stream.log.Stage(history.Event{Title: title})
+}

@@ -1,0 +1,201 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// pending is a prompt or a scope, from its admission to its Finished signal.
+type pending struct {
+	Prompt
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	unwatch func() bool
+	work    func(ctx context.Context) (turn.Report, error)
+	// beside is set for work that doesn't wait for the session's turn.
+	beside bool
+}
+
+// enqueue admits p. Its Finished signal follows exactly once, unless enqueue fails.
+func (s *Session) enqueue(ctx context.Context, p *pending) error {
+	if err := s.registry.admit(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.refusal(p); err != nil {
+		s.registry.dismiss()
+		return err
+	}
+	p.ctx, p.cancel = context.WithCancelCause(s.ctx)
+	if ctx.Err() != nil {
+		p.cancel(context.Cause(ctx))
+	}
+	p.unwatch = context.AfterFunc(ctx, func() { s.withdraw(p, context.Cause(ctx)) })
+	if p.beside {
+		s.running = append(s.running, p)
+		s.workers.Go(func() {
+			report, err := p.work(p.ctx)
+			s.finish(p, report, err)
+		})
+		return nil
+	}
+	s.reviews.interrupt()
+	s.waiting = append(s.waiting, p)
+	if !s.working {
+		s.working = true
+		first := s.takeNext()
+		s.workers.Go(func() { s.work(first) })
+	}
+	return nil
+}
+
+func (s *Session) refusal(p *pending) error {
+	if s.closed {
+		return notFound(s.ID())
+	}
+	if limit := s.registry.options.Limits.WaitingPrompts; !p.beside && len(s.waiting) >= limit {
+		return &LimitError{What: "prompts waiting per session", Limit: limit}
+	}
+	return nil
+}
+
+// takeNext moves the first waiting prompt to running. The caller holds mu.
+func (s *Session) takeNext() *pending {
+	if len(s.waiting) == 0 {
+		s.working = false
+		return nil
+	}
+	p := s.waiting[0]
+	s.waiting, s.running = slices.Delete(s.waiting, 0, 1), append(s.running, p)
+	return p
+}
+
+// work runs the session's prompts one at a time, in arrival order, until none is left.
+func (s *Session) work(p *pending) {
+	for p != nil {
+		report, err := s.takeTurn(p)
+		s.finish(p, report, err)
+		if err == nil && report.Stop == turn.StopEndTurn {
+			s.reviewIfDue()
+		}
+		s.mu.Lock()
+		p = s.takeNext()
+		s.mu.Unlock()
+	}
+}
+
+func (s *Session) takeTurn(p *pending) (turn.Report, error) {
+	if !s.reviews.supersede(p.ctx) {
+		s.logger.Warn("a superseded review did not acknowledge in time")
+	}
+	select {
+	case s.registry.turns <- struct{}{}:
+		defer func() { <-s.registry.turns }()
+	case <-p.ctx.Done():
+	}
+	if p.ctx.Err() != nil {
+		return turn.Report{}, p.ctx.Err()
+	}
+	if err := s.refreshCredentials(); err != nil {
+		return turn.Report{}, err
+	}
+	report, err := p.work(p.ctx)
+	if failure, ok := errors.AsType[*turn.ModelError](err); ok && failure.Kind == turn.FailureAuth {
+		s.staleCredentials.Store(true)
+	}
+	return report, err
+}
+
+// refreshCredentials lets a key that was stored by another process take effect without a restart.
+func (s *Session) refreshCredentials() error {
+	if !s.staleCredentials.Swap(false) {
+		return nil
+	}
+	agent, err := s.registry.options.Agent()
+	if err == nil {
+		err = s.engine.Reauthorize(agent)
+	}
+	if err != nil {
+		s.staleCredentials.Store(true)
+	}
+	return err
+}
+
+// finish frees the prompt's place before it signals, so that the client may send the next at once.
+func (s *Session) finish(p *pending, report turn.Report, err error) {
+	if p.ctx.Err() != nil && !errors.Is(err, turn.ErrCancelled) {
+		err = fmt.Errorf("%w: %w", turn.ErrCancelled, context.Cause(p.ctx))
+	}
+	s.mu.Lock()
+	s.running = slices.DeleteFunc(s.running, func(other *pending) bool { return other == p })
+	s.mu.Unlock()
+	p.unwatch()
+	p.cancel(nil)
+	s.registry.dismiss()
+	if p.Finished != nil {
+		p.Finished(report, err)
+	}
+}
+
+// withdraw cancels one prompt. If that was still waiting, it finishes now.
+func (s *Session) withdraw(p *pending, cause error) {
+	s.mu.Lock()
+	p.cancel(cause)
+	i := slices.Index(s.waiting, p)
+	if i >= 0 {
+		s.waiting = slices.Delete(s.waiting, i, i+1)
+	}
+	s.mu.Unlock()
+	if i >= 0 {
+		s.finish(p, turn.Report{}, nil)
+	}
+}
+
+// Cancel stops the running turn and every waiting prompt. Background tasks go on.
+func (s *Session) Cancel() { s.cancelPrompts(errUserCancelled) }
+
+func (s *Session) cancelPrompts(cause error) {
+	s.mu.Lock()
+	waiting, running := s.waiting, slices.Clone(s.running)
+	s.waiting = nil
+	s.mu.Unlock()
+	for _, p := range waiting {
+		p.cancel(cause)
+		s.finish(p, turn.Report{}, nil)
+	}
+	for _, p := range running {
+		p.cancel(cause)
+	}
+}
+
+// Busy reports whether a prompt is running or waiting.
+func (s *Session) Busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.running)+len(s.waiting) > 0
+}
+
+// noteInserted gives the Inserted signal if message is that of a running prompt, and reports whether it is.
+func (s *Session) noteInserted(message history.Message) bool {
+	s.mu.Lock()
+	i := slices.IndexFunc(s.running, func(p *pending) bool { return p.Message.ID == message.ID })
+	if i < 0 {
+		s.mu.Unlock()
+		return false
+	}
+	p := s.running[i]
+	if message.Key != "" {
+		s.keys[message.Key] = message.ID
+	}
+	s.mu.Unlock()
+	if p.Inserted != nil {
+		p.Inserted(p.Message)
+	}
+	return true
+}

@@ -1,0 +1,173 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// The causes with which a session's work is cancelled.
+var (
+	ErrConnectionEnded = errors.New("the connection ended")
+	ErrClosed          = errors.New("the session was closed")
+	errUserCancelled   = errors.New("the user cancelled the turn")
+)
+
+// ErrBusy is the refusal to load a session that is open and at work.
+var ErrBusy = errors.New("the session is busy; cancel its turn or wait for it")
+
+// Options configure a [Registry].
+type Options struct {
+	// Agent is required. It is called for each session that is opened, and again
+	// after a provider refused the credentials, so it may reread them.
+	Agent func() (*turn.Agent, error)
+	// Store is where history is written as it happens. With none it stays in the session's memory.
+	Store history.Store
+	// RetainHistory keeps a session in the Store when it closes. Only then can stored sessions be loaded.
+	RetainHistory bool
+	Limits        Limits
+}
+
+// Registry is the sessions of one connection. It is safe for concurrent use.
+type Registry struct {
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	options Options
+	turns   chan struct{} // a slot for each running turn
+
+	closing sync.WaitGroup // sessions that have left the map and are being closed
+
+	mu       sync.Mutex
+	sessions map[string]*Session
+	opening  int
+	admitted int
+	closed   bool
+}
+
+// NewRegistry returns an empty registry, whose work is cancelled when ctx ends. The caller must Close it.
+func NewRegistry(ctx context.Context, options Options) *Registry {
+	options.Limits = options.Limits.withDefaults()
+	options.RetainHistory = options.RetainHistory && options.Store != nil
+	r := &Registry{options: options, sessions: make(map[string]*Session), turns: make(chan struct{}, options.Limits.RunningPrompts)}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	return r
+}
+
+// Get returns an open session, or fails with [history.ErrNotFound].
+func (r *Registry) Get(id string) (*Session, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := r.sessions[id]; s != nil {
+		return s, nil
+	}
+	return nil, notFound(id)
+}
+
+func notFound(id string) error { return fmt.Errorf("%w: %.80q", history.ErrNotFound, id) }
+
+// Sessions returns the open sessions, in no order.
+func (r *Registry) Sessions() []*Session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.sessions))
+}
+
+// Prompts counts the prompts that are running or waiting.
+func (r *Registry) Prompts() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.admitted
+}
+
+// List returns a page of the stored sessions. Without retention it returns all of
+// this registry's own, since no other connection may learn of another's.
+func (r *Registry) List(ctx context.Context, query history.Query) (history.Page, error) {
+	if r.options.RetainHistory {
+		return r.options.Store.List(ctx, query)
+	}
+	if query.Cursor != "" {
+		return history.Page{}, history.ErrBadCursor
+	}
+	var page history.Page
+	for _, s := range r.Sessions() {
+		if info := s.Info(); query.Cwd == "" || query.Cwd == info.Cwd {
+			page.Sessions = append(page.Sessions, info)
+		}
+	}
+	slices.SortFunc(page.Sessions, func(a, b history.Info) int { return b.Updated.Compare(a.Updated) })
+	return page, nil
+}
+
+// Authenticate checks that the agent can be configured, and has the open
+// sessions take up its credentials at their next prompt.
+func (r *Registry) Authenticate() error {
+	if _, err := r.options.Agent(); err != nil {
+		return err
+	}
+	for _, s := range r.Sessions() {
+		s.staleCredentials.Store(true)
+	}
+	return nil
+}
+
+// Release closes a session: its work is stopped, and its history dropped unless it is retained.
+// An unknown id is no error.
+func (r *Registry) Release(id string) error {
+	r.mu.Lock()
+	s := r.sessions[id]
+	if s == nil {
+		r.mu.Unlock()
+		return nil
+	}
+	delete(r.sessions, id)
+	r.closing.Add(1)
+	r.mu.Unlock()
+	defer r.closing.Done()
+	return s.close(ErrClosed)
+}
+
+// Delete closes a session and erases it from the store. An unknown id is no error.
+func (r *Registry) Delete(ctx context.Context, id string) error {
+	if err := r.Release(id); !r.options.RetainHistory {
+		return err
+	}
+	return r.options.Store.Delete(ctx, id)
+}
+
+// Close ends the connection: it closes all of the sessions together, and waits for that.
+func (r *Registry) Close() error {
+	r.cancel(ErrConnectionEnded)
+	r.mu.Lock()
+	sessions := slices.Collect(maps.Values(r.sessions))
+	clear(r.sessions)
+	r.closed = true
+	failures := make([]error, len(sessions))
+	for i, s := range sessions {
+		r.closing.Go(func() { failures[i] = s.close(ErrConnectionEnded) })
+	}
+	r.mu.Unlock()
+	r.closing.Wait()
+	return errors.Join(failures...)
+}
+
+func (r *Registry) admit() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if limit := r.options.Limits.AdmittedPrompts; r.admitted >= limit {
+		return &LimitError{What: "prompts per connection", Limit: limit}
+	}
+	r.admitted++
+	return nil
+}
+
+func (r *Registry) dismiss() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.admitted--
+}

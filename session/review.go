@@ -1,0 +1,131 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const (
+	// A turn with this many tool steps is reviewed without waiting for the count of turns.
+	reviewAfterSteps = 10
+	previewBytes     = 80
+)
+
+// reviewIfDue starts a background review, unless a prompt is waiting.
+func (s *Session) reviewIfDue() {
+	if !isReviewDue(s.stream.Events(), s.reviewed.Load(), s.agent.Review.Every) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed || len(s.waiting) > 0 {
+		return
+	}
+	if token := s.reviews.claim(s.ctx); token != nil {
+		s.workers.Go(func() { s.reviewInBackground(token) })
+	}
+}
+
+// isReviewDue reads the turns after the mark from the log, so an interrupted
+// review is made up later, and a restart loses no count.
+func isReviewDue(events []history.Event, mark int64, every int) bool {
+	if every <= 0 {
+		return false
+	}
+	first, _ := slices.BinarySearchFunc(events, mark+1, func(e history.Event, seq int64) int { return int(e.Seq - seq) })
+	turns, steps, run := 0, 0, ""
+	for _, e := range events[first:] {
+		if m := e.Message; m != nil && !m.Aside {
+			if e.Run != run {
+				run, steps = e.Run, 0
+			}
+			if slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Call != nil }) {
+				steps++
+			}
+		}
+		if e.RunEnd != nil && e.Run == run && e.RunEnd.Status == history.RunCompleted {
+			if turns++; turns >= every || steps >= reviewAfterSteps {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *Session) reviewInBackground(token *reviewToken) {
+	select {
+	case <-time.After(s.agent.Review.Delay):
+	case <-token.ctx.Done():
+	}
+	if token.ctx.Err() != nil {
+		s.reviews.acknowledge(token)
+		return
+	}
+	report, err := s.review(token.ctx, turn.ReviewOptions{})
+	// Even a superseded review may have saved something, and the user must hear of it.
+	if lines := describeLessons(report.Lessons, s.agent.Review.Notices); len(lines) > 0 {
+		s.client.Show(token.ctx, turn.Update{Notice: &turn.Notice{Text: "Learned: " + strings.Join(lines, "; ")}})
+	}
+	s.reviews.acknowledge(token)
+
+	if stored := s.stream.log.Append(); err == nil {
+		err = stored
+	}
+	if err != nil && !errors.Is(err, turn.ErrCancelled) && s.ctx.Err() == nil {
+		s.logger.Warn("the review failed, and will be tried again after the next turn", "origin", string(history.OriginReview))
+	}
+}
+
+// review runs one review, and stages the mark if it completes.
+func (s *Session) review(ctx context.Context, options turn.ReviewOptions) (turn.Report, error) {
+	events := s.stream.Events()
+	through := events[len(events)-1].Seq
+	report, err := s.engine.Review(ctx, options)
+	if err != nil {
+		return report, err
+	}
+	s.reviewed.Store(through)
+	return report, s.stream.log.Stage(history.Event{Reviewed: through})
+}
+
+func (s *Session) refine(ctx context.Context, focus string) (turn.Reply, error) {
+	report, err := s.review(ctx, turn.ReviewOptions{Requested: true, Focus: focus})
+	lines := describeLessons(report.Lessons, turn.NoticesVerbose)
+	switch {
+	case err != nil && len(lines) > 0:
+		s.notify(turn.Notice{Text: "Learned: " + strings.Join(lines, "; ")})
+		return turn.Reply{}, err
+	case err != nil:
+		return turn.Reply{}, err
+	case len(lines) == 0:
+		return turn.Reply{Text: "The review found nothing to save."}, nil
+	}
+	return turn.Reply{Text: "The review saved:\n\n- " + strings.Join(lines, "\n- ")}, nil
+}
+
+func describeLessons(lessons []turn.Lesson, level turn.NoticeLevel) []string {
+	if level == turn.NoticesOff {
+		return nil
+	}
+	lines := make([]string, len(lessons))
+	for i, lesson := range lessons {
+		before, after := clip.Line(lesson.Old, previewBytes), clip.Line(lesson.New, previewBytes)
+		switch {
+		case level != turn.NoticesVerbose || before+after == "":
+			lines[i] = lesson.Summary
+		case before == "" || after == "":
+			lines[i] = fmt.Sprintf("%s: “%s”", lesson.Summary, clip.Line(lesson.Old+lesson.New, 2*previewBytes))
+		default:
+			lines[i] = fmt.Sprintf("%s: “%s” → “%s”", lesson.Summary, before, after)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,191 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// finishedTasksKept bounds the list of tasks in a long session.
+const finishedTasksKept = 32
+
+// Stream holds a session's history, inbox and background tasks.
+// It implements [turn.Background], and is safe for concurrent use.
+type Stream struct {
+	session *Session
+	log     *history.Log
+
+	mu        sync.Mutex
+	inbox     []history.Message
+	listening bool // a turn will read the inbox before it ends
+	tasks     []*task
+	started   int
+}
+
+type task struct {
+	turn.Task
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// Events returns the session's history. The caller must not change it.
+func (s *Stream) Events() []history.Event { return s.log.Events() }
+
+// Post adds a message to the inbox. The model reads it at its next step, or with the next prompt.
+func (s *Stream) Post(message history.Message) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.post(message)
+}
+
+func (s *Stream) post(message history.Message) error {
+	if limit := s.session.registry.options.Limits.Inbox; len(s.inbox) >= limit {
+		return &LimitError{What: "messages in the inbox", Limit: limit}
+	}
+	s.inbox = append(s.inbox, message)
+	return nil
+}
+
+// Steer posts a message only if a running turn will still read it, and reports whether one will.
+func (s *Stream) Steer(message history.Message) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.listening {
+		return false, nil
+	}
+	err := s.post(message)
+	return err == nil, err
+}
+
+// Drain empties the inbox. With final set and nothing there, steering ends in the
+// same step, so no message can slip in behind a turn's last look.
+func (s *Stream) Drain(final bool) []history.Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	messages := s.inbox
+	s.inbox = nil
+	s.listening = s.listening && (!final || len(messages) > 0)
+	return messages
+}
+
+func (s *Stream) listen(on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listening = on
+}
+
+// Start runs work until it ends or the session does, and returns the task's id.
+// What work returns is posted to the inbox, unless it is empty.
+func (s *Stream) Start(described turn.Task, work func(ctx context.Context) string) (string, error) {
+	ctx, cancel := context.WithCancel(s.session.ctx)
+	t := &task{Task: described, cancel: cancel, done: make(chan struct{})}
+	if err := s.add(t); err != nil {
+		cancel()
+		return "", err
+	}
+	s.session.client.TaskChanged(t.Task, "")
+	if !s.session.Go(func(context.Context) { s.finish(t, s.perform(ctx, work)) }) {
+		s.finish(t, "")
+		return "", ErrClosed
+	}
+	return t.ID, nil
+}
+
+func (s *Stream) add(t *task) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := s.runningTasks()
+	if limit := s.session.registry.options.Limits.Tasks; running >= limit {
+		return &LimitError{What: "background tasks per session", Limit: limit}
+	}
+	if len(s.tasks)-running >= finishedTasksKept {
+		oldest := slices.IndexFunc(s.tasks, func(other *task) bool { return other.Done })
+		s.tasks = slices.Delete(s.tasks, oldest, oldest+1)
+	}
+	s.started++
+	t.ID, t.Started, t.Done = fmt.Sprintf("job-%d", s.started), time.Now(), false
+	s.tasks = append(s.tasks, t)
+	return nil
+}
+
+func (s *Stream) perform(ctx context.Context, work func(ctx context.Context) string) (result string) {
+	defer func() {
+		if value := recover(); value != nil {
+			s.session.logger.Error("recovered from a panic", "stack", string(debug.Stack()))
+			result = fmt.Sprintf("Error: panic: %v", value)
+		}
+	}()
+	return work(ctx)
+}
+
+func (s *Stream) finish(t *task, result string) {
+	defer close(t.done)
+	t.cancel()
+	s.mu.Lock()
+	t.Done = true
+	ended := t.Task
+	var err error
+	if result != "" {
+		report := history.Text(fmt.Sprintf("[Background task %s has ended: %s]\n%s", t.ID, t.Title, result))
+		report.Hidden = true
+		err = s.post(history.Message{Role: history.RoleUser, Blocks: []history.Block{report}})
+	}
+	s.mu.Unlock()
+	if err != nil {
+		s.session.notify(turn.Notice{Warning: true, Text: fmt.Sprintf("The model won't hear how %s ended: %v.", ended.ID, err)})
+	}
+	s.session.client.TaskChanged(ended, result)
+}
+
+// Tasks lists the running tasks and the latest finished ones, oldest first.
+func (s *Stream) Tasks() []turn.Task {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tasks := make([]turn.Task, len(s.tasks))
+	for i, t := range s.tasks {
+		tasks[i] = t.Task
+	}
+	return tasks
+}
+
+// Stop cancels a task, and waits for it while ctx lasts.
+func (s *Stream) Stop(ctx context.Context, id string) error {
+	s.mu.Lock()
+	i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.ID == id })
+	if i < 0 {
+		s.mu.Unlock()
+		return fmt.Errorf("there is no task %.40q", id)
+	}
+	t := s.tasks[i]
+	s.mu.Unlock()
+	t.cancel()
+	select {
+	case <-t.done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// hasWork reports whether releasing the session would lose a task or a message.
+func (s *Stream) hasWork() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.inbox) > 0 || s.runningTasks() > 0
+}
+
+func (s *Stream) runningTasks() int {
+	running := 0
+	for _, t := range s.tasks {
+		if !t.Done {
+			running++
+		}
+	}
+	return running
+}

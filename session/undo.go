@@ -1,0 +1,94 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// commandsNamed is how many of a turn's commands the reply to /undo lists.
+const commandsNamed = 5
+
+func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
+	last, ok := history.LastTurn(s.stream.Events())
+	if !ok {
+		return turn.Reply{}, errors.New("there is nothing to undo")
+	}
+	lines := append([]string{fmt.Sprintf("Undid “%s”.\n", clip.Line(last.Prompt, titleBytes))}, s.moveFiles(ctx, last, backward)...)
+	if len(last.Commands) > 0 {
+		lines = append(lines, "\nThat turn ran commands, whose effects were not undone:\n")
+		for _, command := range last.Commands[:min(len(last.Commands), commandsNamed)] {
+			lines = append(lines, "- "+code(command))
+		}
+		if more := len(last.Commands) - commandsNamed; more > 0 {
+			lines = append(lines, fmt.Sprintf("- and %d more", more))
+		}
+	}
+	return s.concludeMove(ctx, history.Event{Undo: last.Run}, lines)
+}
+
+func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
+	undone, ok := history.LastUndone(s.stream.Events())
+	if !ok {
+		return turn.Reply{}, errors.New("there is nothing to redo")
+	}
+	lines := append([]string{fmt.Sprintf("Redid “%s”.\n", clip.Line(undone.Prompt, titleBytes))}, s.moveFiles(ctx, undone, forward)...)
+	if len(undone.Commands) > 0 {
+		lines = append(lines, "\nThat turn's commands were not run again.")
+	}
+	return s.concludeMove(ctx, history.Event{Redo: undone.Run}, lines)
+}
+
+// concludeMove comes after the files have moved. Moving them is idempotent, so
+// if the process dies in between, the same command finishes the job.
+func (s *Session) concludeMove(ctx context.Context, event history.Event, lines []string) (turn.Reply, error) {
+	if err := s.stream.log.Stage(event); err != nil {
+		return turn.Reply{}, err
+	}
+	s.client.Show(ctx, turn.Update{Context: new(s.engine.Context())})
+	return turn.Reply{Text: strings.TrimSpace(strings.Join(lines, "\n"))}, nil
+}
+
+// moveFiles moves each of a turn's files, and returns a line on each.
+func (s *Session) moveFiles(ctx context.Context, t history.Turn, way direction) []string {
+	var files []fileHistory
+	for _, change := range t.Changes {
+		if i := slices.IndexFunc(files, func(f fileHistory) bool { return f[0].Path == change.Path }); i >= 0 {
+			files[i] = append(files[i], change)
+		} else {
+			files = append(files, fileHistory{change})
+		}
+	}
+	if way == backward {
+		slices.Reverse(files) // so that a new directory is empty by the time its first file goes
+	}
+	lines := make([]string, len(files))
+	for i, file := range files {
+		name := code(s.displayPath(file[0].Path))
+		switch err := file.move(ctx, way, s.client.Buffers()); {
+		case err != nil:
+			lines[i] = fmt.Sprintf("- Left %s alone: %v.", name, err)
+		case way == backward && file[0].Created:
+			lines[i] = "- Removed " + name
+		default:
+			lines[i] = "- Restored " + name
+		}
+	}
+	return lines
+}
+
+func (s *Session) displayPath(path string) string {
+	if cwd, err := filepath.EvalSymlinks(s.workspace.Cwd); err == nil {
+		if relative, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return path
+}

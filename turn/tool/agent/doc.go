@@ -1,0 +1,3 @@
+// Package agent has the tools with which an agent organises its own work:
+// [Plan], [AskUser] and [Delegate].
+package agent
