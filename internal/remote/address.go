@@ -34,6 +34,9 @@ func parseAddress(text string) (address, error) {
 	if a.scheme == "wss" {
 		a.port = cmp.Or(u.Port(), "443")
 	}
+	if !validHost(a.host) {
+		return address{}, errors.New("the address's host must be an ASCII name, an IPv4 address, or an IPv6 address in brackets")
+	}
 	if _, err := strconv.ParseUint(a.port, 10, 16); err != nil {
 		return address{}, errors.New("the address's port must be at most 65535")
 	}
@@ -41,6 +44,16 @@ func parseAddress(text string) (address, error) {
 		return address{}, fmt.Errorf("the path %s is reserved: use /acp", a.path)
 	}
 	return a, nil
+}
+
+func validHost(host string) bool {
+	name := host
+	if ip, err := netip.ParseAddr(host); err == nil {
+		name = ip.Zone()
+	}
+	return !strings.ContainsFunc(name, func(r rune) bool {
+		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_", r)
+	})
 }
 
 func parseSocketPath(path string) (address, error) {

@@ -69,7 +69,7 @@ func TestPlaintextOffLoopbackNeedsItsSetting(t *testing.T) {
 }
 
 func FuzzParseAddress(f *testing.F) {
-	for _, seed := range []string{"unix:///run/a.sock", "unix:a", loopback, "wss://[::1%25lo]", "ws://:80/a%20b"} {
+	for _, seed := range []string{"unix:///run/a.sock", "unix:a", loopback, "wss://[::1%25lo]", "ws://:80/a%20b", "ws://::", "ws://[::%25\x84]"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
