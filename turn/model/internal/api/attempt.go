@@ -38,7 +38,7 @@ type Feature struct {
 
 // Begin starts an attempt. It leaves request as it is.
 func (c *Client) Begin(request turn.Request) (*Attempt, error) {
-	if _, err := c.address(""); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
 	if c.config.Name == "" {

@@ -47,8 +47,9 @@ func (a *Attempt) blame(f *fault, text string, failure *turn.ModelError) bool {
 	switch {
 	case isOverflow(text):
 		failure.Kind, failure.ContextWindow = turn.FailureOverflow, cmp.Or(f.window, namedWindow(text))
-		// Compaction can't help if the room kept for the answer is most of the window.
-		if share := failure.ContextWindow / 4; share > 0 && a.limit > 2*share {
+		// Compaction can't help if the server keeps room for the answer, and that is most of the window.
+		keepsRoom := ContainsAny(text, "max_tokens", "completion", "output")
+		if share := failure.ContextWindow / 4; keepsRoom && share > 0 && a.limit > 2*share {
 			failure.Kind, failure.Change = turn.FailureParameter, a.lowerLimit(share)
 		}
 		return true
@@ -109,7 +110,7 @@ func isOverflow(text string) bool {
 
 var windowPhrase = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:context|prompt|model) (?:length|size|window)(?: is| of|:)?(?: only)? \(?(\d+)` +
-		`|\d+(?: tokens)? > (\d+)|tokens allowed \(?(\d+)|(\d+) maximum context length|limit(?: of|:| is) (\d+)`)
+		`|\d+(?: tokens)? > (\d+)|tokens allowed \(?(\d+)|(\d+) maximum context length|token limit(?: of|:| is) (\d+)`)
 })
 
 // namedWindow returns the context window that an overflow error names, or zero.
@@ -125,7 +126,8 @@ func namedWindow(text string) int {
 }
 
 func isAboutImages(text string) bool {
-	return ContainsAny(text, "image", " vision", "multimodal", "multi-modal", "inline_data", "mime type", "content must be a string")
+	return ContainsAny(text, "image", " vision", "multimodal", "multi-modal", "inline_data", "mime type",
+		"content must be a string", "should be input text")
 }
 
 func isAboutReasoning(text string) bool {

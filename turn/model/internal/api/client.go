@@ -6,13 +6,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
@@ -26,8 +26,6 @@ import (
 const (
 	maxErrorSize = 1 << 20
 	maxBodySize  = 64 << 20
-	listTimeout  = 30 * time.Second
-	maxPages     = 100
 )
 
 // sharedClient keeps one pool of connections for all models.
@@ -92,44 +90,10 @@ func (c *Client) Info() turn.ModelInfo {
 	return turn.ModelInfo{Provider: c.config.Provider, Name: c.config.Name, ContextWindow: c.config.ContextWindow, Price: c.config.Price}
 }
 
-// List gathers a list of models from path. Given each page, read returns its models and the path of
-// the next, if any. Beside an error, List returns the models of the pages before it.
-func List[Page any](ctx context.Context, c *Client, path string, read func(Page) ([]turn.ModelInfo, string)) ([]turn.ModelInfo, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, transient("the provider's list of models took more than "+listTimeout.String()))
-	defer cancel()
-	var models []turn.ModelInfo
-	for visited := []string{""}; !slices.Contains(visited, path) && len(visited) <= maxPages; {
-		visited = append(visited, path)
-		body, err := c.get(ctx, path)
-		if err != nil {
-			return models, c.explain(ctx, err, nil)
-		}
-		var page Page
-		if err := json.Unmarshal(body, &page); err != nil {
-			return models, c.explain(ctx, fatal("the provider's list of models is malformed: "+err.Error()), nil)
-		}
-		var found []turn.ModelInfo
-		found, path = read(page)
-		for _, info := range found {
-			if info.Provider = c.config.Provider; info.Name != "" {
-				models = append(models, info)
-			}
-		}
-	}
-	return models, nil
-}
-
-func (c *Client) get(ctx context.Context, path string) ([]byte, error) {
-	body, err := c.open(ctx, http.MethodGet, path, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, maxBodySize))
-}
-
 // open makes one request, and returns the body of a successful response.
 func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	var connection net.Conn
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { connection = got.Conn }})
 	request, err := c.newRequest(ctx, method, path, body)
 	if err != nil {
 		return nil, err
@@ -142,6 +106,9 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (io
 		return nil, networkFailure(request.URL, err)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
+		if body != nil && connection != nil && response.ProtoMajor == 1 && response.Header.Get("Server") == "llama.cpp" {
+			return lastBody{response.Body, connection}, nil
+		}
 		return response.Body, nil
 	}
 	defer response.Body.Close()
@@ -152,14 +119,19 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (io
 	return nil, httpFault(response, text)
 }
 
+// lastBody takes its connection with it. llama.cpp promises to keep a connection
+// but drops it just after a stream, so a request that followed at once would be lost.
+type lastBody struct {
+	io.ReadCloser
+	connection net.Conn
+}
+
+func (b lastBody) Close() error { return errors.Join(b.ReadCloser.Close(), b.connection.Close()) }
+
 func (c *Client) newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
 	address, err := c.address(path)
 	if err != nil {
 		return nil, err
-	}
-	ownService := c.provider.NeedsKey && strings.TrimRight(c.config.BaseURL, "/") == c.provider.BaseURL
-	if ownService && c.config.APIKey == "" && len(c.config.Headers) == 0 && c.config.HTTPClient == nil {
-		return nil, refused(turn.FailureAuth, fmt.Sprintf("%s needs an API key: set %s", c.provider.Name, c.provider.KeyVariables[0]))
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
@@ -172,6 +144,19 @@ func (c *Client) newRequest(ctx context.Context, method, path string, body []byt
 	maps.Copy(request.Header, c.header)
 	request.Host = cmp.Or(c.header.Get("Host"), request.Host)
 	return request, nil
+}
+
+// check finds the mistakes in the configuration that no request is needed to see.
+func (c *Client) check() error {
+	if _, err := c.address(""); err != nil {
+		return err
+	}
+	ownService := c.provider.NeedsKey && strings.TrimRight(c.config.BaseURL, "/") == c.provider.BaseURL
+	// Extra headers, or the embedder's own client, may bring credentials of another kind.
+	if ownService && c.config.APIKey == "" && len(c.config.Headers) == 0 && c.config.HTTPClient == nil {
+		return refused(turn.FailureAuth, fmt.Sprintf("%s needs an API key: set %s", c.provider.Name, c.provider.KeyVariables[0]))
+	}
+	return nil
 }
 
 // address joins the base URL and a path, and the queries of both.

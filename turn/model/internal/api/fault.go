@@ -66,7 +66,7 @@ func parseFault(data []byte) *fault {
 		_ = json.Unmarshal([]byte(inner), &body)
 	}
 	message := string(cmp.Or(body.Message, body.Error, body.Detail))
-	f := &fault{message: cmp.Or(message, string(data)), window: body.Window, recognised: message != ""}
+	f := &fault{message: cmp.Or(message, string(data)), window: max(0, body.Window), recognised: message != ""}
 	if body.Metadata.Raw != "" {
 		f.message += ": " + string(body.Metadata.Raw)
 	}

@@ -3,16 +3,62 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"io"
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
 )
+
+// List gathers a list of models from path. Given each page, read returns its models and the path of
+// the next, if any. Beside an error, List returns the models of the pages before it.
+func List[Page any](ctx context.Context, c *Client, path string, read func(Page) ([]turn.ModelInfo, string)) ([]turn.ModelInfo, error) {
+	const listTimeout, maxPages = 30 * time.Second, 100
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, transient("the provider's list of models took more than "+listTimeout.String()))
+	defer cancel()
+	var models []turn.ModelInfo
+	seen := make(map[string]bool)
+	for visited := []string{""}; !slices.Contains(visited, path) && len(visited) <= maxPages; {
+		visited = append(visited, path)
+		body, err := c.get(ctx, path)
+		if err != nil {
+			return models, c.explain(ctx, err, nil)
+		}
+		var page Page
+		if err := json.Unmarshal(body, &page); err != nil {
+			return models, c.explain(ctx, fatal("the provider's list of models is malformed: "+err.Error()), nil)
+		}
+		var found []turn.ModelInfo
+		found, path = read(page)
+		for _, info := range found {
+			if info.Provider = c.config.Provider; info.Name != "" && !seen[info.Name] {
+				seen[info.Name] = true
+				models = append(models, info)
+			}
+		}
+	}
+	return models, nil
+}
+
+func (c *Client) get(ctx context.Context, path string) ([]byte, error) {
+	body, err := c.open(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(io.LimitReader(body, maxBodySize))
+}
 
 // listedModel is an entry of OpenAI's list of models, with what other servers add to it.
 type listedModel struct {

@@ -1,0 +1,155 @@
+package api_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/model"
+	"github.com/acpagent/acp-agent/turn/model/anthropic"
+	"github.com/acpagent/acp-agent/turn/model/chat"
+	"github.com/acpagent/acp-agent/turn/model/internal/api"
+	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
+)
+
+const (
+	word = `data: {"choices":[{"delta":{"content":"a"}}]}` + "\n\n"
+	stop = `data: {"choices":[{"finish_reason":"stop"}]}` + "\n\n"
+	done = "data: [DONE]\n\n"
+)
+
+func serve(t *testing.T, handler http.HandlerFunc) model.Config {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return model.Config{Name: "m", BaseURL: server.URL, APIKey: apitest.Key}
+}
+
+func TestTheAddressAndHeadersAreAsConfigured(t *testing.T) {
+	provider := apitest.Script(apitest.Reply{Body: done})
+	config := provider.Config("", "m")
+	config.BaseURL, config.Headers = "http://model.test/v1/?api-version=1", http.Header{"x-team": {"a"}, "authorization": {"Custom b"}}
+	apitest.Send(t, chat.New(config), apitest.Hello())
+	request := provider.Requests[0]
+	assert.Equal(t, "http://model.test/v1/chat/completions?api-version=1", request.URL.String())
+	assert.Equal(t, "a", request.Header.Get("X-Team"))
+	assert.Equal(t, []string{"Custom b"}, request.Header.Values("Authorization"))
+
+	config.BaseURL = "http://model.test/v1/"
+	apitest.Send(t, anthropic.New(config), apitest.Hello())
+	assert.Equal(t, "/v1/messages", provider.Requests[1].URL.Path)
+}
+
+func TestMistakesInTheConfigurationAreNamed(t *testing.T) {
+	for want, config := range map[string]model.Config{
+		"set base_url":     {Provider: "azure", Name: "m"},
+		"base_url must be": {Name: "m", BaseURL: "localhost:8080"},
+		"set model":        {Provider: "ollama"},
+		"set GROQ_API_KEY": {Provider: "groq", Name: "m"},
+	} {
+		_, err := chat.New(config).Prepare(apitest.Hello())
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestKeysAreRemovedFromErrors(t *testing.T) {
+	provider := apitest.Script(apitest.Reply{Status: 401, Body: "bad " + apitest.Key + " header-secret url-password query-secret"})
+	config := provider.Config("", "m")
+	config.BaseURL, config.Headers = "http://u:url-password@model.test?key=query-secret", http.Header{"X-Token": {"Bearer header-secret"}}
+	want := "bad" + strings.Repeat(" [redacted]", 4) + " (HTTP 401 Unauthorized)"
+	assert.EqualError(t, apitest.Send(t, chat.New(config), apitest.Hello()).Failure, want)
+	_, err := chat.New(config).List(t.Context())
+	assert.EqualError(t, err, want)
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	other := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
+	config := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, other.BaseURL, http.StatusTemporaryRedirect)
+	})
+	result := apitest.Send(t, anthropic.New(config), apitest.Hello())
+	require.Equal(t, turn.FailureFatal, result.Kind())
+	assert.Contains(t, result.Failure.Message, other.BaseURL)
+}
+
+func TestABrokenConnectionIsTransient(t *testing.T) {
+	config := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "9999")
+		_, _ = io.WriteString(w, word)
+	})
+	result := apitest.Send(t, chat.New(config), apitest.Hello())
+	require.Equal(t, turn.FailureTransient, result.Kind())
+	assert.False(t, result.Failure.Refused)
+}
+
+func TestAServerThatIsNeverReachedDidNoWork(t *testing.T) {
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+	}
+	config := model.Config{Provider: "ollama", Name: "m", HTTPClient: &http.Client{Transport: &http.Transport{DialContext: dial}}}
+	assert.Equal(t, &turn.ModelError{
+		Kind: turn.FailureTransient, Refused: true,
+		Message: "no reply from http://localhost:11434/v1/chat/completions: dial: connection refused",
+	}, apitest.Send(t, chat.New(config), apitest.Hello()).Failure)
+}
+
+func TestAnUntrustedCertificateIsNotRetried(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	assert.Equal(t, turn.FailureFatal, apitest.Send(t, chat.New(model.Config{Name: "m", BaseURL: server.URL}), apitest.Hello()).Kind())
+}
+
+func TestModelsShareAConnectionUnlessTheServerIsKnownToDropIt(t *testing.T) {
+	for software, want := range map[string]int{"other": 1, "llama.cpp": 3} {
+		var peers sync.Map
+		config := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			peers.Store(r.RemoteAddr, true)
+			w.Header().Set("Server", software)
+			_, _ = io.WriteString(w, word+done)
+		})
+		for range 3 {
+			assert.Equal(t, "a", apitest.Send(t, chat.New(config), apitest.Hello()).Text())
+		}
+		connections := 0
+		for range peers.Range {
+			connections++
+		}
+		assert.Equal(t, want, connections, software)
+	}
+}
+
+// The variables are read once in a process, so the test runs in a new one. Nothing is dialled.
+func TestProxyVariablesAreHonoured(t *testing.T) {
+	const proxy = "http://proxy.test:3128"
+	if os.Getenv("HTTPS_PROXY") != proxy {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "HTTPS_PROXY="+proxy, "NO_PROXY=other.test", "GORACE=atexit_sleep_ms=0")
+		output, err := child.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return
+	}
+	chosen, err := api.SharedClient().Transport.(*http.Transport).Proxy(httptest.NewRequest(http.MethodPost, "https://model.test", nil))
+	require.NoError(t, err)
+	assert.Equal(t, proxy, chosen.String())
+}
+
+func TestAListThatRepeatsItsCursorEnds(t *testing.T) {
+	provider := apitest.Script(apitest.Reply{Body: `{"data":[{"id":"a"}],"has_more":true}`})
+	models, err := chat.New(provider.Config("", "")).List(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, models, 1)
+}

@@ -1,0 +1,67 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestPropertiesAreMadePortable(t *testing.T) {
+	const around = `{"$schema":"x","type":"object","properties":{"p":%s},"$defs":{"id":{"type":"string"},` +
+		`"tree":{"type":"object","properties":{"child":{"$ref":"#/$defs/tree"}}}}}`
+	for property, want := range map[string]string{
+		`{"$ref":"#/$defs/id","description":"d"}`:  `{"description":"d","type":"string"}`,
+		`{"$ref":"#/$defs/tree"}`:                  `{"type":"object","properties":{"child":{}}}`,
+		`{"$ref":"#/$defs/missing"}`:               `{}`,
+		`{"$ref":"other.json"}`:                    `{}`,
+		`{"type":["null","string"]}`:               `{"anyOf":[{"type":"null"},{"type":"string"}]}`,
+		`{"type":["array"],"items":{"const":1}}`:   `{"anyOf":[{"type":"array","items":{"enum":[1]}}]}`,
+		`{"type":"array"}`:                         `{"type":"array","items":{}}`,
+		`{"items":[{"type":"string"}]}`:            `{"items":{}}`,
+		`true`:                                     `{}`,
+		`{"required":true,"description":null}`:     `{}`,
+		`{"minimum":1,"exclusiveMinimum":true}`:    `{"minimum":1}`,
+		`{"pattern":"^(?!x).*$"}`:                  `{}`,
+		`{"pattern":"^a+$"}`:                       `{"pattern":"^a+$"}`,
+		`{"additionalProperties":{"$id":"x"}}`:     `{"additionalProperties":{}}`,
+		`{"properties":{"$ref":{},"const":{}}}`:    `{"properties":{"$ref":{},"const":{}}}`,
+		`{"properties":{"a":{}},"required":["b"]}`: `{"properties":{"a":{}}}`,
+	} {
+		got := Clean(fmt.Appendf(nil, around, property))
+		assert.JSONEq(t, `{"type":"object","properties":{"p":`+want+`}}`, string(got), property)
+	}
+}
+
+func TestTheTopIsAlwaysAPlainObject(t *testing.T) {
+	for _, schema := range []string{``, `null`, `[`, `{"type":"string"}`} {
+		assert.JSONEq(t, `{"type":"object","properties":{}}`, string(Clean([]byte(schema))), schema)
+	}
+	pooled := Clean([]byte(`{"oneOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`))
+	assert.JSONEq(t, `{"type":"object","properties":{"a":{},"b":{}}}`, string(pooled))
+}
+
+func TestAPortableSchemaIsKeptByteForByte(t *testing.T) {
+	const schema = `{"type":"object","properties":{"z":{"type":"string"},"a":{"enum":["x"]}},"required":["z"],"additionalProperties":false}`
+	assert.Equal(t, []byte(schema), []byte(Clean([]byte(schema))))
+}
+
+func TestReferencesCannotMultiplyWithoutBound(t *testing.T) {
+	schema := `{"$ref":"#/d0"`
+	for i := range 40 {
+		schema += fmt.Sprintf(`,"d%d":{"properties":{"a":{"$ref":"#/d%d"},"b":{"$ref":"#/d%[2]d"}}}`, i, i+1)
+	}
+	assert.Less(t, len(Clean([]byte(schema+"}"))), 20_000)
+}
+
+func FuzzClean(f *testing.F) {
+	f.Add([]byte(`{"properties":{"a":{"$ref":"#/properties/a","type":["array",1]}},"anyOf":[true],"required":["a"]}`))
+	f.Fuzz(func(t *testing.T, schema []byte) {
+		var top map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(Clean(schema), &top))
+		require.Equal(t, "object", text(top["type"]))
+		require.Contains(t, top, "properties")
+	})
+}
