@@ -1,0 +1,245 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/turn/model"
+)
+
+const compatible = "openai-compatible"
+
+// claim is what one place says of how to reach a provider.
+type claim struct {
+	provider, url, key string
+	headers            http.Header
+	format             model.Format
+	// origin names the place, for the user.
+	origin string
+}
+
+func builtInNames() []string {
+	var names []string
+	for _, provider := range model.Providers() {
+		names = append(names, provider.Name)
+	}
+	return names
+}
+
+// canonical spells a built-in provider's name as its table does.
+func canonical(name string) string {
+	for _, known := range builtInNames() {
+		if fold(known) == fold(name) {
+			return known
+		}
+	}
+	return strings.ToLower(name)
+}
+
+// resolve picks the provider and its models, and gives every provider its own address and key.
+func (s *Settings) resolve(in Input, flags, env, file *source) error {
+	providers := model.Providers()
+	for _, own := range file.providers {
+		if _, builtIn := model.Lookup(own.provider); !builtIn {
+			providers = append(providers, model.Provider{Name: own.provider, Format: model.FormatChat})
+		}
+	}
+	sources := []*source{flags, env, file}
+	for _, from := range sources {
+		from.provider = canonical(from.provider)
+	}
+	s.Provider = cmp.Or(flags.provider, env.provider, file.provider)
+	if s.Provider == "" {
+		s.Provider = infer(in, providers, flags, env, file)
+	}
+	for _, from := range sources {
+		from.provider = cmp.Or(from.provider, s.Provider)
+		if from.provider == s.Provider {
+			s.Model = cmp.Or(s.Model, from.model)
+		}
+		s.FallbackModel = cmp.Or(s.FallbackModel, s.qualify(from.fallback, from.provider, providers))
+		s.ReviewModel = cmp.Or(s.ReviewModel, s.qualify(from.review, from.provider, providers))
+	}
+	general, stored := []claim{flags.claim, env.claim}, append([]claim{file.claim}, file.providers...)
+	for _, c := range slices.Concat(general, stored) {
+		s.noteSecrets(c)
+	}
+	var names []string
+	for _, provider := range providers {
+		names = append(names, provider.Name)
+		s.Endpoints = append(s.Endpoints, newEndpoint(in, provider, about(provider, general), about(provider, stored)))
+	}
+	if s.Provider != "" && !slices.Contains(names, s.Provider) {
+		return fmt.Errorf("provider must be one of %s%s", strings.Join(names, ", "), Suggest(s.Provider, names))
+	}
+	return nil
+}
+
+// qualify keeps a bare model name with the provider beside which it was written.
+func (s *Settings) qualify(name, owner string, providers []model.Provider) string {
+	prefix, _, _ := strings.Cut(name, "/")
+	if name == "" || owner == s.Provider || slices.ContainsFunc(providers, func(p model.Provider) bool { return p.Name == prefix }) {
+		return name
+	}
+	return owner + "/" + name
+}
+
+// infer finds the provider when none is named. It moves one from the model's name, as in ollama/qwen3.
+func infer(in Input, providers []model.Provider, flags, env, file *source) string {
+	if address := cmp.Or(flags.url, env.url, file.url); address != "" {
+		return cmp.Or(vendorAt(address).Name, compatible)
+	}
+	var usable []string
+	for _, provider := range providers {
+		own := about(provider, file.providers)
+		if e := newEndpoint(in, provider, nil, own); e.Key != "" || len(own) > 0 && e.Ready() == nil {
+			usable = append(usable, provider.Name)
+		}
+	}
+	key := cmp.Or(env.key, file.key)
+	usable = slices.Concat([]string{issuer(env.key)}, usable, []string{issuer(file.key)})
+	from := file
+	if flags.model != "" {
+		from = flags
+	} else if env.model != "" {
+		from = env
+	}
+	prefix, name, _ := strings.Cut(from.model, "/")
+	i := slices.IndexFunc(providers, func(p model.Provider) bool { return p.Name == strings.ToLower(prefix) })
+	if i >= 0 && name != "" && (slices.Contains(usable, providers[i].Name) || !providers[i].NeedsKey || cmp.Or(usable...) == "") {
+		from.model = name
+		return providers[i].Name
+	}
+	// A key of unknown make must not be sent to a provider that merely has a variable set.
+	if key != "" && issuer(key) == "" {
+		env.provider, file.provider = "unknown", "unknown"
+		return ""
+	}
+	if file.key != "" {
+		file.provider = issuer(file.key)
+		return cmp.Or(issuer(env.key), file.provider)
+	}
+	return cmp.Or(usable...)
+}
+
+func about(provider model.Provider, claims []claim) []claim {
+	return slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return c.provider != provider.Name })
+}
+
+// newEndpoint ranks the provider's own variables below the agent's, and above the file unless that gives an address.
+func newEndpoint(in Input, provider model.Provider, general, stored []claim) Endpoint {
+	e := Endpoint{Provider: provider}
+	vendorURL, _ := ParseBaseURL(in.getenv(urlVariable(provider.Name))) // a bad one is another program's concern
+	claims := slices.Concat(general, stored)
+	var given claim
+	for _, c := range claims {
+		given.url, given.format = cmp.Or(given.url, c.url), cmp.Or(given.format, c.format)
+	}
+	e.Format = cmp.Or(given.format, e.Format)
+	e.BaseURL = forFormat(cmp.Or(given.url, vendorURL, provider.BaseURL), e.Format, provider.BaseURL)
+	host := vendorAt(e.BaseURL)
+	if host.Name != "" {
+		e.KeyVariables = host.KeyVariables
+	}
+	e.NeedsKey = host.Name != "" || provider.NeedsKey && provider.BaseURL == ""
+
+	vendor := claim{}
+	if host.Name == "" || host.Name == provider.Name {
+		vendor.url = vendorURL
+	}
+	for _, variable := range slices.Backward(e.KeyVariables) {
+		if key, _ := ParseKey(in.getenv(variable)); key != "" {
+			vendor.key, vendor.origin = key, variable
+		}
+	}
+	place := len(general)
+	if slices.ContainsFunc(stored, func(c claim) bool { return c.url != "" }) {
+		place = len(claims)
+	}
+	for _, c := range slices.Insert(claims, place, vendor) {
+		e.adopt(c)
+	}
+	return e
+}
+
+// adopt takes the credentials that are still missing, unless they were meant for another address or vendor.
+func (e *Endpoint) adopt(c claim) {
+	if c.url != "" && hostOf(c.url) != hostOf(e.BaseURL) {
+		return
+	}
+	if e.Key == "" && c.key != "" && e.Accepts(c.key) == nil {
+		e.Key, e.KeySource = c.key, c.origin
+	}
+	if e.Headers == nil {
+		e.Headers = c.headers
+	}
+}
+
+// forFormat mends the usual slips with the version in an address: one too many, or none for a preset that needs it.
+func forFormat(address string, format model.Format, preset string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || address == "" {
+		return address
+	}
+	switch {
+	case format == model.FormatAnthropic:
+		parsed.Path = strings.TrimSuffix(parsed.Path, "/v1")
+	case format == model.FormatGemini:
+		parsed.Path = strings.TrimSuffix(strings.TrimSuffix(parsed.Path, "/v1beta"), "/v1")
+	case parsed.Path == "" && preset != "":
+		if usual, err := url.Parse(preset); err == nil && (usual.Scheme == "http" || usual.Host == parsed.Host) {
+			parsed.Path = usual.Path
+		}
+	}
+	return parsed.String()
+}
+
+// urlVariable names the variable from which the vendor's own SDK takes its address. A key beside it is for that address.
+func urlVariable(provider string) string {
+	switch provider {
+	case "anthropic":
+		return "ANTHROPIC_BASE_URL"
+	case "openai":
+		return "OPENAI_BASE_URL"
+	case "gemini":
+		return "GOOGLE_GEMINI_BASE_URL"
+	case "azure":
+		return "AZURE_OPENAI_ENDPOINT"
+	}
+	return ""
+}
+
+// vendorAt returns the hosted provider whose service is at the address, if any.
+func vendorAt(address string) model.Provider {
+	for _, provider := range model.Providers() {
+		if provider.NeedsKey && provider.BaseURL != "" && hostOf(provider.BaseURL) == hostOf(address) {
+			return provider
+		}
+	}
+	return model.Provider{}
+}
+
+func hostOf(address string) string {
+	_, rest, _ := strings.Cut(address, "://")
+	if end := strings.IndexAny(rest, "/?"); end >= 0 {
+		rest = rest[:end]
+	}
+	return strings.TrimSuffix(rest[strings.LastIndexByte(rest, '@')+1:], ":443")
+}
+
+// issuer names the vendor of a key whose start gives that away.
+func issuer(key string) string {
+	for _, made := range [][2]string{
+		{"sk-ant-", "anthropic"}, {"sk-proj-", "openai"}, {"sk-svcacct-", "openai"}, {"AIza", "gemini"},
+		{"sk-or-", "openrouter"}, {"gsk_", "groq"}, {"xai-", "xai"},
+	} {
+		if strings.HasPrefix(key, made[0]) {
+			return made[1]
+		}
+	}
+	return ""
+}

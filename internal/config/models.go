@@ -1,0 +1,111 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/model"
+)
+
+// Ready says what is missing before the provider can be called. For a key, that is a [turn.FailureAuth].
+func (e Endpoint) Ready() error {
+	switch {
+	case e.BaseURL == "":
+		return fmt.Errorf("provider %s needs its address: set base_url, or run `acp-agent setup`", e.Name)
+	case e.NeedsKey && e.Key == "" && len(e.Headers) == 0:
+		return unauthorized("No key for %s: set %s, or run `acp-agent setup`.", e.Name, strings.Join(e.KeyVariables, " or "))
+	}
+	return nil
+}
+
+// At returns the endpoint at another address. The key stays behind if the host is another.
+func (e Endpoint) At(address string) Endpoint {
+	if hostOf(address) != hostOf(e.BaseURL) {
+		e.Key, e.KeySource = "", ""
+	}
+	builtIn, _ := model.Lookup(e.Name)
+	e.BaseURL = forFormat(address, e.Format, builtIn.BaseURL)
+	return e
+}
+
+// Accepts refuses a key that is plainly another vendor's.
+func (e Endpoint) Accepts(key string) error {
+	if made, vendor := issuer(key), vendorAt(e.BaseURL).Name; made != "" && vendor != "" && made != vendor {
+		return fmt.Errorf("is one of %s's, so it is not sent to %s", made, vendor)
+	}
+	return nil
+}
+
+// Address is BaseURL without the parts that may hold a secret.
+func (e Endpoint) Address() string {
+	parsed, err := url.Parse(e.BaseURL)
+	if err != nil {
+		return ""
+	}
+	parsed.User, parsed.RawQuery = nil, ""
+	return parsed.String()
+}
+
+func unauthorized(format string, args ...any) error {
+	return &turn.ModelError{Kind: turn.FailureAuth, Refused: true, Message: fmt.Sprintf(format, args...)}
+}
+
+// Endpoint returns the provider of that name.
+func (s *Settings) Endpoint(name string) (Endpoint, bool) {
+	if i := slices.IndexFunc(s.Endpoints, func(e Endpoint) bool { return e.Name == name }); i >= 0 {
+		return s.Endpoints[i], true
+	}
+	return Endpoint{}, false
+}
+
+// Main returns the model that a session starts with, or says what is missing.
+func (s *Settings) Main() (Endpoint, string, error) {
+	endpoint, ok := s.Endpoint(s.Provider)
+	if !ok {
+		return endpoint, "", unauthorized("No model provider is set. Run `acp-agent setup`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY " +
+			"or GEMINI_API_KEY. With ACP_AGENT_API_KEY or a local server, name it too: --provider ollama --model NAME.")
+	}
+	name := cmp.Or(s.Model, endpoint.DefaultModel)
+	if err := endpoint.Ready(); err != nil || name != "" {
+		return endpoint, name, err
+	}
+	return endpoint, "", fmt.Errorf("provider %s has no default model: set model, or run `acp-agent setup` to pick one", s.Provider)
+}
+
+// Find resolves a model that is written as PROVIDER/NAME, or as a name of the main provider's.
+// Servers of the chat format have names with slashes of their own, such as openai/gpt-oss-20b:
+// on those, a first part counts as a provider only if that one is ready.
+func (s *Settings) Find(reference string) (Endpoint, string, error) {
+	main, _ := s.Endpoint(s.Provider)
+	prefix, name, qualified := strings.Cut(reference, "/")
+	other, known := s.Endpoint(strings.ToLower(prefix))
+	switch {
+	case !qualified || !known || other.Ready() != nil && main.Format == model.FormatChat:
+		return main, reference, main.Ready()
+	case name == "":
+		return other, "", errors.New("a model's name must follow the provider's")
+	}
+	return other, name, other.Ready()
+}
+
+// ModelConfig returns what a client needs to reach one model.
+func (s *Settings) ModelConfig(endpoint Endpoint, name string) model.Config {
+	config := model.Config{
+		Provider: endpoint.Name, Name: name, BaseURL: endpoint.BaseURL, APIKey: endpoint.Key, Headers: endpoint.Headers,
+		MaxOutputTokens: s.MaxOutputTokens, FirstTokenTimeout: s.FirstTokenTimeout, StallTimeout: s.StallTimeout,
+	}
+	if endpoint.Name == s.Provider && name == cmp.Or(s.Model, endpoint.DefaultModel) {
+		config.ContextWindow = s.ContextWindow
+	}
+	for _, key := range []string{name, endpoint.Name + "/" + name} {
+		if price, ok := s.Prices[key]; ok {
+			config.Price = &price
+		}
+	}
+	return config
+}

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const variablePrefix = "ACP_AGENT_"
+
+// Group is a heading of the help text.
+type Group string
+
+// The groups of settings.
+const (
+	GroupModel   Group = "Model"
+	GroupLimits  Group = "Limits"
+	GroupAgent   Group = "Agent"
+	GroupHistory Group = "History and learning"
+	GroupServing Group = "Serving"
+)
+
+// setting is one row of the table from which all three spellings and the help text follow.
+type setting struct {
+	group Group
+	key   string
+	// placeholder stands for the value in the help text. A switch has none.
+	placeholder string
+	help        string
+	set         setter
+}
+
+func (s setting) flag() string     { return strings.ReplaceAll(s.key, "_", "-") }
+func (s setting) variable() string { return variablePrefix + strings.ToUpper(s.key) }
+
+// secret settings have no flag, since any user of the machine can read a command line.
+func (s setting) secret() bool { return s.key == "api_key" || s.key == "token" }
+
+// table lists the settings, bound to s and to the source that is being read.
+func table(s *Settings, from *source) []setting {
+	notices := []turn.NoticeLevel{turn.NoticesOn, turn.NoticesOff, turn.NoticesVerbose}
+	levels := []slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelWarn, slog.LevelError}
+	path := func(target *string) setter { return pathTo(target, s.Home, from.dir) }
+	return []setting{
+		{GroupModel, "provider", "NAME", "anthropic, openai, gemini, openai-compatible, ollama, ... (default: by the key that is set)", lowered(&from.provider)},
+		{GroupModel, "base_url", "URL", "the provider's address", address(&from.url)},
+		{GroupModel, "api_key", "KEY", "the provider's key; its usual variable works too", credential(&from.key)},
+		{GroupModel, "model", "NAME", "the model (default: the provider's, if it has one)", text(&from.model)},
+		{GroupModel, "models", "LIST", "more models for the editor's picker, as NAME or PROVIDER/NAME", list(&s.Models)},
+		{GroupModel, "fallback_model", "NAME", "takes over when the model keeps failing", text(&from.fallback)},
+		{GroupModel, "effort", "LEVEL", "reasoning: " + strings.Join(turn.Efforts(), ", "), effort(&s.Effort)},
+		{GroupModel, "context_window", "N", "the model's window in tokens (default: what the provider says)", count(&s.ContextWindow)},
+		{GroupModel, "max_output_tokens", "N", "the longest answer", count(&s.MaxOutputTokens)},
+
+		{GroupLimits, "max_retries", "N", "retries of a failed model call (default 4)", count(&s.MaxRetries)},
+		{GroupLimits, "first_token_timeout", "TIME", "the wait for an answer to start (default 10m)", duration(&s.FirstTokenTimeout)},
+		{GroupLimits, "stall_timeout", "TIME", "the wait for an answer to go on (default 5m)", duration(&s.StallTimeout)},
+		{GroupLimits, "max_run_tokens", "N", "tokens for one turn with its subagents", count(&s.Budget.RunTokens)},
+		{GroupLimits, "max_session_tokens", "N", "tokens for one session", count(&s.Budget.SessionTokens)},
+		{GroupLimits, "max_session_cost", "USD", "dollars for one session", dollars(&s.Budget.SessionCost)},
+
+		{GroupAgent, "mode", "MODE", "ask (default), accept-edits, plan, auto or unrestricted", word(&s.Mode, turn.Modes()...)},
+		{GroupAgent, "log_level", "LEVEL", "debug, info (default), warn or error, on stderr", choice(&s.LogLevel, levels, "debug", "info", "warn", "warning", "error")},
+
+		{GroupHistory, "retain_history", "", "keep sessions on disk, so that they can be loaded again", boolean(&s.RetainHistory)},
+		{GroupHistory, "data_dir", "DIR", "history, memory, skills and saved rules (default: the user's data directory)", path(&s.DataDir)},
+		{GroupHistory, "store", "URL", "a PostgreSQL database for history (default: sqlite, in data_dir)", store(&s.Store)},
+		{GroupHistory, "review_every", "N", "turns between background reviews (default 10 with retain_history, else 0: off)", count(&s.ReviewEvery)},
+		{GroupHistory, "review_delay", "TIME", "the pause before a review (default 5s)", duration(&s.ReviewDelay)},
+		{GroupHistory, "review_model", "NAME", "the model for reviews (default: the session's)", text(&from.review)},
+		{GroupHistory, "review_notices", "LEVEL", "telling what was learned: on (default), off or verbose", onOff(choice(&s.ReviewNotices, notices, "on", "off", "verbose"))},
+
+		{GroupServing, "listen", "ADDRESS", "unix:PATH, ws://HOST:PORT/acp or wss://HOST:PORT/acp", socket(&s.Listen, s.Home, from.dir)},
+		{GroupServing, "token", "TOKEN", "the WebSocket's secret, of at least 32 characters", credential(&s.Token)},
+		{GroupServing, "tls_cert", "FILE", "the server's PEM certificate, for wss", path(&s.TLSCert)},
+		{GroupServing, "tls_key", "FILE", "the server's PEM key, for wss", path(&s.TLSKey)},
+		{GroupServing, "tls_ca", "FILE", "the certificates that connect trusts (default: the system's)", path(&s.TLSCA)},
+		{GroupServing, "allowed_origins", "LIST", "browser origins that may connect", list(&s.AllowedOrigins)},
+		{GroupServing, "allow_plaintext", "", "permit ws:// off loopback", boolean(&s.AllowPlaintext)},
+		{GroupServing, "max_connections", "N", "connections at once (default 1024)", count(&s.MaxConnections)},
+	}
+}
+
+// Help describes the settings of those groups.
+func Help(groups ...Group) string {
+	var help strings.Builder
+	columns := tabwriter.NewWriter(&help, 30, 0, 2, ' ', 0)
+	for _, group := range groups {
+		fmt.Fprintf(columns, "\n%s:\n", group)
+		for _, row := range table(&Settings{}, &source{}) {
+			switch {
+			case row.group != group:
+			case row.secret():
+				fmt.Fprintf(columns, "  %s\t%s (no flag)\n", row.variable(), row.help)
+			default:
+				fmt.Fprintf(columns, "  --%s %s\t%s\n", row.flag(), row.placeholder, row.help)
+			}
+		}
+	}
+	_ = columns.Flush() // a Builder can't fail
+	return help.String()
+}

@@ -1,0 +1,288 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// setter stores a value, or says what it should have been. Its error completes a sentence that starts with the setting's name.
+type setter func(*value) error
+
+// scalar makes a setter of a parser. An empty value leaves the setting as it is.
+func scalar[T any](target *T, parse func(string) (T, error)) setter {
+	return func(v *value) error {
+		if v.kind != kindText {
+			return errors.New("takes a single value")
+		}
+		text := strings.TrimFunc(v.text, isPadding)
+		if text == "" {
+			return nil
+		}
+		parsed, err := parse(text)
+		if err == nil {
+			*target = parsed
+		}
+		return err
+	}
+}
+
+// isPadding includes the invisible characters that come along when text is copied from a web page.
+func isPadding(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+
+func text(target *string) setter {
+	return scalar(target, func(text string) (string, error) { return text, nil })
+}
+
+func lowered(target *string) setter {
+	return scalar(target, func(text string) (string, error) { return strings.ToLower(text), nil })
+}
+
+func credential(target *string) setter { return scalar(target, ParseKey) }
+
+// ParseKey cleans a key of what tends to be pasted with one.
+func ParseKey(text string) (string, error) {
+	key := strings.TrimPrefix(strings.Trim(strings.TrimFunc(text, isPadding), `"'`), "Bearer ")
+	if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return "", errors.New("holds a line break or a character that no key has; copy it again")
+	}
+	if strings.HasPrefix(key, "${") {
+		return "", errors.New("holds the name of a variable, which is not expanded; give the key itself")
+	}
+	return key, nil
+}
+
+// list takes an array, or text with commas between the items.
+func list(target *[]string) setter {
+	return func(v *value) error {
+		if v.kind != kindText {
+			return array(target)(v)
+		}
+		*target = strings.FieldsFunc(v.text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		return nil
+	}
+}
+
+// array takes an array, or text as its one item.
+func array(target *[]string) setter {
+	return func(v *value) error {
+		var texts []string
+		for _, item := range v.asList() {
+			if item.kind != kindText {
+				return errors.New(`takes a list of strings, such as ["a", "b"]`)
+			}
+			texts = append(texts, item.text)
+		}
+		*target = texts
+		return nil
+	}
+}
+
+func boolean(target *bool) setter { return scalar(target, parseBool) }
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("must be true or false")
+}
+
+// onOff lets a choice that has "on" and "off" be given as a boolean.
+func onOff(set setter) setter {
+	return func(v *value) error {
+		on, err := parseBool(v.text)
+		switch {
+		case err != nil:
+			return set(v)
+		case on:
+			return set(&value{text: "on"})
+		}
+		return set(&value{text: "off"})
+	}
+}
+
+func count(target *int) setter { return scalar(target, parseCount) }
+
+// parseCount reads 200000, 200_000, 200,000, 2e5 and 200k.
+func parseCount(text string) (int, error) {
+	text, scale := strings.ToLower(strings.ReplaceAll(text, "_", "")), 1.0
+	if groups := strings.Split(text, ","); !slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 }) {
+		text = strings.Join(groups, "")
+	}
+	if number, ok := strings.CutSuffix(text, "k"); ok {
+		text, scale = number, 1e3
+	} else if number, ok := strings.CutSuffix(text, "m"); ok {
+		text, scale = number, 1e6
+	} else if _, fraction, _ := strings.Cut(text, "."); len(fraction) == 3 && !strings.Contains(fraction, "e") {
+		return 0, errors.New("has a point that may or may not separate thousands; leave it out")
+	}
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	number *= scale
+	if whole := math.Round(number); err == nil && whole >= 0 && whole <= min(1e15, math.MaxInt) && math.Abs(number-whole) < 1e-6 {
+		return int(whole), nil
+	}
+	return 0, errors.New("must be a whole number, 0 or more")
+}
+
+func duration(target *time.Duration) setter {
+	return scalar(target, func(text string) (time.Duration, error) {
+		if last := text[len(text)-1]; last >= '0' && last <= '9' && !strings.ContainsFunc(text, unicode.IsLetter) {
+			text += "s"
+		}
+		return ParseDuration(text)
+	})
+}
+
+// ParseDuration is [time.ParseDuration] with days (30d) and weeks (2w), in any letter case, and nothing negative.
+func ParseDuration(text string) (time.Duration, error) {
+	text, hours := strings.ToLower(strings.ReplaceAll(text, " ", "")), time.Duration(1)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		text, hours = number+"h", 24
+	} else if number, ok := strings.CutSuffix(text, "w"); ok {
+		text, hours = number+"h", 7*24
+	}
+	mixed := hours > 1 && strings.ContainsFunc(text[:len(text)-1], unicode.IsLetter)
+	parsed, err := time.ParseDuration(text)
+	if err != nil || mixed || parsed < 0 || parsed > math.MaxInt64/hours {
+		return 0, errors.New("must be a length of time, such as 30s, 5m, 12h or 30d")
+	}
+	return parsed * hours, nil
+}
+
+func dollars(target *history.Cost) setter {
+	return scalar(target, func(text string) (history.Cost, error) {
+		cost, err := history.ParseCost(strings.TrimPrefix(strings.ReplaceAll(text, "_", ""), "+"))
+		if err != nil {
+			return 0, errors.New("must be an amount of dollars, such as 2.50")
+		}
+		return cost, nil
+	})
+}
+
+// choice picks the option that stands at the place of the given name.
+func choice[T any](target *T, options []T, names ...string) setter {
+	return scalar(target, func(text string) (none T, _ error) {
+		if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == fold(text) }); i >= 0 {
+			return options[i], nil
+		}
+		return none, fmt.Errorf("must be one of %s%s", strings.Join(names, ", "), Suggest(text, names))
+	})
+}
+
+func word[T ~string](target *T, options ...T) setter {
+	names := make([]string, len(options))
+	for i, option := range options {
+		names[i] = string(option)
+	}
+	return choice(target, options, names...)
+}
+
+func effort(target *string) setter {
+	return choice(target, append(turn.Efforts(), ""), append(turn.Efforts(), turn.DefaultEffort)...)
+}
+
+func pathTo(target *string, home, dir string) setter {
+	return scalar(target, func(text string) (string, error) { return parsePath(text, home, dir) })
+}
+
+// parsePath expands the home directory, and takes a relative path from dir, or else from the working directory.
+func parsePath(text, home, dir string) (string, error) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return "", errors.New("holds a control character; write a path with backslashes in 'single quotes'")
+	}
+	if rest, ok := underHome(text); ok {
+		if home == "" {
+			return "", errors.New("starts at the home directory, but HOME is not set")
+		}
+		return filepath.Join(home, rest), nil
+	}
+	if !filepath.IsAbs(text) {
+		text = filepath.Join(dir, text)
+	}
+	return filepath.Abs(text)
+}
+
+func underHome(path string) (rest string, ok bool) {
+	for _, prefix := range []string{"~", "$HOME", "${HOME}", "%USERPROFILE%"} {
+		if rest, ok := strings.CutPrefix(path, prefix); ok && (rest == "" || rest[0] == '/' || rest[0] == filepath.Separator) {
+			return rest, true
+		}
+	}
+	return "", false
+}
+
+func socket(target *string, home, dir string) setter {
+	return scalar(target, func(text string) (string, error) { return parseSocket(text, home, dir) })
+}
+
+func parseSocket(address, home, dir string) (string, error) {
+	path, ok := strings.CutPrefix(address, "unix:")
+	if !ok || path == "" {
+		return address, nil
+	}
+	if _, ok := underHome(path); !ok && dir == "" {
+		return address, nil // a socket's path has little room, so a short one stays short
+	}
+	path, err := parsePath(path, home, dir)
+	return "unix:" + path, err
+}
+
+// Socket expands the home directory in a server's address, as the listen setting does.
+func (s *Settings) Socket(address string) (string, error) { return parseSocket(address, s.Home, "") }
+
+func store(target *string) setter {
+	return scalar(target, func(text string) (string, error) {
+		scheme, rest, _ := strings.Cut(text, "://")
+		switch scheme = strings.ToLower(scheme); {
+		case scheme == "sqlite" && rest == "":
+			return "", nil
+		case (scheme == "postgres" || scheme == "postgresql") && rest != "":
+			return scheme + "://" + rest, nil
+		}
+		return "", errors.New("must be sqlite or a postgres:// URL")
+	})
+}
+
+func address(target *string) setter { return scalar(target, ParseBaseURL) }
+
+// ParseBaseURL cleans a provider's address of a trailing slash and of the path of one of its calls.
+func ParseBaseURL(text string) (string, error) {
+	parsed, err := parseURL(text)
+	if err != nil {
+		return "", err
+	}
+	path := strings.TrimRight(parsed.Path, "/")
+	for _, call := range []string{"/chat/completions", "/responses", "/messages", "/models"} {
+		path = strings.TrimSuffix(path, call)
+	}
+	parsed.Path, parsed.Fragment = path, ""
+	return parsed.String(), nil
+}
+
+// parseURL supplies a missing scheme only for this machine, where no key can be overheard.
+func parseURL(text string) (*url.URL, error) {
+	if local, err := url.Parse("http://" + text); err == nil && !strings.Contains(text, "://") &&
+		(strings.EqualFold(local.Hostname(), "localhost") || net.ParseIP(local.Hostname()).IsLoopback()) {
+		text = "http://" + text
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, errors.New("must be an http:// or https:// address")
+	}
+	parsed.Host = strings.ToLower(parsed.Host)
+	return parsed, nil
+}
