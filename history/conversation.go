@@ -25,6 +25,7 @@ type conversation struct {
 	open    *Message
 	waiting []string // the logged id of each open call; empty once it is answered
 	usedIDs map[string]bool
+	leftOut map[string]bool // the runs that are undone or retracted
 }
 
 func rewritesPast(e Event) bool {
@@ -32,12 +33,14 @@ func rewritesPast(e Event) bool {
 }
 
 func project(events []Event) *conversation {
-	c := &conversation{usedIDs: make(map[string]bool)}
+	c := &conversation{usedIDs: make(map[string]bool), leftOut: make(map[string]bool)}
 	undone := undoneRuns(events)
-	retracted := make(map[string]bool)
+	for run := range undone {
+		c.leftOut[run] = true
+	}
 	for _, e := range events {
 		if e.Retract != "" {
-			retracted[e.Retract] = true
+			c.leftOut[e.Retract] = true
 		}
 	}
 	var through int64
@@ -52,21 +55,22 @@ func project(events []Event) *conversation {
 		case e.Seq <= through:
 		case e.Drop != "":
 			c.drop(e.Drop)
-		case undone[e.Run] == 0 && !retracted[e.Run]:
+		default:
 			c.apply(e)
 		}
 	}
 	return c
 }
 
-// currentCompaction finds the last compaction whose summary tells of no run that was undone after it.
+// currentCompaction finds the last compaction that covers no run which has been undone or redone since.
 func currentCompaction(events []Event, undone map[string]int64) *Event {
 	for i, e := range slices.Backward(events) {
 		if e.Compaction == nil {
 			continue
 		}
+		undoneThen := undoneRuns(events[:i])
 		void := slices.ContainsFunc(events[:i], func(covered Event) bool {
-			return covered.Message != nil && covered.Seq <= e.Compaction.Through && undone[covered.Run] > e.Seq
+			return covered.Message != nil && covered.Seq <= e.Compaction.Through && (undone[covered.Run] == 0) != (undoneThen[covered.Run] == 0)
 		})
 		if !void {
 			return &events[i]
@@ -77,6 +81,7 @@ func currentCompaction(events []Event, undone map[string]int64) *Event {
 
 func (c *conversation) apply(e Event) {
 	switch {
+	case c.leftOut[e.Run]:
 	case e.Message != nil && !e.Message.Aside:
 		c.add(*e.Message, e.Seq)
 	case e.Result != nil:
@@ -203,13 +208,21 @@ func (c *conversation) closeCalls() {
 
 func (c *conversation) drop(kind BlockKind) {
 	for i, m := range c.messages {
-		switch kind {
-		case BlockReasoning:
-			c.messages[i] = m.withoutState()
-		case BlockImage:
-			c.messages[i] = m.withoutImages()
-		default:
-		}
+		c.messages[i] = m.without(kind)
+	}
+	if c.open != nil {
+		*c.open = c.open.without(kind)
+	}
+}
+
+func (m Message) without(kind BlockKind) Message {
+	switch kind {
+	case BlockReasoning:
+		return m.withoutState()
+	case BlockImage:
+		return m.withoutImages()
+	default:
+		return m
 	}
 }
 

@@ -1,0 +1,44 @@
+package history_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+func TestFileChangeKeepsOnlyWhatDiffers(t *testing.T) {
+	before, after := []byte("one two three"), []byte("one 2 three")
+	change := history.NewFileChange("/a", before, after)
+	clear(before)
+	clear(after)
+	assert.Equal(t, 4, change.Offset)
+	assert.Equal(t, "two", string(change.Removed))
+	assert.Equal(t, "2", string(change.Inserted))
+}
+
+func TestFileChangeRefusesAFileThatChangedElsewhere(t *testing.T) {
+	change := history.NewFileChange("/a", []byte("one two three"), []byte("one 2 three"))
+	for _, content := range []string{"one 2 threE", "one two threE", ""} {
+		_, reverted := change.Revert([]byte(content))
+		_, applied := change.Apply([]byte(content))
+		assert.False(t, reverted || applied, content)
+	}
+}
+
+func FuzzFileChange(f *testing.F) {
+	for _, pair := range [][2]string{{"", ""}, {"", "new"}, {"aa", "aaa"}, {"abab", "ab"}, {"a\r\n\x00\xff", "a\n\x00\xff"}} {
+		f.Add([]byte(pair[0]), []byte(pair[1]))
+	}
+	f.Fuzz(func(t *testing.T, before, after []byte) {
+		change := history.NewFileChange("/a", before, after)
+		reverted, ok := change.Revert(after)
+		require.True(t, ok)
+		require.Equal(t, string(before), string(reverted))
+		applied, ok := change.Apply(before)
+		require.True(t, ok)
+		require.Equal(t, string(after), string(applied))
+	})
+}

@@ -1,0 +1,49 @@
+package history_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+func TestLastTurnGathersItsOwnEffects(t *testing.T) {
+	first, second := history.FileChange{Path: "/a"}, history.FileChange{Path: "/b"}
+	turn, ok := history.LastTurn(logOf(t,
+		prompt("1", "one"), history.Event{Run: "1", Change: &second},
+		prompt("2", "two"), history.Event{Run: "2", Change: &first},
+		history.Event{Run: "2", Card: &history.Card{Command: "make"}}, history.Event{Run: "2", Card: &history.Card{Title: "Read"}},
+		prompt("2", "and also"), history.Event{Run: "2", Change: &second}, aside("/undo"),
+	).Events())
+	require.True(t, ok)
+	assert.Equal(t, history.Turn{Run: "2", Prompt: "two", Changes: []history.FileChange{first, second}, Commands: []string{"make"}}, turn)
+}
+
+func TestUndoAndRedoWorkAsAStack(t *testing.T) {
+	log := history.NewLog(nil, nil)
+	for _, step := range []struct {
+		event      history.Event
+		undo, redo string
+	}{
+		{aside("/help"), "", ""},
+		{prompt("1", "one"), "1", ""},
+		{prompt("2", "two"), "2", ""},
+		{history.Event{Undo: "2"}, "1", "2"},
+		{history.Event{Undo: "1"}, "", "1"},
+		{aside("/redo"), "", "1"},
+		{history.Event{Redo: "1"}, "1", "2"},
+		{history.Event{Redo: "2"}, "2", ""},
+		{history.Event{Undo: "2"}, "1", "2"},
+		{prompt("3", "three"), "3", ""},
+		{history.Event{Undo: "3"}, "1", "3"},
+		{history.Event{Redo: "3"}, "3", ""},
+	} {
+		require.NoError(t, log.Append(step.event))
+		undo, canUndo := history.LastTurn(log.Events())
+		redo, canRedo := history.LastUndone(log.Events())
+		require.Equal(t, [2]string{step.undo, step.redo}, [2]string{undo.Run, redo.Run}, "after event %d", len(log.Events()))
+		require.Equal(t, [2]bool{step.undo != "", step.redo != ""}, [2]bool{canUndo, canRedo})
+	}
+}
