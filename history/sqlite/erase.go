@@ -33,35 +33,53 @@ func (s *Store) erase(ctx context.Context) error {
 }
 
 // scrub zeroes the stale bytes of a range of pages, and reports whether more pages follow.
+// Few pages have any, so it looks for them first without stopping other writers.
 func (db *database) scrub(first, last int64) (more bool, err error) {
-	err = db.write(func() error {
-		pages, err := db.number("PRAGMA page_count")
-		more = pages > last
+	var pages int64
+	var stale []int64
+	err = db.transact("BEGIN", func() (err error) {
+		pages, err = db.number("PRAGMA page_count")
 		for number := first; number <= min(last, pages) && err == nil; number++ {
-			err = db.scrubPage(number)
+			var page []byte
+			if page, err = db.scrubbed(number); page != nil {
+				stale = append(stale, number)
+			}
 		}
 		return err
 	})
-	return more, err
+	if err == nil && len(stale) > 0 {
+		err = db.write(func() error { return db.rewrite(stale) })
+	}
+	return pages > last, err
 }
 
-func (db *database) scrubPage(number int64) error {
-	var scrubbed []byte
-	err := db.each(func(row *sql.Rows) error {
+func (db *database) rewrite(numbers []int64) error {
+	for _, number := range numbers {
+		page, err := db.scrubbed(number)
+		if err == nil && page != nil {
+			_, err = db.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, number)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scrubbed returns a page without its stale bytes, or nil if it has none.
+func (db *database) scrubbed(number int64) (clean []byte, err error) {
+	err = db.each(func(row *sql.Rows) error {
 		var page sql.RawBytes
 		if err := row.Scan(&page); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(staleBytes(page), func(b byte) bool { return b != 0 }) {
-			scrubbed = slices.Clone(page)
-			clear(staleBytes(scrubbed))
+			clean = slices.Clone(page)
+			clear(staleBytes(clean))
 		}
 		return nil
 	}, `SELECT data FROM sqlite_dbpage WHERE pgno = ?`, number)
-	if err == nil && scrubbed != nil {
-		_, err = db.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, scrubbed, number)
-	}
-	return err
+	return clean, err
 }
 
 // staleBytes returns the unallocated region of a b-tree page that holds rows

@@ -45,6 +45,22 @@ func TestDeleteErasesBytesThatAnotherProcessHasOpen(t *testing.T) {
 	assert.Equal(t, messages(1, batchSize), read(t, s, "other"))
 }
 
+func TestDeleteGetsThroughAmongBusyWriters(t *testing.T) {
+	const batches = 150
+	dir := t.TempDir()
+	s := newStore(t, dir)
+	require.NoError(t, create(t, s, "a", said(1, "secret")).Close())
+	writers := []*process{launch(t, dir, "0", batches).begin(), launch(t, dir, "1", batches).begin()}
+	writers[0].await(t, 1)
+	require.NoError(t, s.Delete(t.Context(), "a"))
+	for i, p := range writers {
+		p.await(t, batches)
+		assert.Equal(t, messages(1, batches*batchSize), read(t, s, fmt.Sprint(i)))
+	}
+	requireSound(t, s)
+	assert.False(t, onDisk(t, dir, "secret"))
+}
+
 // Sessions that grow side by side make SQLite move rows between pages, which leaves copies behind.
 func TestDeleteErasesCopiesOfMovedRows(t *testing.T) {
 	const sessions = 24
