@@ -8,7 +8,7 @@ import (
 
 // A shorter secret is a placeholder, such as a local server's "none". Looking
 // for it inside values would take PATH and the like away.
-const minSecretBytes = 8
+const minSecretBytes = 12
 
 // Environ returns this process's environment without the agent's settings, the
 // usual model key variables, and any variable whose value contains one of the secrets.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
 // supervisorName is the supervisor's whole command line. Unlike a variable, it is not inherited.
@@ -27,6 +28,10 @@ const (
 type order struct {
 	Path, Dir []byte
 	Args, Env [][]byte
+	// Null marks the standard streams for which the supervisor opens the null device
+	// itself. In a sandbox, the host's would let user 0 change that device's mode.
+	Null    [3]bool
+	Sandbox *sandbox.Plan
 }
 
 type startReport struct {

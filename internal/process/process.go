@@ -8,9 +8,11 @@ package process
 import (
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
 // Spec says what to start.
@@ -21,10 +23,12 @@ type Spec struct {
 	Args []string
 	// Env is the whole environment; of two entries for a name the later wins. Nil means Environ(nil).
 	Env []string
-	// Dir is the working directory. It defaults to this process's.
+	// Dir is the working directory. It defaults to this process's, or in a sandbox to "/".
 	Dir string
 	// Stdin, Stdout and Stderr default to the null device. The caller may close them once Start returns.
 	Stdin, Stdout, Stderr *os.File
+	// Sandbox, if set, confines the tree. Where it can't, Start fails.
+	Sandbox *sandbox.Policy
 }
 
 // Tree is a running program and all its descendants. Its methods may be called
@@ -43,8 +47,16 @@ func Start(spec Spec) (*Tree, error) {
 	if spec.Env == nil {
 		spec.Env = Environ(nil)
 	}
+	var plan *sandbox.Plan
+	if spec.Sandbox != nil {
+		var err error
+		if plan, err = spec.Sandbox.Plan(); err != nil {
+			return nil, fmt.Errorf("preparing the sandbox: %w", err)
+		}
+		spec.Env = slices.Concat(spec.Env, plan.Env)
+	}
 	tree := &Tree{exited: make(chan struct{}), gone: make(chan struct{})}
-	if err := tree.start(spec); err != nil {
+	if err := tree.start(spec, plan); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", spec.Path, err)
 	}
 	return tree, nil

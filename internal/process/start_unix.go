@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
 // stopLimit is how long Stop trusts the supervisor before it kills that too.
@@ -22,17 +23,19 @@ type supervisor struct {
 	cmd              *exec.Cmd
 	control, reports *os.File
 	decoder          *json.Decoder
-	mainPID          int
+	plan             *sandbox.Plan // nil without a sandbox
+	mainPID          int           // in a sandbox, of another namespace
 }
 
-func (t *Tree) start(spec Spec) error {
-	s, err := launchSupervisor(spec)
+func (t *Tree) start(spec Spec, plan *sandbox.Plan) error {
+	s, err := launchSupervisor(spec, plan)
 	if err != nil {
 		// The cause is not wrapped, so that it can't be taken for a missing program.
 		return fmt.Errorf("its supervisor could not run: %s", err.Error())
 	}
 	if err := s.order(spec); err != nil {
-		s.release()
+		s.control.Close()
+		s.wait()
 		return err
 	}
 	t.stop = func() {
@@ -54,17 +57,18 @@ func (t *Tree) follow(s *supervisor) {
 	defer close(t.gone)
 	var report exitReport
 	if err := s.decoder.Decode(&report); err != nil {
-		// Someone killed the supervisor. The process group is all that can still be reached.
-		_ = syscall.Kill(-s.mainPID, syscall.SIGKILL)
+		// Someone killed the supervisor. A sandbox ends with it; otherwise
+		// the process group is all that can still be reached.
+		if s.plan == nil {
+			_ = syscall.Kill(-s.mainPID, syscall.SIGKILL)
+		}
 		report.Exit = history.Exit{Code: -1, Signal: "SIGKILL"}
 	}
 	t.setExit(report.Exit, report.LeftRunning)
-	_ = s.cmd.Wait() // its status says nothing of the program's
-	s.control.Close()
-	s.reports.Close()
+	s.wait()
 }
 
-func launchSupervisor(spec Spec) (*supervisor, error) {
+func launchSupervisor(spec Spec, plan *sandbox.Plan) (*supervisor, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -92,17 +96,23 @@ func launchSupervisor(spec Spec) (*supervisor, error) {
 		ExtraFiles:  []*os.File{theirControl, theirReports, cmp.Or(spec.Stdin, null), cmp.Or(spec.Stdout, null), cmp.Or(spec.Stderr, null)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	if plan != nil {
+		sandbox.Isolate(cmd.SysProcAttr)
+	}
 	if err := cmd.Start(); err != nil {
 		control.Close()
 		reports.Close()
 		return nil, err
 	}
-	return &supervisor{cmd: cmd, control: control, reports: reports, decoder: json.NewDecoder(reports)}, nil
+	return &supervisor{cmd: cmd, control: control, reports: reports, decoder: json.NewDecoder(reports), plan: plan}, nil
 }
 
 // order has the supervisor start the program.
 func (s *supervisor) order(spec Spec) error {
-	message := order{Path: []byte(spec.Path), Dir: []byte(spec.Dir), Args: convert[[]byte](spec.Args), Env: convert[[]byte](spec.Env)}
+	message := order{
+		Path: []byte(spec.Path), Dir: []byte(spec.Dir), Args: convert[[]byte](spec.Args), Env: convert[[]byte](spec.Env),
+		Null: [3]bool{spec.Stdin == nil, spec.Stdout == nil, spec.Stderr == nil}, Sandbox: s.plan,
+	}
 	if err := json.NewEncoder(s.control).Encode(message); err != nil {
 		return fmt.Errorf("its supervisor ended early: %w", err)
 	}
@@ -114,9 +124,12 @@ func (s *supervisor) order(spec Spec) error {
 	return report.err()
 }
 
-// release waits for a supervisor that started nothing.
-func (s *supervisor) release() {
+// wait waits for the supervisor to end, and clears up after it.
+func (s *supervisor) wait() {
+	_ = s.cmd.Wait() // its status says nothing of the program's
 	s.control.Close()
 	s.reports.Close()
-	_ = s.cmd.Wait() // the failure is already known
+	if s.plan != nil {
+		s.plan.Sweep()
+	}
 }

@@ -12,11 +12,13 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
 const strayInterval = 50 * time.Millisecond
 
-func (t *Tree) start(spec Spec) error {
+// start never gets a plan, since there is no sandbox here.
+func (t *Tree) start(spec Spec, _ *sandbox.Plan) error {
 	cmd := exec.Command(spec.Path, spec.Args...)
 	cmd.Env, cmd.Dir = spec.Env, spec.Dir
 	if spec.Stdin != nil {

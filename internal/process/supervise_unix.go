@@ -5,6 +5,7 @@ package process
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -73,18 +74,26 @@ func startProgram(control io.Reader) (pid int, err error) {
 	if err := adoptOrphans(); err != nil {
 		return 0, err
 	}
+	if o.Sandbox != nil {
+		if err := o.Sandbox.Enter(); err != nil {
+			return 0, fmt.Errorf("entering the sandbox: %w", err)
+		}
+	}
 	if len(o.Dir) > 0 {
 		if err := os.Chdir(string(o.Dir)); err != nil {
 			return 0, err
 		}
 	}
-	stdin, stdout, stderr := os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")
-	defer stdin.Close()
-	defer stdout.Close()
-	defer stderr.Close()
-
+	var streams [3]io.ReadWriter
+	for i, null := range o.Null {
+		file := os.NewFile(uintptr(stdinFD+i), "stream")
+		defer file.Close()
+		if !null {
+			streams[i] = file
+		}
+	}
 	cmd := exec.Command(string(o.Path), convert[string](o.Args)...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = convert[string](o.Env), stdin, stdout, stderr
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = convert[string](o.Env), streams[0], streams[1], streams[2]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that its `kill 0` spares the supervisor
 	if err := cmd.Start(); err != nil {
 		return 0, err

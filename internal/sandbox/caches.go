@@ -1,0 +1,59 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// allowCaches makes the user's build caches writable, unless they lie in what is guarded.
+// Directories from which programs are run by name are left out on purpose:
+// ~/go/bin, ~/.cargo/bin, npx's packages, and Go's modules, which hold toolchains.
+func (b *builder) allowCaches(guarded []string) {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		home = "/nonexistent"
+	}
+	realHome, _ := resolve(home)
+	b.reveal(realHome)
+	precious := append(resolveAll(filepath.SplitList(os.Getenv("PATH"))), realHome)
+	caches := setting("XDG_CACHE_HOME", home+"/.cache")
+
+	// Go won't build without a cache, and uv's holds the programs that uvx runs.
+	goCache := setting("GOCACHE", caches+"/go-build")
+	if _, err := exec.LookPath("go"); err == nil && makeDir(goCache) != nil {
+		goCache = "/tmp/go-build"
+	}
+	b.plan.Env = append(b.plan.Env, "GOCACHE="+goCache, "UV_CACHE_DIR=/tmp/uv")
+
+	for _, cache := range append(otherCaches(home, caches), goCache) {
+		dir, steps := resolve(cache)
+		holdsPrecious := slices.ContainsFunc(precious, func(path string) bool { return within([]string{dir}, path) })
+		// A command could have bent a path that leads through what it can write.
+		bendable := slices.ContainsFunc(steps, func(step string) bool { return within(b.writable, step) })
+		if exists(dir) && !holdsPrecious && !bendable && !within(guarded, dir) {
+			b.allow(dir)
+		}
+	}
+}
+
+func otherCaches(home, caches string) []string {
+	npm, cargo := setting("npm_config_cache", home+"/.npm"), setting("CARGO_HOME", home+"/.cargo")
+	return []string{
+		setting("GOLANGCI_LINT_CACHE", caches+"/golangci-lint"), caches + "/staticcheck",
+		npm + "/_cacache", npm + "/_logs", setting("YARN_CACHE_FOLDER", caches+"/yarn"),
+		setting("PIP_CACHE_DIR", caches+"/pip"),
+		cargo + "/registry", cargo + "/git",
+		setting("GRADLE_USER_HOME", home+"/.gradle") + "/caches", home + "/.m2/repository",
+		setting("CCACHE_DIR", caches+"/ccache"), setting("SCCACHE_DIR", caches+"/sccache"), caches + "/zig",
+	}
+}
+
+// setting returns the directory that a variable names, or else the usual one.
+func setting(variable, usual string) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return usual
+}

@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	llsyscall "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// Before this version of Landlock, no file could move to another directory.
+	minLandlock = 2
+	// From this version on, Landlock tells the host's Unix sockets from the command's own.
+	socketLandlock = 9
+)
+
+// Isolate makes a process start as the first in new namespaces, with the same
+// user and with the capabilities that [Plan.Enter] needs.
+func Isolate(attr *syscall.SysProcAttr) {
+	attr.Cloneflags |= unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+}
+
+// Enter confines what the calling goroutine starts from now on, and moves to
+// the directory "/". The process must have been started with [Isolate].
+func (p *Plan) Enter() error {
+	if os.Getpid() != 1 {
+		return errors.New("the process is not in namespaces of its own")
+	}
+	// The last steps bind one thread. The others are out of the command's reach,
+	// since the process is made undumpable.
+	runtime.LockOSThread()
+	version, err := llsyscall.LandlockGetABIVersion()
+	if err != nil || version < minLandlock {
+		return errors.New("the kernel lacks Landlock: it takes Linux 5.19 or later, with landlock in the lsm= boot option")
+	}
+	for _, step := range []struct {
+		what string
+		do   func() error
+	}{
+		{"mounting", p.mountAll},
+		{"starting the loopback interface", raiseLoopback},
+		{"dropping capabilities", dropPrivileges},
+		{"applying Landlock", p.restrictPaths},
+		{"filtering system calls", func() error { return filterCalls(version >= socketLandlock) }},
+	} {
+		if err := step.do(); err != nil {
+			return fmt.Errorf("%s: %w", step.what, err)
+		}
+	}
+	return nil
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
+
+// dropPrivileges leaves no capability, nor a way to gain one, even for user 0.
+func dropPrivileges() error {
+	for capability := uintptr(0); ; capability++ {
+		err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
+		if errors.Is(err, unix.EINVAL) { // past the last that the kernel knows
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var none [2]unix.CapUserData
+	return errors.Join(
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
+	)
+}
+
+// restrictPaths adds what read-only mounts miss: the host's named pipes and sockets, and changes to the mounts.
+func (p *Plan) restrictPaths() error {
+	var dirs []string
+	for _, m := range p.Mounts {
+		if m.Kind == writable || m.Kind == scratch {
+			dirs = append(dirs, string(m.Path))
+		}
+	}
+	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}
+	ruleset, flags, err := config.BestEffort().NewRulesetFD(
+		landlock.RODirs("/"),
+		landlock.RWDirs(dirs...).WithRefer().IgnoreIfMissing(),
+		landlock.RWDirs("/dev").WithRefer().WithIoctlDev(),
+	)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(ruleset)
+	return llsyscall.LandlockRestrictSelf(ruleset, flags)
+}

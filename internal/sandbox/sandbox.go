@@ -1,0 +1,73 @@
+// Package sandbox confines a command to its project: it can write little else,
+// and reach neither the network nor the host's services. It works on Linux only.
+//
+// The owner turns a [Policy] into a [Plan] and starts a process with [Isolate].
+// That process calls [Plan.Enter] and then starts the command. When all of it
+// has ended, the owner calls [Plan.Sweep].
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// Policy says what a command may touch. Its paths are absolute.
+type Policy struct {
+	// Roots are the directories that it may write in. Their links must be resolved.
+	Roots []string
+	// Hidden can be neither read nor changed. ReadOnly can be read, even inside
+	// a hidden directory, but not changed. One that is missing and that the
+	// command could create is made, as an empty directory.
+	Hidden, ReadOnly []string
+}
+
+var probeOnce = sync.OnceValue(probe)
+
+// Available returns nil if the whole sandbox works here, or else why it doesn't.
+// The first call finds out by entering it in a child process.
+func Available() error { return probeOnce() }
+
+// Check returns nil if a command can be confined to the policy here, or else why not.
+func (p Policy) Check() error {
+	if err := Available(); err != nil {
+		return err
+	}
+	guarded := resolveAll(slices.Concat(p.Hidden, p.ReadOnly))
+	for _, root := range p.Roots {
+		if root == "/" {
+			return errors.New("the project is the whole file system")
+		}
+		if within(guarded, root) {
+			return fmt.Errorf("the project %s lies in a directory that commands may not change", root)
+		}
+	}
+	return nil
+}
+
+// Plan works out the sandbox for one command, from the files as they are now.
+func (p Policy) Plan() (*Plan, error) {
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
+	b := newBuilder()
+	for _, root := range slices.Sorted(slices.Values(p.Roots)) {
+		b.allow(root)
+	}
+	b.allowCaches(resolveAll(slices.Concat(p.Hidden, p.ReadOnly)))
+	for _, root := range p.Roots {
+		b.allowWorktreeData(root)
+	}
+	for _, root := range p.Roots {
+		b.guardRepositories(root)
+	}
+	for _, path := range p.ReadOnly {
+		b.guard(filepath.Clean(path), readOnly, makeDir)
+	}
+	for _, path := range p.Hidden {
+		b.guard(filepath.Clean(path), hidden, makeDir)
+	}
+	return b.finish()
+}

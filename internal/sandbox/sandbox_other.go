@@ -1,0 +1,16 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"errors"
+	"syscall"
+)
+
+func probe() error { return errors.New("the sandbox works only on Linux") }
+
+// Isolate does nothing on this system.
+func Isolate(*syscall.SysProcAttr) {}
+
+// Enter fails on this system.
+func (*Plan) Enter() error { return probe() }

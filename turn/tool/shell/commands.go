@@ -1,0 +1,166 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/acpagent/acp-agent/internal/process"
+)
+
+const (
+	// keptOutputs is how many ended commands' output a session keeps for job.
+	keptOutputs = 32
+	// One command's overflow, and all of a session's, may take this much disk.
+	commandSpillBytes = 32 << 20
+	sessionSpillBytes = 128 << 20
+)
+
+// command is a process tree and its output.
+type command struct {
+	tree      *process.Tree
+	pipe      *pipe
+	output    *output
+	done      chan struct{} // closed when the tree is gone and its output is whole
+	dismissed atomic.Bool   // the model stopped it, and needs no message
+}
+
+func (c *command) stop() {
+	c.tree.Stop()
+	<-c.done
+}
+
+func (c *command) running() bool {
+	select {
+	case <-c.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// commands owns one session's commands.
+type commands struct {
+	session context.Context
+	owners  sync.WaitGroup
+	disk    *quota
+
+	mu      sync.Mutex
+	closed  bool
+	kept    []keptCommand // oldest first
+	outputs int           // how many ids keepOutput has given
+}
+
+type keptCommand struct {
+	id string
+	*command
+}
+
+func newCommands(session context.Context) *commands {
+	return &commands{session: session, disk: &quota{limit: sessionSpillBytes}}
+}
+
+// start runs spec until it ends or the session does. Its output also goes to terminal.
+func (cs *commands) start(spec process.Spec, terminal io.Writer, resultBytes int) (*command, error) {
+	if !cs.admit() {
+		return nil, errors.New("the session has ended")
+	}
+	output := &output{memory: resultBytes, fileLimit: commandSpillBytes, disk: cs.disk}
+	c, err := startCommand(spec, output, terminal)
+	if err != nil {
+		cs.owners.Done()
+		return nil, err
+	}
+	go func() {
+		defer cs.owners.Done()
+		defer close(c.done)
+		select {
+		case <-c.tree.Gone():
+		case <-cs.session.Done():
+			c.tree.Stop()
+		}
+		c.pipe.close()
+	}()
+	return c, nil
+}
+
+func startCommand(spec process.Spec, output *output, terminal io.Writer) (*command, error) {
+	pipe, err := openPipe(io.MultiWriter(output, terminal))
+	if err != nil {
+		return nil, err
+	}
+	spec.Stdout, spec.Stderr = pipe.writer, pipe.writer
+	tree, err := process.Start(spec)
+	if err != nil {
+		pipe.close()
+		return nil, err
+	}
+	return &command{tree: tree, pipe: pipe, output: output, done: make(chan struct{})}, nil
+}
+
+// admit counts a new command in, and forgets the oldest ended ones to make room for it.
+func (cs *commands) admit() bool {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if cs.closed {
+		return false
+	}
+	excess := len(cs.kept) + 1 - keptOutputs
+	cs.kept = slices.DeleteFunc(cs.kept, func(k keptCommand) bool {
+		crowded := excess > 0 || cs.disk.free() < commandSpillBytes && k.output.spilled()
+		if !crowded || k.running() {
+			return false
+		}
+		k.output.discard()
+		excess--
+		return true
+	})
+	cs.owners.Add(1)
+	return true
+}
+
+// keep makes a command's output available to job.
+func (cs *commands) keep(id string, c *command) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if cs.closed {
+		c.output.discard()
+		return
+	}
+	cs.kept = append(cs.kept, keptCommand{id, c})
+}
+
+// keepOutput is keep for a command that is no task, and so needs an id.
+func (cs *commands) keepOutput(c *command) string {
+	cs.mu.Lock()
+	cs.outputs++
+	id := "output-" + strconv.Itoa(cs.outputs)
+	cs.mu.Unlock()
+	cs.keep(id, c)
+	return id
+}
+
+func (cs *commands) find(id string) (*command, bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if i := slices.IndexFunc(cs.kept, func(k keptCommand) bool { return k.id == id }); i >= 0 {
+		return cs.kept[i].command, true
+	}
+	return nil, false
+}
+
+// close waits for the commands, which the session's end has stopped, and drops their output.
+func (cs *commands) close() {
+	cs.mu.Lock()
+	kept := cs.kept
+	cs.closed, cs.kept = true, nil
+	cs.mu.Unlock()
+	cs.owners.Wait()
+	for _, k := range kept {
+		k.output.discard()
+	}
+}

@@ -1,0 +1,171 @@
+package shell
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+)
+
+// output holds what a command wrote, in bounded space: its first and last bytes
+// in memory, and as much as may be of what follows the first in a file with no name.
+// It is safe for concurrent use.
+type output struct {
+	memory    int // the size of head, and the least that tail keeps
+	fileLimit int64
+	disk      *quota
+
+	mu         sync.Mutex
+	total      int64
+	head, tail []byte
+	file       *os.File
+	fileBytes  int64
+	fileEnded  bool // the file takes no more, so that it has no holes
+}
+
+// Write never fails.
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.total += int64(len(p))
+	first := min(o.memory-len(o.head), len(p))
+	o.head = append(o.head, p[:first]...)
+	if rest := p[first:]; len(rest) > 0 {
+		o.spill(rest)
+		if o.tail = append(o.tail, rest...); len(o.tail) > 2*o.memory {
+			o.tail = o.tail[:copy(o.tail, o.tail[len(o.tail)-o.memory:])]
+		}
+	}
+	return len(p), nil
+}
+
+// spill gives up on any failure, such as a full disk. Reading then reports the gap.
+func (o *output) spill(p []byte) {
+	size := int64(len(p))
+	if o.fileEnded = o.fileEnded || o.fileBytes+size > o.fileLimit || !o.disk.take(size); o.fileEnded {
+		return
+	}
+	var err error
+	if o.file == nil {
+		o.file, err = createUnnamed()
+	}
+	if err == nil {
+		_, err = o.file.WriteAt(p, o.fileBytes)
+	}
+	if err != nil {
+		o.fileEnded = true
+		o.disk.give(size)
+		return
+	}
+	o.fileBytes += size
+}
+
+func (o *output) size() int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.total
+}
+
+func (o *output) spilled() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.file != nil
+}
+
+// discard frees the file.
+func (o *output) discard() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.file != nil {
+		o.file.Close()
+	}
+	o.disk.give(o.fileBytes)
+	o.file, o.fileBytes, o.fileEnded = nil, 0, true
+}
+
+// page returns at most limit bytes from offset, or from the first byte after
+// it that was kept, and where they start and end. It splits no character at its end.
+func (o *output) page(offset int64, limit int) (text string, start, end int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	data, start := o.read(offset, limit)
+	if whole := trimCutCharacter(data); len(whole) > 0 && start+int64(len(data)) < o.total {
+		data = whole
+	}
+	return asText(data), start, start + int64(len(data))
+}
+
+// excerpt returns the output from offset on. If that exceeds limit it keeps
+// head and tail, with a mark between them that tells how to read the rest of job id.
+func (o *output) excerpt(offset int64, limit int, id string) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.total-offset <= int64(limit) {
+		data, _ := o.read(offset, limit)
+		return asText(data)
+	}
+	const mark = "\n[… %d bytes left out. Read them with job: action output, id %s, offset %d …]\n"
+	half := max(limit-len(fmt.Sprintf(mark, o.total, id, o.total)), 0) / 2
+	head, start := o.read(offset, half)
+	if head = trimCutCharacter(head); start > offset {
+		head = nil
+	}
+	tail, _ := o.read(o.total-int64(half), half)
+	for i := 1; i < utf8.UTFMax && len(tail) > 0 && !utf8.RuneStart(tail[0]); i++ {
+		tail = tail[1:]
+	}
+	resume := offset + int64(len(head))
+	return asText(head) + fmt.Sprintf(mark, o.total-int64(len(tail))-resume, id, resume) + asText(tail)
+}
+
+// read returns at most limit adjacent bytes, from offset or else from the end of the gap that it lies in.
+func (o *output) read(offset int64, limit int) (data []byte, start int64) {
+	fileStart, tailStart := int64(len(o.head)), o.total-int64(len(o.tail))
+	if start = min(offset, o.total); start >= fileStart+o.fileBytes {
+		start = max(start, tailStart)
+	}
+	data = make([]byte, min(int64(limit), o.total-start))
+	n := copy(data, o.head[min(start, fileStart):])
+	if at := start + int64(n) - fileStart; at >= 0 && at < o.fileBytes {
+		read, _ := o.file.ReadAt(data[n:min(int64(len(data)), int64(n)+o.fileBytes-at)], at) // a short read gives a short page
+		n += read
+	}
+	if at := start + int64(n) - tailStart; at >= 0 {
+		n += copy(data[n:], o.tail[at:])
+	}
+	return data[:n], start
+}
+
+func trimCutCharacter(data []byte) []byte {
+	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax, 0); i-- {
+		if utf8.RuneStart(data[i]) && !utf8.FullRune(data[i:]) {
+			return data[:i]
+		}
+	}
+	return data
+}
+
+// asText never grows, so that limits hold for binary output too.
+func asText(data []byte) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(string(data), "?"), "\x00", "?")
+}
+
+// quota is disk space that several outputs share.
+type quota struct {
+	limit int64
+	used  atomic.Int64
+}
+
+func (q *quota) take(bytes int64) bool {
+	if q.used.Add(bytes) > q.limit {
+		q.give(bytes)
+		return false
+	}
+	return true
+}
+
+func (q *quota) give(bytes int64) { q.used.Add(-bytes) }
+
+func (q *quota) free() int64 { return q.limit - q.used.Load() }

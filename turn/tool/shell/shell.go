@@ -1,0 +1,68 @@
+// Package shell gives an agent the tools run_command and job.
+//
+// A command and all that it starts end with their session, even if the agent is
+// killed. For that, a program that imports this package runs its own executable
+// again as each command's supervisor, which takes over before main is reached.
+// In [turn.ModeAuto] commands run in a sandbox, where the system has one.
+package shell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const defaultTimeout = 120 * time.Second
+
+// Extension is a [turn.Extension]. Its zero value is ready to use.
+type Extension struct {
+	// Secrets are values, such as the model's key, that no variable of a command may contain.
+	// The agent's own settings and the usual key variables are always left out.
+	Secrets []string
+	// Hidden are paths that a sandboxed command can neither read nor change,
+	// such as the agent's config and data directories.
+	Hidden []string
+	// ReadOnly are paths that a sandboxed command can read but not change, even inside a root or a hidden directory.
+	//
+	// A missing path of either kind that a command could create is made first, as an empty directory.
+	ReadOnly []string
+	// Timeout ends a foreground command whose call sets none. Zero means 120 s.
+	Timeout time.Duration
+}
+
+// Open implements [turn.Extension].
+func (e Extension) Open(ctx context.Context, _ turn.Workspace) (turn.Features, error) {
+	if e.Timeout < 0 {
+		return turn.Features{}, fmt.Errorf("the shell's Timeout is negative: %v", e.Timeout)
+	}
+	e.Timeout = cmp.Or(e.Timeout, defaultTimeout)
+	var err error
+	if e.Hidden, err = absolute(e.Hidden); err != nil {
+		return turn.Features{}, err
+	}
+	if e.ReadOnly, err = absolute(e.ReadOnly); err != nil {
+		return turn.Features{}, err
+	}
+	commands := newCommands(ctx)
+	return turn.Features{Tools: []turn.Tool{runTool{e, commands}, jobTool{commands}}, Close: commands.close}, nil
+}
+
+// absolute leaves out empty paths, which would mean the working directory.
+func absolute(paths []string) ([]string, error) {
+	var all []string
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		full, err := filepath.Abs(path)
+		if err != nil {
+			return nil, fmt.Errorf("locating %s: %w", path, err)
+		}
+		all = append(all, full)
+	}
+	return all, nil
+}
