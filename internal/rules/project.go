@@ -1,0 +1,183 @@
+package rules
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acpagent/acp-agent/internal/clip"
+)
+
+const (
+	// freshFor bounds how long a changed link, or an edit that leaves size and time alone, goes unseen.
+	freshFor    = time.Second
+	maxProjects = 256
+)
+
+// project is the rules that hold in one directory at one moment. It never changes.
+type project struct {
+	root        string
+	allow, deny []rule
+	protected   []string
+	// problem says what of the saved file could not be used, and denyLost that a deny rule was part of it.
+	problem  string
+	denyLost bool
+
+	file    string
+	version fileVersion
+	loaded  time.Time
+}
+
+type fileVersion struct{ size, modified int64 }
+
+func versionOf(file string) fileVersion {
+	info, err := os.Stat(file)
+	if err != nil {
+		return fileVersion{}
+	}
+	return fileVersion{info.Size(), info.ModTime().UnixNano()}
+}
+
+func find(rules []rule, of kind, matches func(*rule) bool) *rule {
+	for i := range rules {
+		if rules[i].kind == of && matches(&rules[i]) {
+			return &rules[i]
+		}
+	}
+	return nil
+}
+
+// project returns the current rules for cwd, usually for the price of one stat.
+func (s *Set) project(cwd string) *project {
+	s.mu.Lock()
+	p := s.projects[cwd]
+	s.mu.Unlock()
+	if p != nil && time.Since(p.loaded) < freshFor && versionOf(p.file) == p.version {
+		return p
+	}
+	p = s.load(cwd)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.projects) >= maxProjects {
+		clear(s.projects)
+	}
+	s.projects[cwd] = p
+	return p
+}
+
+func (s *Set) load(cwd string) *project {
+	p := &project{root: resolve(cwd, "."), loaded: time.Now()}
+	for _, file := range s.protected {
+		p.protected = append(p.protected, fold(resolve(p.root, expandHome(file))))
+	}
+	for _, configured := range s.rules {
+		p.add(configured)
+	}
+	if s.dir == "" {
+		return p
+	}
+	p.file = s.fileFor(p.root)
+	p.version = versionOf(p.file)
+	saved, err := os.ReadFile(p.file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		p.problem = fmt.Sprintf("The saved rules can't be read: %v.", err)
+	}
+	for i, line := range savedLines(saved) {
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		verb := strings.Fields(line)[0]
+		deny := strings.HasPrefix(strings.ToLower(verb), "deny")
+		parsed, err := parseRule(strings.TrimSpace(line[len(verb):]), deny, s.dialect)
+		if !oneOf(strings.ToLower(verb), "allow deny") {
+			err = errors.New(`it must start with "allow " or "deny "`)
+		}
+		if err == nil {
+			p.add(parsed)
+		} else if !p.denyLost {
+			p.problem, p.denyLost = fmt.Sprintf("Mend line %d of %s: %v.", i+1, p.file, err), deny
+		}
+	}
+	return p
+}
+
+func savedLines(saved []byte) []string {
+	lines := strings.Split(strings.TrimPrefix(string(saved), "\uFEFF"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimSpace(line)
+	}
+	return lines
+}
+
+func (p *project) add(r rule) {
+	if r.kind == kindRead || r.kind == kindWrite {
+		r.globs = r.anchor(p.root)
+	}
+	if r.deny {
+		p.deny = append(p.deny, r)
+	} else {
+		p.allow = append(p.allow, r)
+	}
+}
+
+// fileFor names a project's file so that a person can find it and no other project shares it.
+func (s *Set) fileFor(root string) string {
+	name := strings.Trim(clip.Head(filepath.Base(root), 64), `./\`)
+	sum := sha256.Sum256([]byte(root))
+	return filepath.Join(s.dir, fmt.Sprintf("%s-%x.rules", name, sum[:12]))
+}
+
+// Save adds allow rules to the file of the project at cwd.
+func (s *Set) Save(cwd string, rules []string) error {
+	if s.dir == "" {
+		return errors.New("there is no directory for saved rules")
+	}
+	lines := make([]string, len(rules))
+	for i, text := range rules {
+		parsed, err := parseRule(text, false, s.dialect)
+		if err != nil {
+			return err
+		}
+		lines[i] = "allow " + parsed.String()
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	root := resolve(cwd, ".")
+	file, err := os.OpenFile(s.fileFor(root), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(appendMissing(file, root, lines), file.Close())
+}
+
+// appendMissing makes one appending write, so that agents which save at once
+// need no lock and lose nothing. At worst a line appears twice.
+func appendMissing(file *os.File, root string, lines []string) error {
+	saved, err := io.ReadAll(file)
+	if err != nil {
+		return err
+	}
+	var added strings.Builder
+	if len(saved) == 0 {
+		fmt.Fprintf(&added, "# Rules for %q. Each line is \"allow RULE\" or \"deny RULE\".\n", root)
+	} else if saved[len(saved)-1] != '\n' {
+		added.WriteByte('\n')
+	}
+	present := savedLines(saved)
+	for _, line := range lines {
+		if !slices.Contains(present, line) {
+			present = append(present, line)
+			added.WriteString(line + "\n")
+		}
+	}
+	_, err = file.WriteString(added.String())
+	return err
+}

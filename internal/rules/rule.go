@@ -1,0 +1,76 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// kind is what a rule is about.
+type kind string
+
+const (
+	kindRun   kind = "run"
+	kindRead  kind = "read"
+	kindWrite kind = "write"
+	kindFetch kind = "fetch"
+	kindTool  kind = "tool"
+)
+
+// rule is a parsed kind(pattern).
+type rule struct {
+	kind    kind
+	pattern string
+	deny    bool
+	// words is a run rule's pattern. Without any, the rule is for exactly one command line.
+	words []word
+	// globs is a read or write rule's pattern, once a project has made it absolute.
+	globs []string
+}
+
+func (r rule) String() string { return string(r.kind) + "(" + r.pattern + ")" }
+
+func parseRule(text string, deny bool, shell dialect) (rule, error) {
+	name, rest, _ := strings.Cut(strings.TrimSpace(text), "(")
+	pattern, closed := strings.CutSuffix(rest, ")")
+	parsed := rule{kind: kind(strings.ToLower(strings.TrimSpace(name))), pattern: strings.TrimSpace(pattern), deny: deny}
+	var err error
+	switch {
+	case !closed || parsed.pattern == "":
+		err = errors.New("write it as kind(pattern), such as run(go test *)")
+	case !printable(parsed.pattern):
+		err = errors.New("it must be one line of printable text")
+	case parsed.kind == kindRun:
+		parsed.words, err = parseCommandPattern(parsed.pattern, deny, shell)
+	case parsed.kind == kindRead, parsed.kind == kindWrite:
+		err = validatePathPattern(parsed.pattern)
+	case parsed.kind == kindFetch, parsed.kind == kindTool:
+		err = validateNamePattern(parsed.kind, parsed.pattern)
+	default:
+		err = fmt.Errorf("%q is not one of run, read, write, fetch and tool", name)
+	}
+	if err != nil {
+		return rule{}, fmt.Errorf("the rule %q is malformed: %w", text, err)
+	}
+	return parsed, nil
+}
+
+// printable reports whether text reads on a screen as what it is.
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+// matchParts reports whether text consists of parts in order, with anything between them.
+func matchParts(parts []string, text string) bool {
+	last := len(parts) - 1
+	if last == 0 {
+		return text == parts[0]
+	}
+	text, ok := strings.CutPrefix(text, parts[0])
+	for i := 1; ok && i < last; i++ {
+		_, text, ok = strings.Cut(text, parts[i])
+	}
+	return ok && strings.HasSuffix(text, parts[last])
+}

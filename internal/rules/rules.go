@@ -1,0 +1,107 @@
+// Package rules decides on tool calls by the user's allow and deny rules, and keeps "always allow" answers.
+//
+// The two kinds of rule err in opposite directions. An allow rule covers only what
+// is understood completely. A deny rule covers whatever resembles it.
+package rules
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// Options configure a [Set].
+type Options struct {
+	// Allow and Deny hold for every project.
+	Allow, Deny []string
+	// Dir has a file of saved rules for each project. Without it nothing is saved or proposed.
+	Dir string
+	// Protected are files and directories that no rule opens up. Dir is always one.
+	Protected []string
+}
+
+// Set implements [turn.Rules].
+type Set struct {
+	dialect   dialect
+	rules     []rule
+	dir       string
+	protected []string
+
+	mu       sync.Mutex
+	projects map[string]*project // by cwd
+}
+
+// New parses the rules, and names the first that is malformed. It does no I/O.
+func New(options Options) (*Set, error) {
+	if runtime.GOOS == "windows" {
+		return newSet(options, foreign)
+	}
+	return newSet(options, posix)
+}
+
+func newSet(options Options, shell dialect) (*Set, error) {
+	set := &Set{dialect: shell, dir: options.Dir, protected: slices.Clone(options.Protected), projects: map[string]*project{}}
+	if set.dir != "" {
+		set.protected = append(set.protected, set.dir)
+	}
+	for i, text := range slices.Concat(options.Allow, options.Deny) {
+		parsed, err := parseRule(text, i >= len(options.Allow), shell)
+		if err != nil {
+			return nil, err
+		}
+		set.rules = append(set.rules, parsed)
+	}
+	return set, nil
+}
+
+// Check rules on an access by a session that works in cwd.
+func (s *Set) Check(cwd string, access turn.Access) turn.Ruling {
+	p := s.project(cwd)
+	var ruling turn.Ruling
+	switch access.Effect {
+	case turn.EffectExecute:
+		ruling = p.checkCommand(access.Target, s.dialect)
+	case turn.EffectRead:
+		ruling = p.checkFile(kindRead, access.Target)
+	case turn.EffectWrite:
+		ruling = p.checkFile(kindWrite, access.Target)
+	case turn.EffectFetch:
+		ruling = p.checkName(kindFetch, access.Target)
+	case turn.EffectExternal:
+		ruling = p.checkName(kindTool, access.Target)
+	default:
+		return turn.Ruling{}
+	}
+	switch {
+	case ruling.Decision == turn.Deny:
+	case p.denyLost:
+		return turn.Ruling{Decision: turn.MustAsk, Reason: p.problem}
+	case ruling.Decision == turn.Undecided:
+		ruling.Reason = p.problem
+		if s.dir == "" || slices.ContainsFunc(ruling.Proposal, s.unfitToPropose) {
+			ruling.Proposal = nil
+		}
+	}
+	return ruling
+}
+
+// longestProposal is about as much as a user reads on a button.
+const longestProposal = 400
+
+func (s *Set) unfitToPropose(text string) bool {
+	_, err := parseRule(text, false, s.dialect)
+	return err != nil || len(text) > longestProposal
+}
+
+func denied(by *rule) turn.Ruling { return turn.Ruling{Decision: turn.Deny, Reason: by.String()} }
+
+func mustAsk(format string, args ...any) turn.Ruling {
+	return turn.Ruling{Decision: turn.MustAsk, Reason: fmt.Sprintf(format, args...)}
+}
+
+func propose(of kind, pattern string) turn.Ruling {
+	return turn.Ruling{Proposal: []string{rule{kind: of, pattern: pattern}.String()}}
+}
