@@ -60,6 +60,7 @@ type Settings struct {
 
 // Compaction stands in for the messages up to and including event Through.
 type Compaction struct {
+	ID      string `json:"id,omitempty"`
 	Through int64  `json:"through"`
 	Summary string `json:"summary"`
 }

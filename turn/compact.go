@@ -110,7 +110,7 @@ func (r *Run) compact(ctx context.Context, older []history.Message, focus string
 		err = errNoShrinkage
 	}
 	if err == nil {
-		compaction := &history.Compaction{Through: older[len(older)-1].Seq, Summary: summary}
+		compaction := &history.Compaction{ID: id, Through: older[len(older)-1].Seq, Summary: summary}
 		err = r.thread.log.Append(history.Event{Compaction: compaction})
 	}
 	state := &CompactionState{ID: id, Done: true, Err: err}

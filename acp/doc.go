@@ -1,0 +1,11 @@
+// Package acp serves an agent over the Agent Client Protocol, versions 1 and 2.
+//
+//	server := &acp.Server{Agent: &turn.Agent{Model: model, Tools: tools}}
+//	err := server.Serve(ctx, os.Stdin, os.Stdout)
+//
+// The version is chosen per connection at initialize. Both are projections of
+// the same sessions, so one that was made on either resumes on the other.
+// Version 2 is a preview, and follows the schema of @agentclientprotocol/sdk 2.12.1.
+//
+// [Serve] and [Handler] are the JSON-RPC framing alone, for a program that answers the methods itself.
+package acp

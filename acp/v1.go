@@ -1,0 +1,114 @@
+package acp
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// dialectV1 projects a session to version 1, where a prompt is answered when its
+// turn ends, and no message, tool update or question may be sent outside a prompt or a load.
+type dialectV1 struct {
+	*view
+	prompts int // those that await their response
+	calls   map[string]*callV1
+	// speaking is the message that the last thing shown was text of.
+	speaking string
+}
+
+type promptResultV1 struct {
+	StopReason string `json:"stopReason"`
+}
+
+type planUpdateV1 struct {
+	Kind    string      `json:"sessionUpdate"`
+	Entries []planEntry `json:"entries"`
+}
+
+func (d *dialectV1) attached(bool, bool)                   { d.speaking = "" }
+func (d *dialectV1) opened()                               {}
+func (d *dialectV1) inserted(*submission, history.Message) {}
+func (d *dialectV1) taskChanged(turn.Task, string)         {}
+func (d *dialectV1) asking(bool)                           {}
+
+func (d *dialectV1) submitted() {
+	d.prompts++
+	d.flow()
+}
+
+func (d *dialectV1) finished(sub *submission, stop turn.Stop, err error) {
+	if reason := stopReason(stop, err); reason != "" {
+		sub.request.Reply(encode(promptResultV1{StopReason: reason}))
+	} else {
+		fail(sub.request, d.id, err)
+	}
+	d.speaking = ""
+	if d.prompts--; d.prompts == 0 {
+		d.hold()
+	}
+}
+
+func (d *dialectV1) show(target string, u turn.Update) {
+	// A client that knows no subagents sees their calls and notices among the session's own, and nothing else.
+	folded := u.Subagent != "" && target == d.id
+	switch {
+	case u.Card != nil:
+		d.showCard(target, *u.Card, folded)
+	case u.Output != nil:
+		d.showOutput(target, *u.Output)
+	case u.Notice != nil:
+		d.showNotice(target, *u.Notice)
+	case folded:
+	case u.Delta.Text != "":
+		d.speak(target, u.MessageID, u.Delta)
+	case u.Message != nil && u.Message.Role == history.RoleAssistant:
+		d.speak(target, u.Message.ID, turn.Delta{Text: u.Message.Text()})
+	case u.Message != nil && u.Subagent != "": // the client has the user's own messages already
+		d.sendMessage(target, *u.Message)
+	case u.Plan != nil:
+		sendUpdate(d.view, target, planUpdateV1{Kind: "plan", Entries: planEntries(u.Plan)})
+	case u.Context != nil:
+		d.sendContext(target, *u.Context)
+	case u.Compaction != nil:
+		d.showCompaction(target, *u.Compaction)
+	case u.Child != nil && d.conn.offers.subagents:
+		d.sendChild(target, u.Child)
+		d.linkChild(target, u.Child)
+	}
+}
+
+// speak parts one message from the next with a blank line, for clients that run chunks together.
+func (d *dialectV1) speak(target, messageID string, delta turn.Delta) {
+	if target == d.id && delta.Reasoning {
+		d.speaking = ""
+	} else if target == d.id {
+		if d.speaking != "" && d.speaking != messageID {
+			delta.Text = "\n\n" + delta.Text
+		}
+		d.speaking = messageID
+	}
+	d.sendText(target, messageID, delta)
+}
+
+func (d *dialectV1) showNotice(target string, notice turn.Notice) {
+	if d.conn.offers.notices {
+		d.sendNotice(target, notice)
+		return
+	}
+	d.speak(target, uuid.NewString(), turn.Delta{Text: "> " + strings.ReplaceAll(notice.Text, "\n", "\n> ")})
+}
+
+func (d *dialectV1) showCompaction(target string, state turn.CompactionState) {
+	switch {
+	case d.conn.offers.compaction:
+		d.sendCompaction(target, state)
+	case !state.Done:
+		d.showNotice(target, turn.Notice{Text: "Compacting the conversation…"})
+	case state.Err != nil && !errors.Is(state.Err, turn.ErrCancelled):
+		d.showNotice(target, turn.Notice{Warning: true, Text: "Not compacted: " + state.Err.Error()})
+	}
+}

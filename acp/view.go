@@ -1,0 +1,217 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/session"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const (
+	// announceDelay lets the editor register a session before it gets updates for it: Zed drops earlier ones.
+	announceDelay = 100 * time.Millisecond
+	// maxHeld bounds the updates that wait for the next turn. The oldest go first.
+	maxHeld = 512
+)
+
+// view is one session as its editor sees it. It implements [session.Client].
+// Everything about the session is sent under its lock, which keeps updates and responses in order.
+type view struct {
+	conn    *connection
+	dialect dialect
+
+	mu      sync.Mutex
+	session *session.Session // set once, before the editor learns of the session
+	id      string
+	// flowing is closed while updates and questions may be sent. Until then they wait.
+	flowing  chan struct{}
+	held     []turn.Update
+	detached bool
+	children []string // the subagents that are at work
+	commands struct {
+		sent   json.RawMessage
+		prompt bool // they have been sent during a prompt
+	}
+	stream textStream
+}
+
+// dialect is what differs between the protocol's versions. Its methods are called under the view's lock.
+type dialect interface {
+	// attached is called before the response that opens the session, and after any replay.
+	attached(resumed, replayed bool)
+	// opened is called after that response.
+	opened()
+	replay(card history.Card)
+
+	submitted()
+	inserted(sub *submission, message history.Message)
+	finished(sub *submission, stop turn.Stop, err error)
+
+	// show sends an update, as one of the session or subagent target.
+	show(target string, update turn.Update)
+	taskChanged(task turn.Task, result string)
+	// permission returns the params of a request for permission.
+	permission(target string, request turn.Permission) json.RawMessage
+	// asking reports that a call has begun or ceased to wait for the user.
+	asking(waiting bool)
+}
+
+func newView(c *connection) *view {
+	v := &view{conn: c, flowing: make(chan struct{})}
+	if c.version == 1 {
+		v.dialect = &dialectV1{view: v, calls: make(map[string]*callV1)}
+	} else {
+		v.dialect = &dialectV2{view: v, calls: make(map[string]*callV2), terminals: make(map[string]string)}
+	}
+	return v
+}
+
+func (v *view) locked(f func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	f()
+}
+
+// attach replays the session if asked to, and answers the request that opened it.
+// Live updates wait for the lock, so none is lost or comes in between.
+func (v *view) attach(s *session.Session, request *Request, resumed, replay bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.session == nil {
+		v.session, v.id = s, s.ID()
+	}
+	if replay {
+		v.replay(s.Stream().Events())
+	}
+	v.dialect.attached(resumed, replay)
+	result := setupResult{Options: v.options()}
+	if !resumed {
+		result.SessionID = v.id
+	}
+	if v.conn.version == 1 {
+		result.Modes, v.commands.sent = modesOf(s.Engine().Settings().Mode), nil
+	} else {
+		result.Commands = v.listCommands()
+		v.commands.sent, v.commands.prompt = encode(result.Commands), true
+	}
+	request.Reply(encode(result))
+	v.dialect.opened()
+	s.Go(func(ctx context.Context) { v.announce(ctx, resumed) })
+}
+
+// announce sends what didn't hold up the response: the commands, and the provider's models.
+func (v *view) announce(ctx context.Context, resumed bool) {
+	select {
+	case <-time.After(announceDelay):
+	case <-ctx.Done():
+		return
+	}
+	v.locked(func() { v.sendCommands(false) })
+	engine := v.session.Engine()
+	known := len(engine.Models())
+	engine.FetchModels(ctx)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if len(engine.Models()) != known {
+		v.sendOptions()
+	}
+	if resumed {
+		v.sendContext(v.id, engine.Context())
+	}
+}
+
+func (v *view) detach() { v.locked(func() { v.detached = true }) }
+
+func (v *view) replay(events []history.Event) {
+	for _, entry := range history.Transcript(events) {
+		_ = v.conn.link.admit(v.conn.work) // a load that was received is answered, even after the end of input
+		switch {
+		case entry.Message != nil:
+			v.sendMessage(v.id, *entry.Message)
+		case entry.Card != nil:
+			v.dialect.replay(*entry.Card)
+		case entry.Plan != nil:
+			v.dialect.show(v.id, turn.Update{Plan: entry.Plan})
+		case entry.Compaction != nil && v.conn.offers.compaction:
+			v.sendCompaction(v.id, turn.CompactionState{ID: entry.Compaction.ID, Done: true, Summary: entry.Compaction.Summary})
+		}
+	}
+}
+
+// Show implements [turn.User].
+func (v *view) Show(ctx context.Context, update turn.Update) {
+	_ = v.conn.link.admit(ctx) // only the wait matters: a cancelled turn's last updates are still owed
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.isFlowing() {
+		v.deliver(update)
+		return
+	}
+	// What streams is stale by the next turn; a call's last card carries its output.
+	if update.MessageID == "" && update.Output == nil {
+		v.held = append(v.held[max(len(v.held)-maxHeld+1, 0):], update)
+	}
+}
+
+func (v *view) deliver(update turn.Update) {
+	if child := update.Child; child != nil && !child.Done {
+		v.children = append(v.children, child.ID)
+	} else if child != nil {
+		v.children = slices.DeleteFunc(v.children, func(id string) bool { return id == child.ID })
+	}
+	v.dialect.show(v.target(update.Subagent), update)
+}
+
+// target returns the session id that a subagent's messages bear.
+func (v *view) target(subagent string) string {
+	if subagent != "" && v.conn.offers.subagents {
+		return subagent
+	}
+	return v.id
+}
+
+func (v *view) hasChild(id string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.Contains(v.children, id)
+}
+
+func (v *view) isFlowing() bool {
+	select {
+	case <-v.flowing:
+		return true
+	default:
+		return false
+	}
+}
+
+// flow lets updates and questions through, starting with those that waited.
+func (v *view) flow() {
+	if v.isFlowing() {
+		return
+	}
+	for _, update := range v.held {
+		v.deliver(update)
+	}
+	v.held = nil
+	close(v.flowing)
+}
+
+func (v *view) hold() { v.flowing = make(chan struct{}) }
+
+// Retitled implements [session.Client].
+func (v *view) Retitled(title string) {
+	v.locked(func() {
+		sendUpdate(v, v.id, infoUpdate{Kind: "session_info_update", Title: title, UpdatedAt: timestamp(time.Now())})
+	})
+}
+
+// TaskChanged implements [session.Client].
+func (v *view) TaskChanged(task turn.Task, result string) {
+	v.locked(func() { v.dialect.taskChanged(task, result) })
+}
