@@ -3,6 +3,7 @@ package gemini
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
@@ -74,7 +75,7 @@ func (e *encoder) thinking() {
 	case a.Effort == "":
 	case e.modern && a.Uses(thinkingLevel):
 		if level := a.Level(nearestLevel(a.Effort)); level != "" {
-			e.Field("thinkingLevel", level)
+			e.Field("thinkingLevel", strings.ToUpper(level))
 		}
 	case a.Effort == "none" && a.Uses(zeroBudget):
 		e.Key("thinkingBudget").Int(0)

@@ -63,7 +63,7 @@ func TestAWholeRequestWithAnotherModelsCall(t *testing.T) {
 	request := apitest.Everything("other/m")
 	apitest.Send(t, New(provider.Config("gemini", "models/m")), request)
 	const image = `{"inlineData":{"mimeType":"image/png","data":"cG5n"}}`
-	assert.JSONEq(t, `{"generationConfig":{"maxOutputTokens":9000,"thinkingConfig":{"thinkingLevel":"high","includeThoughts":true}},
+	assert.JSONEq(t, `{"generationConfig":{"maxOutputTokens":9000,"thinkingConfig":{"thinkingLevel":"HIGH","includeThoughts":true}},
 		"tools":[{"functionDeclarations":[{"name":"read","description":"Reads.","parametersJsonSchema":{"type":"object","properties":{}}}]}],
 		"systemInstruction":{"parts":[{"text":"Be brief."}]},"contents":[{"role":"user","parts":[{"text":"hi"},`+image+`]},
 		{"role":"model","parts":[{"text":"Looking."},
@@ -83,8 +83,8 @@ func TestThePlaceholderDoesNotReachTheHistory(t *testing.T) {
 func TestTheCallsEffortIsWhatIsSent(t *testing.T) {
 	for _, test := range []struct{ model, effort, sent, body string }{
 		{"gemini-3-flash", "", "", `{"includeThoughts":true}`},
-		{"gemini-3-flash", "none", "minimal", `"thinkingLevel":"minimal"`},
-		{"gemini-3-flash", "max", "high", `"thinkingLevel":"high"`},
+		{"gemini-3-flash", "none", "minimal", `"thinkingLevel":"MINIMAL"`},
+		{"gemini-3-flash", "max", "high", `"thinkingLevel":"HIGH"`},
 		{"gemini-2.5-flash", "none", "0", `{"thinkingBudget":0}`},
 		{"gemini-2.5-flash", "max", "24576", `"thinkingBudget":24576`},
 	} {
@@ -101,7 +101,7 @@ func TestRefusedParametersAreRepairedAndRemembered(t *testing.T) {
 	request.Effort = "none"
 	for _, repair := range []apitest.Repair{
 		{Refusal: "Thinking level is not supported for this model.", Before: "thinkingLevel", After: "thinkingBudget"},
-		{Refusal: "Thinking level MINIMAL is not supported for this model.", Before: "minimal", After: `"low"`},
+		{Refusal: "Thinking level MINIMAL is not supported for this model.", Before: "MINIMAL", After: "LOW"},
 		{Refusal: "Thinking is not supported by this model.", Before: "thinkingConfig"},
 		{Refusal: `Unknown name "id" at 'contents[1].parts[1].function_call'`, Before: `"id"`},
 		{Refusal: "a maxOutputTokens value of 9000 but the supported range is from 1 (inclusive) to 8193 (exclusive)", After: "8192"},

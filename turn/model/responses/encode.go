@@ -109,16 +109,16 @@ func (e *encoder) user(blocks []history.Block) {
 				if block.Image != nil {
 					e.image(block.Image)
 				} else if !api.IsBlank(block.Text) {
-					e.text("input_text", block.Text)
+					e.text(block.Text)
 				}
 			}
 		})
 	})
 }
 
-func (e *encoder) text(kind, text string) {
+func (e *encoder) text(text string) {
 	e.Object(func() {
-		e.Field("type", kind)
+		e.Field("type", "input_text")
 		e.Field("text", text)
 	})
 }
@@ -154,14 +154,30 @@ func (e *encoder) assistant(blocks []history.Block) {
 			e.Optional("id", id)
 			if block.Call != nil {
 				e.call(block.Call)
-				return
+			} else {
+				e.answer(block.Text, phase, id != "")
 			}
-			e.Field("type", "message")
-			e.Field("role", "assistant")
-			e.Optional("phase", phase)
-			e.Key("content").Array(func() { e.text("output_text", block.Text) })
 		})
 	}
+}
+
+// answer writes the assistant's text. With its id it must have the whole form of an output item.
+func (e *encoder) answer(text, phase string, identified bool) {
+	e.Field("type", "message")
+	e.Field("role", "assistant")
+	e.Optional("phase", phase)
+	if !identified {
+		e.Field("content", text)
+		return
+	}
+	e.Field("status", "completed")
+	e.Key("content").Array(func() {
+		e.Object(func() {
+			e.Field("type", "output_text")
+			e.Field("text", text)
+			e.Key("annotations").Raw("[]")
+		})
+	})
 }
 
 func (e *encoder) call(call *history.ToolCall) {
@@ -180,7 +196,7 @@ func (e *encoder) result(result *history.ToolResult) {
 			return
 		}
 		e.Key("output").Array(func() {
-			e.text("input_text", api.ResultText(result))
+			e.text(api.ResultText(result))
 			for i := range result.Images {
 				e.image(&result.Images[i])
 			}

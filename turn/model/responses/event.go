@@ -12,18 +12,13 @@ import (
 
 // event is one event. A key that is added to it must also stop [scanDelta].
 type event struct {
-	Type string `json:"type"`
-	position
+	Type     string       `json:"type"`
+	ItemID   string       `json:"item_id"`
+	Index    *int         `json:"output_index"`
 	Delta    jsonio.Loose `json:"delta"`
 	Item     item         `json:"item"`
 	Response response     `json:"response"`
 	Error    jsonio.Loose `json:"error"`
-}
-
-// position says which item an event is about. A server may leave out either half.
-type position struct {
-	ItemID string `json:"item_id"`
-	Index  *int   `json:"output_index"`
 }
 
 type item struct {

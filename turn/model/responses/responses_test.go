@@ -17,7 +17,7 @@ import (
 const (
 	completed = `{"type":"response.completed","response":{"status":"completed","error":null}}`
 	thought   = `{"type":"reasoning","id":"rs","summary":[{"type":"summary_text","text":"a"},{"type":"summary_text","text":"b"}],"encrypted_content":"secret"}`
-	message   = `{"id":"msg","type":"message","role":"assistant","phase":"commentary","content":[{"type":"output_text","text":"ok"}]}`
+	message   = `{"id":"msg","type":"message","role":"assistant","phase":"commentary","status":"completed","content":[{"type":"output_text","text":"ok","annotations":[]}]}`
 	call      = `{"id":"fc","type":"function_call","call_id":"c","name":"f","arguments":"{\"x\":1}"}`
 )
 
@@ -107,7 +107,7 @@ func TestAWholeRequest(t *testing.T) {
 		"reasoning":{"effort":"high","summary":"auto"},"max_output_tokens":9000,"prompt_cache_key":"s1",
 		"tools":[{"type":"function","name":"read","description":"Reads.","strict":false,"parameters":{"type":"object","properties":{}}}],
 		"instructions":"Be brief.","input":[{"type":"message","role":"user","content":[{"type":"input_text","text":"hi"},`+image+`]},
-		{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Looking."}]},
+		{"type":"message","role":"assistant","content":"Looking."},
 		{"type":"function_call","call_id":"c1","name":"read","arguments":"{\"path\":\"a\"}"},
 		{"type":"function_call_output","call_id":"c1","output":[{"type":"input_text","text":"done"},`+image+`]}]}`, provider.Last())
 	assert.Equal(t, "high", result.Effort)

@@ -31,7 +31,7 @@ func TestLooseTakesAnyType(t *testing.T) {
 }
 
 func TestIsWantsOneWholeValue(t *testing.T) {
-	for text, want := range map[string]bool{` {"a":-1.5}`: true, `{}`: true, `{"a":`: false, `{}{}`: false, `[]`: false, ``: false} {
+	for text, want := range map[string]bool{`{"a": -1.5}`: true, `{}`: true, `{"a":`: false, `{}{}`: false, `[]`: false, ``: false} {
 		assert.Equal(t, want, Is('{', text), text)
 	}
 }
