@@ -1,0 +1,82 @@
+package ignore
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// commonDir returns where the work tree at root keeps its config and excludes.
+// In a submodule or a linked work tree, .git is a file that points there.
+func commonDir(root string) string {
+	gitDir := filepath.Join(root, ".git")
+	if target, ok := strings.CutPrefix(read(gitDir), "gitdir:"); ok {
+		gitDir = against(root, target)
+	}
+	return against(gitDir, read(filepath.Join(gitDir, "commondir")))
+}
+
+func against(dir, path string) string {
+	if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// globalExcludes returns the path of the user's own ignore file. gitDir is empty outside a repository.
+func globalExcludes(gitDir string) string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	userDir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+	configs := []string{filepath.Join(userDir, "config"), filepath.Join(home, ".gitconfig")}
+	if only := os.Getenv("GIT_CONFIG_GLOBAL"); only != "" {
+		configs = []string{only}
+	}
+	if gitDir != "" {
+		configs = append(configs, filepath.Join(gitDir, "config"))
+	}
+	path := filepath.Join(userDir, "ignore")
+	for _, config := range configs {
+		path = cmp.Or(excludesSetting(read(config)), path)
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(home, rest)
+	}
+	return path
+}
+
+// excludesSetting returns core.excludesFile from a git config file. It doesn't follow includes.
+func excludesSetting(config string) (path string) {
+	inCore := false
+	for line := range strings.Lines(strings.TrimPrefix(config, "\uFEFF")) {
+		line = strings.TrimSpace(line)
+		if header, ok := strings.CutPrefix(line, "["); ok {
+			header, line, _ = strings.Cut(header, "]")
+			inCore = strings.EqualFold(strings.TrimSpace(header), "core")
+		}
+		if key, value, _ := strings.Cut(line, "="); inCore && strings.EqualFold(strings.TrimSpace(key), "excludesfile") {
+			path = configValue(value)
+		}
+	}
+	return path
+}
+
+func configValue(raw string) string {
+	var value strings.Builder
+	quoted := false
+	for i := 0; i < len(raw) && (quoted || raw[i] != '#' && raw[i] != ';'); i++ {
+		switch {
+		case raw[i] == '"':
+			quoted = !quoted
+		case raw[i] == '\\' && i+1 < len(raw):
+			i++
+			value.WriteByte(raw[i])
+		default:
+			value.WriteByte(raw[i])
+		}
+	}
+	return strings.TrimSpace(value.String())
+}

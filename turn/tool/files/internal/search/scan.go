@@ -1,0 +1,141 @@
+package search
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/acpagent/acp-agent/turn/tool/files/internal/text"
+)
+
+const (
+	chunkBytes = 64 << 10
+	// maxLineBytes bounds memory. A longer line is searched in pieces, as if each were a line.
+	maxLineBytes = 2 << 20
+	shownBytes   = 300
+)
+
+// scanner searches one file at a time, in chunks of whole lines.
+type scanner struct {
+	matcher *matcher
+	limit   int
+	buffer  []byte
+}
+
+func (s *scanner) scanAll(ctx context.Context, files []File) []Hit {
+	var hits []Hit
+	for _, file := range files {
+		if ctx.Err() != nil {
+			break
+		}
+		hit := Hit{File: file}
+		if file.Err == nil {
+			hit.Lines, hit.Err = s.scanFile(ctx, file.Target)
+		}
+		if hit.Err != nil || len(hit.Lines) > 0 {
+			hits = append(hits, hit)
+		}
+	}
+	return hits
+}
+
+func (s *scanner) scanFile(ctx context.Context, path string) ([]Line, error) {
+	file, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if s.buffer == nil {
+		s.buffer = make([]byte, chunkBytes)
+	}
+	filled, last, err := s.fill(file, 0)
+	if err != nil {
+		return nil, err
+	}
+	head := s.buffer[:filled]
+	if !mayBeEncoded(head) {
+		return s.scan(ctx, file, filled, last)
+	}
+	encoding, isText := text.Sniff(head)
+	if !isText {
+		return nil, nil
+	}
+	return s.scan(ctx, encoding.Reader(io.MultiReader(bytes.NewReader(slices.Clone(head[encoding.Mark:])), file)), 0, false)
+}
+
+// mayBeEncoded is a quick test for what [text.Sniff] must look at: a mark, or a zero byte.
+func mayBeEncoded(head []byte) bool {
+	return len(head) > 0 && head[0] >= text.BOM[0] || bytes.IndexByte(head[:min(len(head), text.SampleBytes)], 0) >= 0
+}
+
+// fill reads until the buffer is full, or reports that it holds the last of r.
+func (s *scanner) fill(r io.Reader, filled int) (total int, last bool, err error) {
+	n, err := io.ReadFull(r, s.buffer[filled:])
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return filled + n, true, nil
+	}
+	return filled + n, false, err
+}
+
+// scan searches the filled part of the buffer, and then the rest of r.
+func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) (lines []Line, err error) {
+	for number := 1; ctx.Err() == nil; {
+		end := filled
+		if !last {
+			end = s.chunkEnd(filled)
+		}
+		chunk, counted := s.buffer[:end], 0
+		for start, line := range s.matcher.lines(chunk) {
+			if bytes.IndexByte(line, 0) >= 0 {
+				return nil, nil // binary after all
+			}
+			number, counted = number+bytes.Count(chunk[counted:start], []byte{'\n'}), start
+			if len(lines) == 0 || lines[len(lines)-1].Number != number {
+				lines = append(lines, Line{Number: number, Text: s.excerpt(line)})
+			}
+			if len(lines) == s.limit {
+				return lines, nil
+			}
+		}
+		if last {
+			break
+		}
+		number += bytes.Count(chunk[counted:], []byte{'\n'})
+		if filled, last, err = s.fill(r, copy(s.buffer, s.buffer[end:filled])); err != nil {
+			return nil, err
+		}
+	}
+	return lines, nil
+}
+
+// chunkEnd returns where the buffer's whole lines end. It makes room for a line that doesn't fit.
+func (s *scanner) chunkEnd(filled int) int {
+	end := bytes.LastIndexByte(s.buffer[:filled], '\n') + 1
+	switch {
+	case end > 0 || filled < len(s.buffer):
+		return end
+	case filled >= maxLineBytes:
+		return filled
+	default:
+		s.buffer = append(s.buffer, make([]byte, len(s.buffer))...)
+		return 0
+	}
+}
+
+func (s *scanner) excerpt(line []byte) string {
+	if len(line) <= shownBytes {
+		return text.Show(line)
+	}
+	start := len(text.Head(line, max(s.matcher.regexp.FindIndex(line)[0]-shownBytes/3, 0)))
+	part := text.Head(line[start:], shownBytes)
+	shown := text.Show(part)
+	if start > 0 {
+		shown = "…" + shown
+	}
+	if start+len(part) < len(line) {
+		shown += "…"
+	}
+	return shown
+}
