@@ -6,6 +6,7 @@
 //
 //	model := acptest.NewModel(acptest.Call("weather", `{"city":"Oslo"}`), acptest.Say("Cold."))
 //	editor := acptest.Connect(t, &acp.Server{Agent: &turn.Agent{Model: model, Tools: tools}}, nil)
+//	editor.Answer(acptest.AllowOnce)
 //	session := editor.NewSession(t.TempDir())
 //
 //	require.Equal(t, "end_turn", session.Prompt("Weather?"))
