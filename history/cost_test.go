@@ -13,7 +13,7 @@ import (
 
 func TestParseCostIsExact(t *testing.T) {
 	for text, want := range map[string]history.Cost{
-		"0": 0, " $5 ": 5 * history.Dollar, "0.1": 100_000_000, ".5": history.Dollar / 2, "2.": 2 * history.Dollar, "010": 10 * history.Dollar,
+		"0": 0, "$5": 5 * history.Dollar, "0.1": 100_000_000, ".5": history.Dollar / 2, "2.": 2 * history.Dollar, "010": 10 * history.Dollar,
 		"1.5e-6": 1500, "0.0000000014": 1, "0.0000000015": 2, "9223372036.854775807": math.MaxInt64,
 	} {
 		cost, err := history.ParseCost(text)

@@ -48,7 +48,7 @@ func (db *database) beginLog() error {
 // switch for that, so the last one to close is one that may not write.
 func (db *database) closeKeepingLog() error {
 	if last, err := connect(db.path, "ro"); err == nil {
-		defer last.close()    //nolint:errcheck // it wrote nothing
+		defer last.close()
 		_, _ = last.version() // reading joins the log; without that, the close is only slower
 	}
 	return db.connection.close()
