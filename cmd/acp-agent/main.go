@@ -1,0 +1,123 @@
+// Command acp-agent is a coding agent for editors that speak the Agent Client Protocol.
+// Without arguments it serves the protocol on stdio; `acp-agent --help` lists the rest.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/internal/console"
+)
+
+const programName = "acp-agent"
+
+// version is set for a release with -ldflags "-X main.version=...".
+var version = "0.1.0"
+
+// The exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2 // a bad command line or setting, or no key
+	exitStopped     = 3 // a turn hit a limit or was refused
+	exitNotAllowed  = 4 // a turn needed permission, and there was no terminal to ask on
+	exitInterrupted = 130
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// exitError is an error with an exit code other than [exitFailure].
+type exitError struct {
+	error
+	code int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func usageErrorf(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitUsage}
+}
+
+// app is one invocation.
+type app struct {
+	stdin, stdout, stderr *os.File
+	// args.Words are those after the command's name.
+	args config.Args
+	// argsErr is what was wrong with the command line, for the commands that go on regardless.
+	argsErr error
+}
+
+func main() {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Stdout = os.Stderr // so that no library's stray print reaches the protocol
+	err := a.dispatch(os.Args[1:])
+	if err != nil {
+		a.notef("%v", err)
+	}
+	os.Exit(exitCode(err))
+}
+
+func exitCode(err error) int {
+	coded, hasCode := errors.AsType[exitError](err)
+	switch {
+	case err == nil:
+		return 0
+	case hasCode:
+		return coded.code
+	case errors.Is(err, errInterrupted), errors.Is(err, context.Canceled):
+		return exitInterrupted
+	}
+	return exitFailure
+}
+
+// interruptible returns a context that a signal ends. If the process is still there
+// after a grace period, as when stderr is blocked, it exits with code.
+func interruptible(code int) context.Context {
+	const grace = 8 * time.Second
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		<-signals
+		cancel(errInterrupted)
+		time.Sleep(grace)
+		os.Exit(code)
+	}()
+	return ctx
+}
+
+// survivePipes makes a write to a closed stdout or stderr an error, not the end of the process.
+// Ignoring the signal would do that too, but child processes would inherit it.
+func survivePipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// load reads the settings afresh. Beside an error, it returns those that could be read.
+func (a *app) load() (*config.Settings, error) {
+	settings, err := config.Load(config.Input{Flags: a.args.Flags, Environ: os.Environ()})
+	if err = errors.Join(a.argsErr, err); err != nil {
+		return settings, exitError{err, exitUsage}
+	}
+	return settings, nil
+}
+
+// notef tells the user something on stderr.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, programName+": "+console.Safe(fmt.Sprintf(format, args...)))
+}
+
+// print writes a command's result.
+func (a *app) print(text string) error {
+	_, err := a.stdout.WriteString(text)
+	return err
+}
+
+// option returns a flag's value, or fallback.
+func (a *app) option(name, fallback string) string { return cmp.Or(a.args.Flags[name], fallback) }

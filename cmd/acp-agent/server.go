@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"reflect"
+	"sync"
+
+	"github.com/acpagent/acp-agent/acp"
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/history/postgres"
+	"github.com/acpagent/acp-agent/history/sqlite"
+	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/internal/remote"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// store is a database of sessions. It opens nothing before it is used.
+type store interface {
+	history.Store
+	io.Closer
+}
+
+func newStore(s *config.Settings) (store, error) {
+	if s.Store != "" {
+		database, err := postgres.New(s.Store)
+		if err != nil {
+			return nil, usageErrorf("store: %w", err)
+		}
+		return database, nil
+	}
+	if s.DataDir == "" {
+		return nil, usageErrorf("there is no place for stored sessions: set data_dir or HOME")
+	}
+	return sqlite.New(s.DataDir), nil
+}
+
+// server is an ACP server that follows the settings as they change.
+type server struct {
+	acp.Server
+	load     func() (*config.Settings, error)
+	started  *config.Settings
+	store    store // nil without retention
+	storeErr error
+	level    slog.LevelVar
+
+	mu       sync.Mutex
+	settings *config.Settings
+	agent    *turn.Agent
+}
+
+// newServer never fails: whatever is wrong with the settings becomes the error of each new session.
+func newServer(started *config.Settings, load func() (*config.Settings, error), log io.Writer) *server {
+	s := &server{load: load, started: started}
+	s.level.Set(started.LogLevel)
+	s.Name, s.Version, s.MCP, s.Configure = programName, version, true, s.configure
+	s.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &s.level}))
+	if started.RetainHistory {
+		s.store, s.storeErr = newStore(started)
+		s.Store, s.RetainHistory = s.store, s.storeErr == nil
+	}
+	return s
+}
+
+// configure rereads the settings. While they are unchanged, sessions share one agent and its connections.
+func (s *server) configure() (*turn.Agent, error) {
+	settings, err := s.load()
+	switch {
+	case err != nil:
+		return nil, err
+	case historyOf(settings) != historyOf(s.started):
+		// To go on would lose a conversation that the user means to keep, or keep one against their wish.
+		return nil, errors.New("retain_history, store or data_dir has changed since the agent started: restart it")
+	case s.storeErr != nil:
+		return nil, s.storeErr
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !reflect.DeepEqual(settings, s.settings) {
+		agent, err := newAgent(settings, s.Logger)
+		if err != nil {
+			return nil, exitError{err, exitUsage}
+		}
+		s.level.Set(settings.LogLevel)
+		s.settings, s.agent = settings, agent
+	}
+	return s.agent, nil
+}
+
+// historyOf names the place where sessions are kept, and is empty if they are dropped.
+func historyOf(s *config.Settings) string {
+	switch {
+	case !s.RetainHistory:
+		return ""
+	case s.Store != "":
+		return s.Store
+	}
+	return s.DataDir
+}
+
+func (s *server) close() {
+	if s.store == nil {
+		return
+	}
+	if err := s.store.Close(); err != nil {
+		s.Logger.Warn("closing the store", "error", err)
+	}
+}
+
+// stdio serves one editor.
+func (a *app) stdio(ctx context.Context) error {
+	settings, err := a.load()
+	if console.IsTerminal(a.stdin) {
+		if a.argsErr != nil {
+			return usageErrorf("%w\nSee `acp-agent --help`.", err)
+		}
+		a.notef("waiting for an editor on stdin. In a terminal, try `acp-agent demo`, `acp-agent run PROMPT` or `acp-agent --help`.")
+	} else if err != nil {
+		a.notef("%v", err)
+	}
+	s := newServer(settings, a.load, a.stderr)
+	defer s.close()
+	s.SetupArgs = []string{"setup"}
+	return s.Serve(ctx, a.stdin, a.stdout)
+}
+
+// serve serves many editors. Its operator reads stderr, so a bad setting ends it at once.
+func (a *app) serve(ctx context.Context) error {
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	if settings.Listen == "" {
+		return usageErrorf("serve needs an address, such as --listen unix:~/acp.sock")
+	}
+	s := newServer(settings, a.load, a.stderr)
+	defer s.close()
+	if _, err := s.configure(); err != nil {
+		return err
+	}
+	listener, err := remote.Listen(remote.Options{
+		Address: settings.Listen, Token: settings.Token, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey,
+		AllowedOrigins: settings.AllowedOrigins, AllowPlaintext: settings.AllowPlaintext, MaxConnections: settings.MaxConnections,
+		Logger: s.Logger, Gauges: s.gauges,
+	})
+	if err != nil {
+		return err
+	}
+	a.notef("listening on %s", listener.Address())
+	return listener.Serve(ctx, s)
+}
+
+func (s *server) gauges() []remote.Gauge {
+	stats := s.Stats()
+	return []remote.Gauge{
+		{Name: "acp_agent_sessions", Help: "Open sessions.", Value: float64(stats.Sessions)},
+		{Name: "acp_agent_prompts", Help: "Prompts that are running or waiting.", Value: float64(stats.Prompts)},
+	}
+}
+
+// connect bridges an editor to a server.
+func (a *app) connect(ctx context.Context) error {
+	if len(a.args.Words) != 1 {
+		return usageErrorf("connect takes one address, such as unix:~/acp.sock or wss://HOST:PORT/acp")
+	}
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	address, err := settings.Socket(a.args.Words[0])
+	if err != nil {
+		return fmt.Errorf("the address %w", err)
+	}
+	options := remote.ConnectOptions{Address: address, Token: settings.Token, TLSCA: settings.TLSCA, AllowPlaintext: settings.AllowPlaintext}
+	return remote.Connect(ctx, options, a.stdin, a.stdout)
+}

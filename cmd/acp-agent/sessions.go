@@ -1,0 +1,298 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/internal/report"
+)
+
+// archive is the stored sessions, for the commands that look after them.
+type archive struct {
+	*app
+	store history.Store
+}
+
+// withArchive opens the store whether or not retain_history is set.
+func (a *app) withArchive(ctx context.Context, action func(archive, context.Context) error) error {
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	store, err := newStore(settings)
+	if err != nil {
+		return err
+	}
+	err = action(archive{a, store}, ctx)
+	return errors.Join(err, store.Close())
+}
+
+func (a *app) sessions(ctx context.Context) error {
+	actions := []struct {
+		name    string
+		run     func(archive, context.Context) error
+		options []string
+		// words is what the arguments are, if it takes any.
+		words string
+	}{
+		{"list", archive.list, []string{"cwd", "json"}, ""},
+		{"search", archive.search, []string{"cwd", "json"}, "the text to find"},
+		{"show", archive.show, nil, "a session's id"},
+		{"export", archive.export, []string{"format"}, "a session's id"},
+		{"delete", archive.delete, nil, "a session's id"},
+		{"prune", archive.prune, []string{"cwd", "older-than", "dry-run"}, ""},
+	}
+	var names []string
+	for _, action := range actions {
+		names = append(names, action.name)
+	}
+	i := slices.IndexFunc(names, a.shift)
+	if i < 0 && len(a.args.Words) > 0 {
+		return usageErrorf("sessions takes one of %s%s", strings.Join(names, ", "), config.Suggest(a.args.Words[0], names))
+	}
+	action := actions[max(i, 0)]
+	if err := (command{options: action.options, takesWords: action.words != ""}).check(a.args); err != nil {
+		return usageErrorf("%w\nSee `acp-agent sessions --help`.", err)
+	}
+	if action.words != "" && strings.TrimSpace(strings.Join(a.args.Words, "")) == "" {
+		return usageErrorf("sessions %s needs %s", action.name, action.words)
+	}
+	return a.withArchive(ctx, action.run)
+}
+
+func listSessions(ctx context.Context, store history.Store, cwd string) ([]history.Info, error) {
+	var all []history.Info
+	for query := (history.Query{Cwd: cwd, Limit: 500}); ; {
+		page, err := store.List(ctx, query)
+		if all = append(all, page.Sessions...); err != nil || page.Next == "" {
+			return all, err
+		}
+		query.Cursor = page.Next
+	}
+}
+
+// findSession takes an id, or the start of exactly one.
+func findSession(ctx context.Context, store history.Store, prefix string) (history.Info, error) {
+	if info, err := store.Stat(ctx, prefix); !errors.Is(err, history.ErrNotFound) {
+		return info, err
+	}
+	matches, err := listSessions(ctx, store, "")
+	matches = slices.DeleteFunc(matches, func(info history.Info) bool {
+		return prefix == "" || !strings.HasPrefix(info.ID, strings.ToLower(prefix))
+	})
+	switch {
+	case err != nil:
+		return history.Info{}, err
+	case len(matches) == 0:
+		return history.Info{}, fmt.Errorf("no stored session's id starts with %q; `acp-agent sessions` lists them", prefix)
+	case len(matches) > 1:
+		return history.Info{}, fmt.Errorf("%d sessions start with %q, such as %s and %s; give more of the id", len(matches), prefix, matches[0].ID, matches[1].ID)
+	}
+	return store.Stat(ctx, matches[0].ID)
+}
+
+// selected is the sessions of --cwd, or all.
+func (a archive) selected(ctx context.Context) (_ []history.Info, err error) {
+	cwd := a.option("cwd", "")
+	if cwd != "" {
+		if cwd, err = filepath.Abs(cwd); err != nil {
+			return nil, err
+		}
+	}
+	return listSessions(ctx, a.store, cwd)
+}
+
+func (a archive) list(ctx context.Context) error {
+	infos, err := a.selected(ctx)
+	if err != nil {
+		return err
+	}
+	rows := []report.Session{}
+	for _, info := range infos {
+		rows = append(rows, a.row(ctx, info, ""))
+	}
+	if len(rows) == 0 {
+		a.notef("no stored sessions. They are kept only with --retain-history.")
+	}
+	return a.printRows(rows)
+}
+
+func (a archive) row(ctx context.Context, info history.Info, match string) report.Session {
+	current, _ := a.store.Stat(ctx, info.ID) // one that has just gone is not open
+	return report.Session{Info: info, Open: current.Held, Match: match}
+}
+
+func (a archive) printRows(rows []report.Session) error {
+	switch {
+	case a.args.On("json"):
+		return printJSON(a.app, rows)
+	case len(rows) == 0:
+		return nil
+	}
+	return a.print(report.Sessions(rows))
+}
+
+func (a archive) search(ctx context.Context) error {
+	infos, err := a.selected(ctx)
+	if err != nil {
+		return err
+	}
+	rows := []report.Session{}
+	var problems []error
+	for _, info := range infos {
+		events, err := a.store.Read(ctx, info.ID)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		problems = append(problems, err, damage(info, events))
+		if excerpt, found := report.Search(events, strings.Join(a.args.Words, " ")); found {
+			rows = append(rows, a.row(ctx, info, excerpt))
+		}
+	}
+	if len(rows) == 0 {
+		problems = append(problems, fmt.Errorf("none of the %d stored sessions has that text", len(infos)))
+	}
+	return errors.Join(a.printRows(rows), errors.Join(problems...))
+}
+
+// damage reports the records that were left out of what was shown.
+func damage(info history.Info, events []history.Event) error {
+	damaged := 0
+	for _, event := range events {
+		if event.Damaged {
+			damaged++
+		}
+	}
+	if damaged == 0 {
+		return nil
+	}
+	return fmt.Errorf("session %s is damaged: %d of its %d records can't be read, and were left out", info.ID, damaged, len(events))
+}
+
+// withSession prints what can be read of the one session that the arguments name.
+func (a archive) withSession(ctx context.Context, write func(history.Info, []history.Event) error) error {
+	if len(a.args.Words) != 1 {
+		return usageErrorf("give one session's id; `acp-agent sessions` lists them")
+	}
+	info, err := findSession(ctx, a.store, a.args.Words[0])
+	if err != nil {
+		return err
+	}
+	events, err := a.store.Read(ctx, info.ID)
+	if err != nil {
+		return err
+	}
+	if info.Held {
+		a.notef("the session is open in an agent, so more may follow")
+	}
+	return errors.Join(write(info, events), damage(info, events))
+}
+
+func (a archive) show(ctx context.Context) error {
+	return a.withSession(ctx, func(info history.Info, events []history.Event) error {
+		return a.print(console.Safe(report.Markdown(info, events, false)))
+	})
+}
+
+func (a archive) export(ctx context.Context) error {
+	switch strings.ToLower(a.option("format", "markdown")) {
+	case "markdown", "md":
+		return a.withSession(ctx, func(info history.Info, events []history.Event) error {
+			text := report.Markdown(info, events, true)
+			if console.IsTerminal(a.stdout) {
+				text = console.Safe(text)
+			}
+			return a.print(text)
+		})
+	case "jsonl":
+		return a.withSession(ctx, a.exportLog)
+	}
+	return usageErrorf("--format must be markdown or jsonl")
+}
+
+// exportLog writes the session's description and then its events, but not the key to its digests.
+func (a archive) exportLog(info history.Info, events []history.Event) error {
+	out := bufio.NewWriter(a.stdout)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(info)
+	for _, event := range events {
+		if err == nil && event.DigestKey == nil {
+			err = encoder.Encode(event)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// delete erases nothing unless every id is known.
+func (a archive) delete(ctx context.Context) error {
+	var doomed []history.Info
+	for _, prefix := range a.args.Words {
+		info, err := findSession(ctx, a.store, prefix)
+		if err != nil {
+			return err
+		}
+		doomed = append(doomed, info)
+	}
+	return a.erase(ctx, doomed)
+}
+
+func (a archive) prune(ctx context.Context) error {
+	age, err := config.ParseDuration(a.option("older-than", ""))
+	if err != nil {
+		return usageErrorf("--older-than %w", err)
+	}
+	infos, err := a.selected(ctx)
+	if err != nil {
+		return err
+	}
+	infos = slices.DeleteFunc(infos, func(info history.Info) bool { return time.Since(info.Updated) < age })
+	if len(infos) == 0 {
+		a.notef("no session is that old")
+	}
+	return a.erase(ctx, infos)
+}
+
+func (a archive) erase(ctx context.Context, infos []history.Info) error {
+	var held []error
+	for _, info := range infos {
+		done, err := "Would delete", error(nil)
+		if !a.args.On("dry-run") {
+			done, err = "Deleted", a.store.Delete(ctx, info.ID)
+		}
+		switch {
+		case errors.Is(err, history.ErrHeld):
+			held = append(held, fmt.Errorf("session %s is open in an agent, so it was kept", info.ID))
+		case err != nil:
+			return errors.Join(append(held, err)...)
+		default:
+			fmt.Fprintln(a.stdout, done, info.ID, console.Line(info.Title))
+		}
+	}
+	return errors.Join(held...)
+}
+
+func (a *app) runs(ctx context.Context) error { return a.withArchive(ctx, archive.printRuns) }
+
+func (a archive) printRuns(ctx context.Context) error {
+	return a.withSession(ctx, func(info history.Info, events []history.Event) error {
+		runs := history.Runs(events, info.Held)
+		if a.args.On("json") {
+			return printJSON(a.app, runs)
+		}
+		return a.print(report.Runs(runs))
+	})
+}

@@ -1,0 +1,138 @@
+// Package catalog is the models that a user's settings give access to.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/model"
+)
+
+const (
+	listTimeout = 10 * time.Second
+	// retryAfter keeps a provider that has no list from being asked by every new session.
+	retryAfter = time.Minute
+)
+
+// Client is a model whose provider can list its models.
+type Client interface {
+	turn.Model
+	List(ctx context.Context) ([]turn.ModelInfo, error)
+}
+
+// Catalog implements [turn.Catalog]. It keeps one client for each model, since a client learns its provider's quirks.
+type Catalog struct {
+	settings *config.Settings
+	connect  func(model.Format, model.Config) Client
+
+	mu      sync.Mutex
+	clients map[string]Client
+
+	// fetching guards the rest. It is a channel, so that a wait for it can be cancelled.
+	fetching chan struct{}
+	listed   []turn.ModelInfo
+	listErr  error
+	fetched  time.Time
+}
+
+// New returns the catalog of those settings. It uses connect to make clients, which must open nothing yet.
+func New(settings *config.Settings, connect func(model.Format, model.Config) Client) *Catalog {
+	return &Catalog{settings: settings, connect: connect, clients: map[string]Client{}, fetching: make(chan struct{}, 1)}
+}
+
+// Main returns the model that a session starts with.
+func (c *Catalog) Main() (Client, error) { return c.client(c.settings.Main()) }
+
+// Find returns the model of a bare name or of "provider/name".
+func (c *Catalog) Find(reference string) (Client, error) { return c.client(c.settings.Find(reference)) }
+
+// Model implements [turn.Catalog].
+func (c *Catalog) Model(id string) (turn.Model, error) {
+	provider, name, _ := strings.Cut(id, "/")
+	endpoint, known := c.settings.Endpoint(provider)
+	if !known || name == "" {
+		return nil, errors.New("a model's id is PROVIDER/NAME, with a provider that is built in or in the config file")
+	}
+	return c.client(endpoint, name, endpoint.Ready())
+}
+
+func (c *Catalog) client(endpoint config.Endpoint, name string, err error) (Client, error) {
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id := endpoint.Name + "/" + name
+	if c.clients[id] == nil {
+		c.clients[id] = c.connect(endpoint.Format, c.settings.ModelConfig(endpoint, name))
+	}
+	return c.clients[id], nil
+}
+
+// List implements [turn.Catalog]: the models that the settings name, then the main provider's own.
+func (c *Catalog) List(ctx context.Context) ([]turn.ModelInfo, error) {
+	main, err := c.Main()
+	if err != nil {
+		return nil, err
+	}
+	models := []turn.ModelInfo{main.Info()}
+	for _, reference := range append([]string{c.settings.FallbackModel}, c.settings.Models...) {
+		if reference == "" {
+			continue
+		}
+		if client, err := c.Find(reference); err == nil && index(models, client.Info()) < 0 {
+			models = append(models, client.Info())
+		}
+	}
+	named := len(models)
+	listed, err := c.fetch(ctx, main)
+	for _, info := range listed {
+		if i := index(models[:named], info); i < 0 {
+			models = append(models, info)
+		} else {
+			models[i] = completed(models[i], info)
+		}
+	}
+	return models, err
+}
+
+func index(models []turn.ModelInfo, wanted turn.ModelInfo) int {
+	return slices.IndexFunc(models, func(m turn.ModelInfo) bool { return m.Provider == wanted.Provider && m.Name == wanted.Name })
+}
+
+// completed fills in from the provider's list what the settings leave open.
+func completed(set, listed turn.ModelInfo) turn.ModelInfo {
+	if set.ContextWindow == 0 {
+		set.ContextWindow = listed.ContextWindow
+	}
+	if set.Price == nil {
+		set.Price = listed.Price
+	}
+	return set
+}
+
+func (c *Catalog) fetch(ctx context.Context, main Client) ([]turn.ModelInfo, error) {
+	select {
+	case c.fetching <- struct{}{}:
+		defer func() { <-c.fetching }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if !c.fetched.IsZero() && (c.listErr == nil || time.Since(c.fetched) < retryAfter) {
+		return c.listed, c.listErr
+	}
+	bounded, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("the list of models took more than %v", listTimeout))
+	defer cancel()
+	listed, err := main.List(bounded)
+	if ctx.Err() == nil { // one session's end says nothing about the provider
+		c.listed, c.listErr, c.fetched = listed, err, time.Now()
+	}
+	return listed, err
+}

@@ -1,0 +1,216 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/internal/clip"
+)
+
+// The styles of a line, as ANSI parameters.
+const (
+	plain  = ""
+	bold   = "1"
+	faint  = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+// ViewOptions say where a [View] writes.
+type ViewOptions struct {
+	// Answer gets the agent's words, and Progress everything else.
+	Answer, Progress io.Writer
+	// Color turns on styles in Progress.
+	Color bool
+	// Cwd shortens the paths below it.
+	Cwd string
+}
+
+// View shows a turn as it happens. Its methods may be called concurrently.
+type View struct {
+	options ViewOptions
+	asking  sync.Mutex // one question at a time
+
+	mu        sync.Mutex
+	calls     client.ToolCalls
+	shown     map[string]stage
+	lastCall  string // whose title is the latest
+	messages  []*strings.Builder
+	messageID string
+	inMessage bool // the last message may go on
+	midLine   bool
+	held      []client.Update // while a question is open
+	holding   bool
+	err       error
+}
+
+// stage is how much of a tool call has been shown.
+type stage int
+
+const (
+	unseen stage = iota
+	titled
+	detailed
+	finished
+)
+
+// NewView returns an empty view.
+func NewView(options ViewOptions) *View { return &View{options: options, shown: map[string]stage{}} }
+
+// Update shows one update.
+func (v *View) Update(update client.Update) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.holding {
+		v.held = append(v.held, update)
+		return
+	}
+	v.apply(update)
+}
+
+func (v *View) apply(update client.Update) {
+	switch update.Kind {
+	case "agent_message_chunk":
+		v.say(update)
+	case "notice":
+		var notice struct{ Description string }
+		_ = json.Unmarshal(update.Raw, &notice) // the title alone will do
+		v.print(yellow, cmp.Or(notice.Description, update.Text))
+	case "plan":
+		v.showPlan(update.Raw)
+	default:
+		if call, ok := v.calls.Get(v.calls.Apply(update)); ok {
+			v.showCall(call)
+		}
+	}
+}
+
+func (v *View) say(chunk client.Update) {
+	if !v.inMessage || chunk.MessageID != v.messageID {
+		v.endMessage()
+		v.messages = append(v.messages, &strings.Builder{})
+	}
+	v.inMessage, v.messageID, v.lastCall = true, chunk.MessageID, ""
+	v.messages[len(v.messages)-1].WriteString(chunk.Text)
+	if text := Safe(strings.TrimSuffix(chunk.Text, "\r")); text != "" {
+		v.answer(text)
+	}
+}
+
+func (v *View) answer(text string) {
+	_, err := io.WriteString(v.options.Answer, text)
+	v.midLine, v.err = !strings.HasSuffix(text, "\n"), cmp.Or(v.err, err)
+}
+
+func (v *View) endMessage() {
+	if v.inMessage = false; v.midLine {
+		v.answer("\n")
+	}
+}
+
+func (v *View) print(style, text string) {
+	v.endMessage()
+	if text = Safe(text); v.options.Color && style != plain {
+		text = "\x1b[" + style + "m" + text + "\x1b[0m"
+	}
+	fmt.Fprintln(v.options.Progress, text)
+}
+
+func (v *View) showPlan(raw json.RawMessage) {
+	var plan struct {
+		Entries []struct{ Content, Status string }
+	}
+	_ = json.Unmarshal(raw, &plan) // a plan that can't be read has no entries
+	for _, entry := range plan.Entries {
+		mark := map[string]string{"completed": "x", "in_progress": ">"}[entry.Status]
+		v.print(faint, fmt.Sprintf("  [%1s] %s", mark, Line(entry.Content)))
+	}
+}
+
+func (v *View) showCall(call client.ToolCall) {
+	running := call.Status == "in_progress"
+	if call.Status == "pending" || v.shown[call.ID] == finished || running && v.shown[call.ID] != unseen {
+		return
+	}
+	if v.shown[call.ID] == unseen || call.Status != "completed" || call.Kind == "execute" || len(call.Diffs) > 0 {
+		v.showTitle(call)
+	}
+	if running {
+		return
+	}
+	if call.Status == "completed" && v.shown[call.ID] < detailed {
+		v.showDiffs(call.Diffs)
+	}
+	v.shown[call.ID] = finished
+	code, rest := cutFence(call.Text)
+	switch output := strings.Trim(code+"\n"+rest, "\n"); {
+	case call.Status != "completed":
+		v.print(red, indent(tail(cmp.Or(output, call.Status))))
+	case call.Kind == "execute" && output != "":
+		v.print(faint, indent(tail(output)))
+	}
+}
+
+func (v *View) showTitle(call client.ToolCall) {
+	if v.lastCall != call.ID {
+		v.print(bold, "• "+Line(call.Title))
+	}
+	v.lastCall, v.shown[call.ID] = call.ID, max(v.shown[call.ID], titled)
+}
+
+func (v *View) showDiffs(diffs []client.Diff) {
+	for _, diff := range diffs {
+		path := diff.Path
+		if relative, err := filepath.Rel(v.options.Cwd, path); err == nil && filepath.IsLocal(relative) {
+			path = relative
+		}
+		v.print(faint, indent(Line(path)))
+		lines := strings.Split(strings.TrimSuffix(udiff.Unified("a", "b", diff.OldText, diff.NewText), "\n"), "\n")
+		for _, line := range lines[min(2, len(lines)):] { // without the two names
+			style := map[string]string{"+": green, "-": red, "@": faint}[clip.Head(line, 1)]
+			v.print(style, indent(strings.TrimSuffix(line, "\r")))
+		}
+	}
+}
+
+// Close ends the last line. It returns the agent's messages, its tool calls, and any error from writing the answer.
+func (v *View) Close() (messages []string, calls []client.ToolCall, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.endMessage()
+	for _, message := range v.messages {
+		messages = append(messages, message.String())
+	}
+	return messages, v.calls.List(), v.err
+}
+
+// cutFence splits Markdown into the code block that it starts with, if any, and the rest.
+func cutFence(text string) (code, rest string) {
+	opening, body, _ := strings.Cut(text, "\n")
+	fence := opening[:len(opening)-len(strings.TrimLeft(opening, "`"))]
+	if code, rest, closed := strings.Cut(body, "\n"+fence); closed && len(fence) >= len("```") {
+		return code, strings.TrimSpace(rest)
+	}
+	return "", strings.TrimSpace(text)
+}
+
+func tail(text string) string {
+	const mostLines, mostBytes = 12, 2000
+	lines := strings.Split(text, "\n")
+	kept := clip.Tail(strings.Join(lines[max(len(lines)-mostLines, 0):], "\n"), mostBytes)
+	if len(kept) < len(text) {
+		return "…\n" + kept
+	}
+	return kept
+}
+
+func indent(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }

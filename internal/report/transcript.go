@@ -1,0 +1,125 @@
+// Package report writes stored sessions for people to read.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/console"
+)
+
+// Markdown writes the conversation as the user saw it. Unless whole is set, it leaves out reasoning, diffs and the output of tools.
+func Markdown(info history.Info, events []history.Event, whole bool) string {
+	parts := []string{
+		"# " + title(info),
+		fmt.Sprintf("Session `%s` in `%s`, started %s.", info.ID, info.Cwd, Time(info.Created)),
+	}
+	speaker := ""
+	for _, entry := range history.Transcript(events) {
+		text, by := describe(entry, whole), "## Agent"
+		if entry.Message != nil && entry.Message.Role == history.RoleUser {
+			by, speaker = "## User", ""
+		}
+		if text == "" {
+			continue
+		}
+		if by != speaker {
+			parts, speaker = append(parts, by), by
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "\n\n") + "\n"
+}
+
+func title(info history.Info) string { return cmp.Or(console.Line(info.Title), "(no prompt yet)") }
+
+// Time is a moment in the local zone, to the minute.
+func Time(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+func describe(entry history.Entry, whole bool) string {
+	var parts []string
+	switch {
+	case entry.Message != nil:
+		for _, block := range entry.Message.Blocks {
+			parts = append(parts, describeBlock(block, whole))
+		}
+	case entry.Card != nil:
+		parts = describeCard(entry.Card, whole)
+	case entry.Plan != nil:
+		var steps strings.Builder
+		for _, step := range entry.Plan.Steps {
+			fmt.Fprintf(&steps, "- [%1s] %s\n", map[string]string{"completed": "x"}[step.Status], step.Text)
+		}
+		parts = []string{steps.String()}
+	case entry.Compaction != nil:
+		parts = []string{"*The conversation above was summarised for the model.*"}
+	}
+	return strings.Trim(strings.Join(parts, "\n\n"), "\n")
+}
+
+func describeBlock(block history.Block, whole bool) string {
+	switch {
+	case block.Kind == history.BlockImage:
+		return fmt.Sprintf("*An image (%s, %d bytes)*", block.Image.MIME, len(block.Image.Data))
+	case block.Kind == history.BlockResource && whole && block.Resource.Content != nil:
+		return "Attached: " + block.Resource.URI + "\n\n" + fenced("", *block.Resource.Content)
+	case block.Kind == history.BlockResource:
+		return "Attached: " + block.Resource.URI
+	case block.Kind == history.BlockReasoning && whole:
+		return "> " + strings.ReplaceAll(strings.TrimSpace(block.Text), "\n", "\n> ")
+	case block.Kind == history.BlockReasoning:
+		return ""
+	}
+	return block.Text
+}
+
+func describeCard(card *history.Card, whole bool) []string {
+	parts := []string{fmt.Sprintf("- %s (%s)", console.Line(card.Title), card.Status)}
+	if !whole {
+		return parts
+	}
+	if card.Command != "" {
+		parts = append(parts, fenced("sh", card.Command))
+	}
+	for _, diff := range card.Diffs {
+		parts = append(parts, fenced("diff", udiff.Unified(diff.Path, diff.Path, diff.Old, diff.New)))
+	}
+	if card.Output != "" {
+		parts = append(parts, fenced("", card.Output))
+	}
+	return parts
+}
+
+// fenced uses a fence that the text can't close.
+func fenced(language, text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}
+
+// Search returns the surroundings of the first place where the conversation has the text, in any letter case.
+func Search(events []history.Event, text string) (excerpt string, found bool) {
+	const before, width = 30, 100
+	wanted := strings.Map(unicode.ToLower, text)
+	for _, entry := range history.Transcript(events) {
+		all := describe(entry, true)
+		lower := strings.Map(unicode.ToLower, all)
+		if at := strings.Index(lower, wanted); at >= 0 {
+			// Lowering keeps the number of characters, but not of bytes.
+			runes := []rune(all)
+			start := max(utf8.RuneCountInString(lower[:at])-before, 0)
+			return clip.Line(string(runes[start:]), width+len(text)), true
+		}
+	}
+	return "", false
+}
