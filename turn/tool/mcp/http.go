@@ -1,0 +1,101 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// httpLink is a server that is reached over HTTP. It is the RoundTripper of its own requests.
+type httpLink struct {
+	endpoint *url.URL
+	headers  []turn.Variable
+	sse      bool
+	base     *http.Transport
+	life     context.Context
+	cancel   context.CancelFunc
+}
+
+func newHTTPLink(config turn.MCPServer, sse bool) (link, error) {
+	endpoint, err := url.Parse(config.URL)
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errors.New("its url is not an http or https address")
+	}
+	l := &httpLink{endpoint: endpoint, headers: config.Headers, sse: sse}
+	l.base = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, IdleConnTimeout: time.Minute}
+	l.life, l.cancel = context.WithCancel(context.Background())
+	return l, nil
+}
+
+func (l *httpLink) transport() sdk.Transport {
+	client := &http.Client{Transport: l}
+	if l.sse {
+		return &sdk.SSEClientTransport{Endpoint: l.endpoint.String(), HTTPClient: client, MaxEventSize: maxMessageBytes}
+	}
+	return &sdk.StreamableClientTransport{Endpoint: l.endpoint.String(), HTTPClient: client, MaxEventSize: maxMessageBytes}
+}
+
+func (l *httpLink) stop() {
+	l.cancel()
+	l.base.CloseIdleConnections()
+}
+
+func (*httpLink) remains() (ending, output string) { return "", "" }
+
+// RoundTrip adds the headers hop by hop, so that neither a redirect nor an
+// SSE endpoint can take them elsewhere, and ends the request with the link.
+func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(request.Context())
+	detach := context.AfterFunc(l.life, cancel)
+	release := func() { detach(); cancel() }
+
+	request = request.Clone(ctx)
+	request.Header.Del("Referer")
+	if l.trusts(request.URL) {
+		for _, header := range l.headers {
+			request.Header.Set(header.Name, strings.TrimSpace(header.Value))
+		}
+	} else {
+		request.Header.Del("Authorization")
+	}
+	response, err := l.base.RoundTrip(request)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)
+	}
+	response.Body = releasingBody{response.Body, release}
+	return response, nil
+}
+
+// trusts accepts the configured host and port, unless TLS would be lost.
+func (l *httpLink) trusts(target *url.URL) bool {
+	return strings.EqualFold(authority(target), authority(l.endpoint)) && (target.Scheme == l.endpoint.Scheme || target.Scheme == "https")
+}
+
+func authority(address *url.URL) string {
+	if address.Scheme == "https" {
+		return strings.TrimSuffix(address.Host, ":443")
+	}
+	return strings.TrimSuffix(address.Host, ":80")
+}
+
+type releasingBody struct {
+	io.ReadCloser
+	release func()
+}
+
+func (b releasingBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
