@@ -70,7 +70,6 @@ class Schema {
 /** Follows both directions of one connection, and collects what breaks the schema. */
 export class Checker {
   faults = [];
-  checked = 0;
   #schema;
   #open = { client: new Map(), agent: new Map() };
 
@@ -81,7 +80,6 @@ export class Checker {
 
   /** The sender is "client" or "agent". */
   check(sender, message) {
-    this.checked++;
     const { jsonrpc, id, method, params, result, error, ...extra } = message;
     const faults = Object.keys(extra).map((key) => `JSON-RPC doesn't know ${key}`);
     if (jsonrpc !== "2.0") faults.push("not JSON-RPC 2.0");
