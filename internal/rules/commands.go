@@ -158,7 +158,8 @@ func (c *commandCheck) guards(words []word) []bool {
 
 // allowParts allows the line if rules cover each command and redirect, and else proposes what is missing.
 func (c *commandCheck) allowParts() turn.Ruling {
-	if slices.ContainsFunc(c.redirects, c.uncovered) {
+	leaves := slices.ContainsFunc(c.dirs, func(dir string) bool { return !within(c.root, dir) })
+	if leaves || slices.ContainsFunc(c.redirects, c.uncovered) {
 		return c.proposeLine()
 	}
 	var proposal []string
@@ -189,7 +190,7 @@ func (c *commandCheck) allowParts() turn.Ruling {
 }
 
 func (c *commandCheck) uncovered(each redirect) bool {
-	return slices.ContainsFunc(c.places(each.file), func(file string) bool {
+	return !each.nested && slices.ContainsFunc(c.places(each.file), func(file string) bool {
 		return (each.kind == kindWrite || !within(c.root, file)) && c.checkFile(each.kind, file).Decision != turn.Allow
 	})
 }

@@ -39,6 +39,8 @@ type command struct {
 type redirect struct {
 	kind kind
 	file string
+	// nested is set inside a string that a shell is given to run.
+	nested bool
 }
 
 func parseShell(source string) (*syntax.File, error) {
@@ -127,7 +129,7 @@ func (s *scanner) redirect(of kind, file string, duplicates bool) {
 		return
 	}
 	s.doubt(strings.HasPrefix(file, "/dev/")) // bash opens sockets under this name
-	s.redirects = append(s.redirects, redirect{of, file})
+	s.redirects = append(s.redirects, redirect{of, file, s.depth > 0})
 }
 
 func isDescriptor(text string) bool { return len(text) == 1 && '0' <= text[0] && text[0] <= '9' }

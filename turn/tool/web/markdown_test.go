@@ -1,0 +1,73 @@
+package web
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestHTMLBecomesMarkdown(t *testing.T) {
+	for _, c := range [][2]string{
+		{"<title>T</title><p>a\n  b &amp; c<p>d<br>e", "# T\n\na b & c\n\nd\ne"},
+		{"<title>T</title><nav>menu</nav><p>banner<main><h1>H<a href='#h'>¶</a></h1><h2></h2>text</main>", "# H\n\ntext"},
+		{"<script>x</script><style>y</style><p hidden>z</p><svg><title>s</title></svg><noscript>a</noscript>", "a"},
+		{"a<b> b </b><i></i>c <code>d`e</code><em>f</em>", "a **b** c `` d`e ``*f*"},
+		{`<a href="../x y">a</a> <a href="javascript:b()">b</a> <a href="/c"></a><img alt="d" src="d.png"><img src="e.png">`,
+			"[a](https://site.test/x%20y) b ![d](https://site.test/docs/d.png)"},
+		{`<base href="/v2/"><a href="a"><div>b</div><h2>c</h2></a>`, "[b c](https://site.test/v2/a)"},
+		{"x<ul><li><p>a<ol start=9><li>b<li>c<br>d</ol><li></li><li>e</ul>y", "x\n\n- a\n\n  9. b\n  10. c\n      d\n- e\n\ny"},
+		{"x<blockquote><p>a<p>b</blockquote><hr>", "x\n\n> a\n>\n> b\n\n---"},
+		{"<pre><code class='language-go'>if a {\n\n\t```\n}\n</code></pre>", "````go\nif a {\n\n\t```\n}\n````"},
+		{"<ul><li><pre>a\n b</pre></ul>", "- ```\n  a\n   b\n  ```"},
+		{"<table><tr><th>a<tr><td><p>b|c<p>d<td><b>e</b></table>", "| a | |\n|---|---|\n| b\\|c d | **e** |"},
+		{"<table><tr><td><h1>a</h1><td>b</table>", "# a\n\nb"},
+		{strings.Repeat("<div>", 5000) + "deep<script>x</script>", "deep"},
+	} {
+		assert.Equal(t, c[1], toMarkdown(c[0], mustParse(t, "https://site.test/docs/page")), "%.80s", c[0])
+	}
+}
+
+func TestCharsetsTextAndBinaries(t *testing.T) {
+	for _, c := range [][3]string{
+		{"application/json", `{"a": "<b>"}`, `{"a": "<b>"}`},
+		{"text/plain", "<p>  as it is\n", "<p>  as it is\n"},
+		{"application/octet-stream", "package main", "package main"},
+		{"", "<html><p>sniffed", "sniffed"},
+		{"text/plain; charset=ISO-8859-1", "caf\xe9 \x80", "café €"},
+		{"text/plain; charset=ISO-8859-1", "café", "café"},
+		{"text/html", "<meta charset='windows-1251'>\xe4\xe0", "да"},
+		{"text/html", `<meta http-equiv=content-type content="text/html; charset=koi8-r">` + "\xc4\xc1", "да"},
+		{"text/plain", "\xff\xfeh\x00i\x00", "hi"},
+		{"text/plain", "\xef\xbb\xbfhi", "hi"},
+		{"text/plain", "", "[The response is empty.]"},
+		{"application/x-thing", "a\x00b", "[Not text, so not shown: application/x-thing, 3 bytes]"},
+	} {
+		text, caveat := (&page{address: mustParse(t, "site.test"), contentType: c[0], body: []byte(c[1])}).text()
+		assert.Equal(t, c[2], text)
+		assert.Empty(t, caveat)
+	}
+	text, caveat := (&page{contentType: "text/plain; charset=shift_jis", body: []byte("a\x82\xa0")}).text()
+	assert.Equal(t, "a\uFFFD", text)
+	assert.Contains(t, caveat, "shift_jis")
+}
+
+func FuzzPage(f *testing.F) {
+	f.Add("text/html", []byte("<title>t</title><ol><li><blockquote><pre>a\n`</pre><table><tr><td><a href=b><img alt=c src=d>"), 3)
+	f.Add("text/html", []byte("<meta charset=koi8-r><h1><b><ul><li>\xc4"), 0)
+	f.Add("text/plain; charset=utf-16", []byte("a\xd8"), 1)
+	address := mustParse(f, "site.test")
+	f.Fuzz(func(t *testing.T, contentType string, body []byte, offset int) {
+		got := &page{address: address, status: 200, contentType: strings.ToValidUTF8(contentType, ""), body: body}
+		result, err := present(got, address, max(offset, 0), 100)
+		if err != nil {
+			require.Positive(t, offset)
+			return
+		}
+		require.NotEmpty(t, result.Text)
+		require.True(t, utf8.ValidString(result.Text), "%q", result.Text)
+		require.LessOrEqual(t, len(result.Text), 100+noteBytes)
+	})
+}
