@@ -78,9 +78,9 @@ func TestEnvironmentIsExactlyTheOneGiven(t *testing.T) {
 
 func TestProgramIsFoundInItsOwnPath(t *testing.T) {
 	dir := t.TempDir()
-	echo, err := exec.LookPath("sh")
+	sh, err := exec.LookPath("sh")
 	require.NoError(t, err)
-	require.NoError(t, os.Symlink(echo, filepath.Join(dir, "server")))
+	require.NoError(t, os.Symlink(sh, filepath.Join(dir, "server")))
 	_, output := start(t, Spec{Path: "server", Args: []string{"-c", "echo found"}, Env: []string{"PATH=" + dir}})
 	assert.Equal(t, "found\n", readAll(t, output))
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 )
 
-// allowCaches makes the user's build caches writable, unless they lie in what is guarded.
+// allowCaches makes the user's build caches writable.
 // Directories from which programs are run by name are left out on purpose:
 // ~/go/bin, ~/.cargo/bin, npx's packages, and Go's modules, which hold toolchains.
-func (b *builder) allowCaches(guarded []string) {
+func (b *builder) allowCaches() {
 	home, err := os.UserHomeDir()
 	if err != nil || !filepath.IsAbs(home) {
 		home = "/nonexistent"
@@ -20,22 +20,24 @@ func (b *builder) allowCaches(guarded []string) {
 	precious := append(resolveAll(filepath.SplitList(os.Getenv("PATH"))), realHome)
 	caches := setting("XDG_CACHE_HOME", home+"/.cache")
 
-	// Go won't build without a cache, and uv's holds the programs that uvx runs.
 	goCache := setting("GOCACHE", caches+"/go-build")
-	if _, err := exec.LookPath("go"); err == nil && makeDir(goCache) != nil {
-		goCache = "/tmp/go-build"
+	if _, err := exec.LookPath("go"); err == nil {
+		_ = makeDir(goCache) // failing that, it gets a temporary one
 	}
-	b.plan.Env = append(b.plan.Env, "GOCACHE="+goCache, "UV_CACHE_DIR=/tmp/uv")
-
 	for _, cache := range append(otherCaches(home, caches), goCache) {
 		dir, steps := resolve(cache)
 		holdsPrecious := slices.ContainsFunc(precious, func(path string) bool { return within([]string{dir}, path) })
 		// A command could have bent a path that leads through what it can write.
 		bendable := slices.ContainsFunc(steps, func(step string) bool { return within(b.writable, step) })
-		if exists(dir) && !holdsPrecious && !bendable && !within(guarded, dir) {
+		if exists(dir) && !holdsPrecious && !bendable {
 			b.allow(dir)
 		}
 	}
+	// Neither tool works without a cache to write in, and uv's own holds the programs that uvx runs.
+	if dir, _ := resolve(goCache); !b.changeable(dir) {
+		goCache = "/tmp/go-build"
+	}
+	b.plan.Env = append(b.plan.Env, "GOCACHE="+goCache, "UV_CACHE_DIR=/tmp/uv")
 }
 
 func otherCaches(home, caches string) []string {

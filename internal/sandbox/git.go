@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,9 @@ func (b *builder) guardRepositories(root string) {
 	for depth := 0; len(level) > 0; depth++ {
 		var next []string
 		for _, dir := range level {
+			if b.guardIfLocked(dir) {
+				continue
+			}
 			b.guardWorkTree(dir)
 			if depth == searchDepth || seen >= searchDirs {
 				continue
@@ -56,7 +60,7 @@ func (b *builder) guardWorkTree(dir string) {
 func (b *builder) guardGitDir(path string) {
 	dir, steps := resolve(path)
 	b.pin(steps)
-	if b.gitDirs[dir] || !within(b.writable, dir) || !isGitDir(dir) {
+	if b.gitDirs[dir] || !b.changeable(dir) || b.guardIfLocked(dir) || !isGitDir(dir) {
 		return
 	}
 	b.gitDirs[dir] = true
@@ -87,6 +91,9 @@ func (b *builder) guardGitDir(path string) {
 
 // guardGitDirsIn searches in depth, since a submodule's name may have slashes.
 func (b *builder) guardGitDirsIn(parent string) {
+	if b.guardIfLocked(parent) {
+		return
+	}
 	for _, dir := range subdirectories(parent) {
 		if isGitDir(dir) {
 			b.guardGitDir(dir)
@@ -96,10 +103,24 @@ func (b *builder) guardGitDirsIn(parent string) {
 	}
 }
 
-// guardInside makes path read-only. What lies outside the writable directories
-// gets no mount, or a link that a command left could bring a hidden file into view.
+// guardIfLocked guards a whole directory if its mode keeps the search out.
+// Otherwise one command could lock a repository away, for the next to unlock unguarded.
+func (b *builder) guardIfLocked(dir string) bool {
+	file, err := os.Open(dir + "/.")
+	if err == nil {
+		file.Close()
+	}
+	locked := errors.Is(err, fs.ErrPermission)
+	if locked {
+		b.guardInside(dir, nil)
+	}
+	return locked
+}
+
+// guardInside makes path read-only. What can't be changed anyway gets no
+// mount, or a link that a command left could bring a hidden file into view.
 func (b *builder) guardInside(path string, create func(path string) error) {
-	if target, steps := resolve(path); !within(b.writable, target) {
+	if target, steps := resolve(path); !b.changeable(target) {
 		b.pin(steps)
 		return
 	}

@@ -164,7 +164,7 @@ func (l layer) attach() error {
 }
 
 func mountEmpty(dir string) error {
-	return unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777")
+	return unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755")
 }
 
 func restrictMount(dir int, path string, flags uint, attributes uint64) error {

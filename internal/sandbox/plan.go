@@ -61,14 +61,14 @@ func (p *Plan) Sweep() {
 type builder struct {
 	plan     Plan
 	writable []string
+	guarded  []string        // the policy's hidden and read-only paths, resolved
 	gitDirs  map[string]bool // already guarded
 	err      error
 }
 
-func newBuilder() *builder {
-	b := &builder{plan: Plan{Env: []string{"TMPDIR=/tmp"}}, gitDirs: map[string]bool{}}
-	temporary := resolveAll([]string{"/tmp", "/var/tmp"})
-	for _, dir := range temporary {
+func newBuilder(guarded []string) *builder {
+	b := &builder{plan: Plan{Env: []string{"TMPDIR=/tmp"}}, guarded: guarded, gitDirs: map[string]bool{}}
+	for _, dir := range resolveAll([]string{"/tmp", "/var/tmp"}) {
 		if exists(dir) {
 			b.add(dir, scratch)
 		}
@@ -80,12 +80,17 @@ func (b *builder) add(path string, kind mountKind) {
 	b.plan.Mounts = append(b.plan.Mounts, mount{rawPath(path), kind})
 }
 
-// allow makes a resolved directory writable.
+// allow makes a resolved directory writable, unless the policy guards it.
 func (b *builder) allow(dir string) {
-	if !within(b.writable, dir) {
+	if !within(b.writable, dir) && !within(b.guarded, dir) {
 		b.writable = append(b.writable, dir)
 		b.add(dir, writable)
 	}
+}
+
+// changeable reports whether a resolved path is one that the command could write to.
+func (b *builder) changeable(path string) bool {
+	return within(b.writable, path) && !within(b.guarded, path)
 }
 
 // reveal keeps a resolved directory readable that a scratch directory would cover.
@@ -93,7 +98,7 @@ func (b *builder) reveal(dir string) {
 	covered := slices.ContainsFunc(b.plan.Mounts, func(m mount) bool {
 		return m.Kind == scratch && string(m.Path) != dir && within([]string{string(m.Path)}, dir)
 	})
-	if covered && !within(b.writable, dir) {
+	if covered && !within(b.writable, dir) && !within(b.guarded, dir) {
 		b.add(dir, readOnly)
 	}
 }

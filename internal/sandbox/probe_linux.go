@@ -19,7 +19,7 @@ func init() {
 	if len(os.Args) != 1 || os.Args[0] != probeName {
 		return
 	}
-	if err := newBuilder().plan.Enter(); err != nil {
+	if err := newBuilder(nil).plan.Enter(); err != nil {
 		fmt.Fprint(os.Stderr, err)
 		syscall.Exit(1)
 	}

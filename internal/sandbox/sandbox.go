@@ -35,7 +35,7 @@ func (p Policy) Check() error {
 	if err := Available(); err != nil {
 		return err
 	}
-	guarded := resolveAll(slices.Concat(p.Hidden, p.ReadOnly))
+	guarded := p.guarded()
 	for _, root := range p.Roots {
 		if root == "/" {
 			return errors.New("the project is the whole file system")
@@ -47,16 +47,18 @@ func (p Policy) Check() error {
 	return nil
 }
 
+func (p Policy) guarded() []string { return resolveAll(slices.Concat(p.Hidden, p.ReadOnly)) }
+
 // Plan works out the sandbox for one command, from the files as they are now.
 func (p Policy) Plan() (*Plan, error) {
 	if err := p.Check(); err != nil {
 		return nil, err
 	}
-	b := newBuilder()
+	b := newBuilder(p.guarded())
 	for _, root := range slices.Sorted(slices.Values(p.Roots)) {
 		b.allow(root)
 	}
-	b.allowCaches(resolveAll(slices.Concat(p.Hidden, p.ReadOnly)))
+	b.allowCaches()
 	for _, root := range p.Roots {
 		b.allowWorktreeData(root)
 	}

@@ -44,7 +44,7 @@ func (c *call) foreground(ctx context.Context) turn.Result {
 		if id, err = c.startTask(func(ctx context.Context, id string) string { return c.linger(ctx, id, seen) }); err != nil {
 			note = fmt.Sprintf("What it left running was stopped: %v.", err)
 		} else {
-			note = fmt.Sprintf("What it left running is job %s.", id)
+			note = fmt.Sprintf("What it left running is %s.", id)
 		}
 	}
 	status = lines(status, note)
@@ -66,14 +66,14 @@ func (c *call) background() (turn.Result, error) {
 			return c.report(id, 0, status)
 		}
 		// If the inbox is full, the job still has the output.
-		_ = c.env.Post(c.report(id, 0, lines(status, "What it left running goes on as the same job.")))
+		_ = c.env.Post(c.report(id, 0, fmt.Sprintf("That is from %s. %s\nWhat it left running goes on as the same job.", id, status)))
 		return c.linger(ctx, id, seen)
 	})
 	if err != nil {
 		c.output.discard()
 		return turn.Result{}, fmt.Errorf("the command was stopped as soon as it started: %w", err)
 	}
-	text := fmt.Sprintf("Started job %s.", id)
+	text := fmt.Sprintf("Started %s.", id)
 	if c.sandboxed {
 		return turn.Result{Text: lines(text, sandboxJobHint), Display: text}, nil
 	}
@@ -153,12 +153,11 @@ func (c *call) report(id string, offset int64, status string) string {
 	if c.dismissed.Load() {
 		return ""
 	}
-	heading := fmt.Sprintf("Job %s: %s", id, clip.Line(c.text, titleBytes))
-	return lines(heading, c.output.excerpt(offset, c.room(heading+status), id), status)
+	return lines(c.output.excerpt(offset, c.room(status), id), status)
 }
 
 // room is how much output fits in a result beside other text.
-func (c *call) room(other string) int { return max(c.env.ResultBytes()-len(other)-len("\n\n"), 0) }
+func (c *call) room(other string) int { return max(c.env.ResultBytes()-len(other)-len("\n"), 0) }
 
 func describe(exit history.Exit) string {
 	if exit.Signal != "" {

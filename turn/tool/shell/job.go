@@ -112,7 +112,7 @@ func (t jobTool) stop(ctx context.Context, env *turn.Env, id string) (turn.Resul
 		return turn.Result{}, fmt.Errorf("there is no job %q; action list shows them", id)
 	}
 	if task.Done {
-		return turn.Result{Text: fmt.Sprintf("Job %s had already ended.", id)}, nil
+		return turn.Result{Text: fmt.Sprintf("%s had already ended.", id)}, nil
 	}
 	if c, kept := t.commands.find(id); kept {
 		c.dismissed.Store(true)
@@ -120,7 +120,7 @@ func (t jobTool) stop(ctx context.Context, env *turn.Env, id string) (turn.Resul
 	if err := env.StopTask(ctx, id); err != nil {
 		return turn.Result{}, err
 	}
-	return turn.Result{Text: fmt.Sprintf("Stopped job %s.", id)}, nil
+	return turn.Result{Text: fmt.Sprintf("Stopped %s.", id)}, nil
 }
 
 func findTask(env *turn.Env, id string) (turn.Task, bool) {

@@ -1,0 +1,109 @@
+package process
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/internal/sandbox"
+)
+
+// daemons leaves a process in a session of its own whose parent has gone, and one that ignores SIGTERM.
+const daemons = `(setsid sh -c 'echo $$; exec sleep 300' &); setsid sh -c 'trap "" TERM; echo $$; exec sleep 300' & wait`
+
+const ownerVariable = "PROCESS_TEST_OWNER"
+
+func TestStopEndsDaemonsAndLeavesNoZombie(t *testing.T) {
+	tree, output := start(t, script(daemons))
+	pids := []string{readLine(t, output), readLine(t, output)}
+	tree.Stop()
+	for _, pid := range pids {
+		assert.NoDirExists(t, "/proc/"+pid)
+	}
+	assert.Empty(t, descendants(os.Getpid()))
+}
+
+func TestNoDescriptorIsLeftInTheOwner(t *testing.T) {
+	count := func() int {
+		tree, err := Start(Spec{Path: "true"})
+		require.NoError(t, err)
+		<-tree.Gone()
+		_, err = Start(Spec{Path: "no-such-program"})
+		require.Error(t, err)
+		entries, err := os.ReadDir(descriptorDir)
+		require.NoError(t, err)
+		return len(entries)
+	}
+	first := count()
+	assert.LessOrEqual(t, count(), first)
+}
+
+// The owner is a copy of the test binary, which is removed before it starts anything.
+func TestTreeEndsWhenItsOwnersGroupIsKilled(t *testing.T) {
+	if kind := os.Getenv(ownerVariable); kind != "" {
+		own(t, kind)
+		return
+	}
+	self, err := os.ReadFile("/proc/self/exe")
+	require.NoError(t, err)
+	for _, kind := range []string{"plain", "sandboxed"} {
+		t.Run(kind, func(t *testing.T) {
+			if err := sandbox.Available(); err != nil && kind == "sandboxed" {
+				t.Skip("the sandbox is not available: ", err)
+			}
+			path := filepath.Join(t.TempDir(), "owner")
+			require.NoError(t, os.WriteFile(path, self, 0o755))
+			owner := exec.Command(path, "-test.run=^TestTreeEndsWhenItsOwnersGroupIsKilled$")
+			owner.Env, owner.SysProcAttr = append(os.Environ(), ownerVariable+"="+kind), &syscall.SysProcAttr{Setpgid: true}
+			pipe, err := owner.StdoutPipe()
+			require.NoError(t, err)
+			require.NoError(t, owner.Start())
+
+			output := bufio.NewReader(pipe)
+			assert.Regexp(t, `^\d+ \d+$`, readLine(t, output)+" "+readLine(t, output))
+			require.NoError(t, syscall.Kill(-owner.Process.Pid, syscall.SIGKILL))
+			_, err = io.Copy(io.Discard, output) // ends when the daemons have
+			require.NoError(t, err)
+			assert.ErrorContains(t, owner.Wait(), "killed")
+		})
+	}
+}
+
+func own(t *testing.T, kind string) {
+	require.NoError(t, os.Remove(os.Args[0]))
+	spec := script(daemons)
+	spec.Stdout = os.Stdout
+	if kind == "sandboxed" {
+		spec.Sandbox = &sandbox.Policy{}
+	}
+	tree, err := Start(spec)
+	require.NoError(t, err)
+	<-tree.Gone()
+}
+
+func TestAProgramMayItselfStartTrees(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	_, output := start(t, Spec{Path: self, Args: []string{"-test.run=^TestExitIsReported$", "-test.v"}})
+	assert.Contains(t, readAll(t, output), "PASS: TestExitIsReported")
+}
+
+func FuzzParentIn(f *testing.F) {
+	f.Add("sleep", 1)
+	f.Add(") S 7 (\n", 4242)
+	f.Fuzz(func(t *testing.T, name string, parent int) {
+		parentIn([]byte(name))
+		got, ok := parentIn(fmt.Appendf(nil, "9 (%s) S %s 9 9 0", name, strconv.Itoa(parent)))
+		assert.True(t, ok)
+		assert.Equal(t, parent, got)
+	})
+}

@@ -1,0 +1,187 @@
+//go:build unix
+
+package shell_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/internal/sandbox"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/shell"
+)
+
+func TestACommandIsAskedAboutShownAndReported(t *testing.T) {
+	f := open(t, turn.ModeAsk, shell.Extension{})
+	const command = "pwd; echo warning >&2; exit 3"
+	result := f.run(command)
+
+	assert.Equal(t, f.dir+"\nwarning\nExit code 3.", result.Text)
+	assert.True(t, result.Failed)
+	assert.Len(t, f.session.Questions(), 1)
+	call := f.lastCall()
+	assert.Equal(t, []string{command, "execute", "failed"}, []string{call.Title, call.Kind, call.Status})
+	assert.Contains(t, call.Text, "warning")
+	assert.NotContains(t, call.Text, "Exit code")
+
+	assert.False(t, f.run("true").Failed)
+	assert.Equal(t, "Ended by SIGKILL.", f.run("kill -KILL $$").Text)
+}
+
+func TestBadInputIsExplained(t *testing.T) {
+	f := openPlain(t)
+	assert.Contains(t, f.run(" ").Text, "command is required")
+	assert.Contains(t, f.run("a\x00b").Text, "NUL")
+	assert.Contains(t, f.run("true", `"timeout_s":-1`).Text, "timeout_s must be positive")
+	assert.Contains(t, f.run("true", `"timeout_s":"5"`).Text, "timeout_s must be a number")
+	assert.Equal(t, "Exit code 0.", f.run("true", `"timeout_s":1e300`).Text)
+	assert.Contains(t, f.job(`{"action":"kill"}`).Text, "list, output or stop")
+	assert.Contains(t, f.job(`{"action":"stop"}`).Text, "id is required")
+	assert.Contains(t, f.job(`{"action":"stop","id":"job-9"}`).Text, "no job")
+	assert.Contains(t, f.job(`{"action":"output","id":"job-9"}`).Text, "no output")
+
+	require.NoError(t, os.Remove(f.dir))
+	assert.Contains(t, f.run("true").Text, f.dir+": no such file")
+}
+
+func TestShIsUsedWithoutBash(t *testing.T) {
+	sh, err := exec.LookPath("sh")
+	require.NoError(t, err)
+	dir := t.TempDir()
+	require.NoError(t, os.Symlink(sh, dir+"/sh"))
+	t.Setenv("PATH", dir)
+	assert.Equal(t, "sh\nExit code 0.", openPlain(t).run("echo $0").Text)
+}
+
+func TestNothingWaitsForAPerson(t *testing.T) {
+	t.Setenv("GIT_EDITOR", "sleep 300;")
+	f := openPlain(t)
+	assert.Equal(t, "none\nExit code 0.", f.run("cat; (: < /dev/tty) 2> /dev/null || echo none").Text)
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
+	result := f.run("git init -q; LC_ALL=C git -c user.name=Test -c user.email=test@example.com commit --allow-empty")
+	assert.Contains(t, result.Text, "empty commit message")
+}
+
+func TestCommandsGetNoKey(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "canary-usual")
+	t.Setenv("COPY", "Bearer canary-of-the-config")
+	t.Setenv("ORDINARY", "kept")
+	text := open(t, turn.ModeUnrestricted, shell.Extension{Secrets: []string{"canary-of-the-config"}}).run("env").Text
+	assert.Contains(t, text, "ORDINARY=kept")
+	assert.NotContains(t, text, "canary")
+}
+
+func TestOutputIsShownWhileTheCommandRuns(t *testing.T) {
+	f := openPlain(t)
+	wait, release := f.gate()
+	f.model.Add(runCall("echo live-$((6*7)); " + wait))
+	running := f.session.Start("go")
+	f.session.AwaitToolCall(func(call acptest.ToolCall) bool { return strings.Contains(call.Text, "live-42") })
+	release()
+	assert.Equal(t, "end_turn", running.Wait())
+}
+
+func TestATimeoutEndsTheCommand(t *testing.T) {
+	f := open(t, turn.ModeUnrestricted, shell.Extension{Timeout: 20 * time.Millisecond})
+	result := f.run("sleep 300")
+	assert.True(t, result.Failed)
+	assert.Contains(t, result.Text, "timed out after 20ms")
+	assert.Contains(t, f.run("sleep 300", `"timeout_s":0.05`).Text, "timed out after 50ms")
+	assert.False(t, f.run("sleep 0.1", `"timeout_s":300`).Failed)
+}
+
+func TestCancelEndsTheTreeAndTheSessionGoesOn(t *testing.T) {
+	f := openPlain(t)
+	started, ended := f.watchSleeper()
+	f.model.Add(runCall(sleeper + " & wait"))
+	running := f.session.Start("go")
+	started()
+	f.session.Cancel()
+	assert.Equal(t, "cancelled", running.Wait())
+	ended()
+	assert.Equal(t, "There are no jobs.", f.job(`{"action":"list"}`).Text)
+}
+
+func TestLongOutputKeepsHeadAndTailAndTheRestCanBeRead(t *testing.T) {
+	f := openPlain(t)
+	text := f.run("seq 30000").Text
+	assert.LessOrEqual(t, len(text), 30<<10)
+	mark := regexp.MustCompile(`(?s)^(1\n.*)\n\[… \d+ bytes left out.* id (\S+), offset (\d+) …\]\n.*\n30000\nExit code 0\.$`).FindStringSubmatch(text)
+	require.NotNil(t, mark, text)
+
+	whole, id, offset := mark[1], mark[2], mark[3]
+	for total := ""; offset != total; {
+		page := f.job(fmt.Sprintf(`{"action":"output","id":%q,"offset":%s}`, id, offset)).Text
+		parts := regexp.MustCompile(`(?s)^(.*)\n\[next offset (\d+) of (\d+)\] Exit code 0\.$`).FindStringSubmatch(page)
+		require.NotNil(t, parts, page)
+		whole, offset, total = whole+parts[1], parts[2], parts[3]
+	}
+	want, err := exec.Command("seq", "30000").Output()
+	require.NoError(t, err)
+	assert.Equal(t, strings.ReplaceAll(string(want), "\n", ""), strings.ReplaceAll(whole, "\n", ""))
+	assert.Contains(t, f.job(`{"action":"output","id":"output-1","offset":999999}`).Text, "offset must be from 0 to")
+}
+
+func TestHugeOutputTakesLittleMemory(t *testing.T) {
+	f := openPlain(t)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	text := f.run("head -c 300000000 /dev/zero | tr '\\0' y; echo tail-$((6*7))").Text
+	runtime.ReadMemStats(&after)
+
+	assert.Contains(t, text, "tail-42")
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20), "allocated in all, the editor's copies included")
+	page := f.job(`{"action":"output","id":"output-1","offset":200000000}`).Text
+	assert.Regexp(t, `^\[bytes 200000000 to \d+ were not kept`, page)
+}
+
+func TestOnlyTheLatestOutputsAreKept(t *testing.T) {
+	f := openPlain(t)
+	for range 33 {
+		f.run("head -c 40000 /dev/zero | tr '\\0' '\\377'")
+	}
+	assert.True(t, f.job(`{"action":"output","id":"output-1"}`).Failed)
+	assert.False(t, f.job(`{"action":"output","id":"output-2"}`).Failed)
+}
+
+func TestAutoModeAsksOnlyToLeaveTheSandbox(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		t.Skip("the sandbox is not available: ", err)
+	}
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	require.NoError(t, os.WriteFile(home+"/key", []byte("canary"), 0o600))
+	f := open(t, turn.ModeAuto, shell.Extension{Hidden: []string{home + "/key", ""}})
+
+	assert.Equal(t, "Exit code 0.", f.run("touch inside").Text)
+	assert.FileExists(t, f.dir+"/inside")
+	text := f.run("cat ~/key; touch ~/outside").Text
+	assert.Contains(t, text, "set outside_sandbox")
+	assert.NotContains(t, text, "canary")
+	assert.NoFileExists(t, home+"/outside")
+	assert.Empty(t, f.session.Questions())
+
+	f.run("touch ~/outside", `"outside_sandbox":true`)
+	assert.FileExists(t, home+"/outside")
+	require.Len(t, f.session.Questions(), 1)
+	assert.Contains(t, f.session.Questions()[0].JSON, "outside the sandbox")
+}
+
+func TestAutoModeAsksAndSaysWhyWithoutASandbox(t *testing.T) {
+	f := open(t, turn.ModeAuto, shell.Extension{ReadOnly: []string{os.TempDir()}})
+	assert.False(t, f.run("touch made").Failed)
+	require.Len(t, f.session.Questions(), 1)
+	assert.Contains(t, f.session.Questions()[0].JSON, "the sandbox is not available: ")
+}
