@@ -28,6 +28,7 @@ func (a *app) newView(answer io.Writer, progress *os.File, cwd string) *console.
 
 // prompt returns the stop reason. The end of ctx cancels the turn as an editor would, so that it is recorded as cancelled.
 func (h *headless) prompt(ctx context.Context, text string) (stopReason string, err error) {
+	h.server.quiet = true
 	requests, toServer := io.Pipe()
 	fromServer, replies := io.Pipe()
 	served := make(chan error, 1)

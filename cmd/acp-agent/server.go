@@ -47,6 +47,8 @@ type server struct {
 	store    store // nil without retention
 	storeErr error
 	level    slog.LevelVar
+	// quiet keeps routine log lines out of a turn that is shown on stderr.
+	quiet bool
 
 	mu       sync.Mutex
 	settings *config.Settings
@@ -58,12 +60,20 @@ func newServer(started *config.Settings, load func() (*config.Settings, error), 
 	s := &server{load: load, started: started}
 	s.level.Set(started.LogLevel)
 	s.Name, s.Version, s.MCP, s.Configure = programName, version, true, s.configure
-	s.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &s.level}))
+	s.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: s}))
 	if started.RetainHistory {
 		s.store, s.storeErr = newStore(started)
 		s.Store, s.RetainHistory = s.store, s.storeErr == nil
 	}
 	return s
+}
+
+// Level implements [slog.Leveler].
+func (s *server) Level() slog.Level {
+	if level := s.level.Level(); level != slog.LevelInfo || !s.quiet {
+		return level
+	}
+	return slog.LevelWarn
 }
 
 // configure rereads the settings. While they are unchanged, sessions share one agent and its connections.

@@ -28,6 +28,8 @@ type value struct {
 	line int
 	// start and end enclose a key and its value in the document's text.
 	start, end int
+	// heading is a place in a table's own heading, and zero if it has none.
+	heading int
 }
 
 func (v *value) asList() []*value {
@@ -186,6 +188,7 @@ func (b *builder) heading(node *unstable.Node) (*value, error) {
 	case err != nil:
 		return nil, err
 	case node.Kind == unstable.Table && target.kind == kindTable:
+		target.heading = b.offset
 		return target, nil
 	case node.Kind == unstable.Table || !made && target.kind != kindList:
 		return nil, b.twice(target)

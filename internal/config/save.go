@@ -188,8 +188,9 @@ func (e *editor) set(table []string, key, text string) {
 		e.replace(e.text[:old.start] + written + "= " + quote(text) + e.text[old.end:])
 		return
 	}
-	last := 0 // the end of the table's last pair
+	last := 0 // the end of the table's last pair, or else its heading
 	if parent != nil {
+		last = parent.heading
 		for _, child := range parent.children {
 			last = max(last, child.end)
 		}
@@ -210,6 +211,9 @@ func (e *editor) set(table []string, key, text string) {
 		names := make([]string, len(table))
 		for i, name := range table {
 			names[i] = bareOrQuoted(name)
+			if existing := e.find(table[:i+1]...); existing != nil && fold(existing.name) != fold(name) {
+				names[i] = name // the file has it unquoted, and so split at its dots
+			}
 		}
 		e.replace(e.text + "\n[" + strings.Join(names, ".") + "]\n" + pair + "\n")
 	}
