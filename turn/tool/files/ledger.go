@@ -3,6 +3,7 @@ package files
 import (
 	"hash/maphash"
 	"io/fs"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -47,7 +48,10 @@ const (
 )
 
 func newLedger() *ledger {
-	return &ledger{writing: semaphore.NewWeighted(1), seed: maphash.MakeSeed()}
+	return &ledger{
+		writing: semaphore.NewWeighted(1), seed: maphash.MakeSeed(),
+		seen: make(map[reading]version), pairs: make(map[string]pair),
+	}
 }
 
 func (l *ledger) versionOf(text string) version {
@@ -63,9 +67,6 @@ func versionOfLarge(info fs.FileInfo) version {
 func (l *ledger) see(t target, v version) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.seen == nil {
-		l.seen = make(map[reading]version)
-	}
 	l.seen[reading{t.env.Conversation(), t.path}] = v
 }
 
@@ -76,8 +77,17 @@ func (l *ledger) lastSeen(t target) (version, bool) {
 	return v, ok
 }
 
-// compare notes both versions of a file, and tells from the last ones which is newer.
-func (l *ledger) compare(path string, disk, buffer version) standing {
+// versionsOf overlooks a final newline, which some editors leave out of a buffer.
+func (l *ledger) versionsOf(s snapshot, inBuffer string) (disk, buffer version) {
+	if s.info != nil {
+		disk = l.versionOf(strings.TrimSuffix(s.onDisk.Text, "\n"))
+	}
+	return disk, l.versionOf(strings.TrimSuffix(inBuffer, "\n"))
+}
+
+// compare notes a file's text on disk and in the editor, and tells from the last ones which is newer.
+func (l *ledger) compare(path string, s snapshot, inBuffer string) standing {
+	disk, buffer := l.versionsOf(s, inBuffer)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	last, known := l.pairs[path]
@@ -85,26 +95,20 @@ func (l *ledger) compare(path string, disk, buffer version) standing {
 		last = pair{disk: disk, buffer: disk}
 	}
 	now := pair{disk, buffer, last.next(disk, buffer)}
-	l.note(path, now)
+	l.pairs[path] = now
 	return now.standing
 }
 
 // settle notes both versions of a file after a write through the editor.
-func (l *ledger) settle(path string, disk, buffer version) {
+func (l *ledger) settle(path string, s snapshot, inBuffer string) {
+	disk, buffer := l.versionsOf(s, inBuffer)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := pair{disk, buffer, inStep}
 	if disk != buffer {
 		now.standing = unsaved
 	}
-	l.note(path, now)
-}
-
-func (l *ledger) note(path string, p pair) {
-	if l.pairs == nil {
-		l.pairs = make(map[string]pair)
-	}
-	l.pairs[path] = p
+	l.pairs[path] = now
 }
 
 // next returns the standing of the versions that came after p's.

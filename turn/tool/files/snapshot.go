@@ -49,15 +49,15 @@ func (l *ledger) load(ctx context.Context, t target) (snapshot, error) {
 		return s, context.Cause(ctx)
 	}
 	s.inEditor, s.buffer = true, buffer
-	inBuffer := l.versionOf(text.Normalize(buffer))
-	s.standing = l.compare(t.path, s.version, inBuffer)
+	inBuffer := text.Normalize(buffer)
+	s.standing = l.compare(t.path, s, inBuffer)
 	if s.hasUnsavedText() {
 		raw, err := s.onDisk.Rewrite(buffer)
 		if err != nil {
 			return s, err
 		}
 		s.current, _ = text.Decode(raw)
-		s.version = inBuffer
+		s.version = l.versionOf(inBuffer)
 	}
 	return s, nil
 }

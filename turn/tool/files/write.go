@@ -125,17 +125,17 @@ func (l *ledger) afterEditor(c change) (outcome, error) {
 	sent := l.versionOf(c.after.Text)
 	switch {
 	case now.info != nil && bytes.Equal(now.onDisk.Raw, c.after.Raw):
-		l.settle(c.path, sent, sent)
+		l.settle(c.path, now, c.after.Text)
 		return outcome{version: sent}, nil
 	case now.version == sent:
 		// It saved the text with other line endings, or without the mark.
-		l.settle(c.path, sent, sent)
+		l.settle(c.path, now, c.after.Text)
 		return l.writeDisk(c)
 	case now.info == nil || c.before.info != nil && bytes.Equal(now.onDisk.Raw, c.before.onDisk.Raw) && !c.savedSince(now):
-		l.settle(c.path, now.version, sent)
+		l.settle(c.path, now, c.after.Text)
 		return outcome{sent, " The editor has not saved it, so commands and grep don't see the change yet."}, nil
 	default:
-		l.settle(c.path, now.version, now.version)
+		l.settle(c.path, now, now.onDisk.Text)
 		err := c.env.Record(history.NewFileChange(c.path, c.after.Raw, now.onDisk.Raw))
 		return outcome{now.version, " The editor changed the text as it saved it, so read it before you edit those lines again."}, err
 	}

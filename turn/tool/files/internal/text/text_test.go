@@ -1,0 +1,140 @@
+package text
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func decode(t *testing.T, raw string) Document {
+	t.Helper()
+	document, isText := Decode([]byte(raw))
+	require.True(t, isText)
+	return document
+}
+
+func TestReplaceChangesOnlyTheBytesThatItMeansTo(t *testing.T) {
+	for name, c := range map[string]struct{ raw, old, replacement, want string }{
+		"LF text in a CRLF file":      {"one\r\ntwo\r\nend", "one\ntwo", "1\n2\n3", "1\r\n2\r\n3\r\nend"},
+		"CRLF text in an LF file":     {"one\ntwo\n", "one\r\ntwo", "1\r\n2", "1\n2\n"},
+		"mixed endings in the match":  {"a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "A\nb\nc\nD\nE", "A\r\nb\nc\r\nD\nE\n"},
+		"a last line with no ending":  {"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
+		"a deleted line":              {"a\nb\r\nc\n", "b\n", "", "a\nc\n"},
+		"a lone CR":                   {"a\rb\r\n", "b", "c", "a\rc\r\n"},
+		"Windows-1252":                {"caf\xe9 \x80\n", "café", "“thé”", "\x93th\xe9\x94 \x80\n"},
+		"UTF-8 with a stray byte":     {"éé \xe9 x\n", "x", "中", "éé \xe9 中\n"},
+		"Shift JIS inside the match":  {"a\n\x82\xa0\xc3\xa9\nb\n", "a\n‚\u00a0é\nb", "A\n‚\u00a0é\nB", "A\n\x82\xa0\xc3\xa9\nB\n"},
+		"UTF-16 with surrogates":      {"\xfe\xff\xd8\x00\x00a", "a", "😀", "\xfe\xff\xd8\x00\xd8\x3d\xde\x00"},
+		"UTF-16 without a mark":       {"a\x00b\x00\n\x00", "b", "é", "a\x00\xe9\x00\n\x00"},
+		"characters with bytes alike": {"é", "é", "è", "è"},
+	} {
+		raw, count, err := decode(t, c.raw).Replace(c.old, c.replacement, false)
+		require.NoError(t, err, name)
+		assert.Equal(t, c.want, string(raw), name)
+		assert.Equal(t, 1, count, name)
+	}
+}
+
+func TestReplaceAllFollowsEachLinesEnding(t *testing.T) {
+	raw, count, err := decode(t, "x\r\nx\n").Replace("x", "a\nb", true)
+	require.NoError(t, err)
+	assert.Equal(t, "a\r\nb\r\na\nb\n", string(raw))
+	assert.Equal(t, 2, count)
+}
+
+func TestAFailedReplaceSaysHowToSucceed(t *testing.T) {
+	const source = "package a\n\nfunc f() {\n\treturn value\n}\n\nx\nx\n"
+	for _, c := range []struct{ raw, old, replacement, want string }{
+		{source, "x", "y", "at lines 7, 8. Add"},
+		{"aaa", "aa", "b", "more than once"},
+		{strings.Repeat("x\n", 100), "x", "y", "9, 10, and more"},
+		{source, "func f() {\n    return value\n}", "y", "3\tfunc f() {\n4\t\treturn value\n5\t}"},
+		{source, "return values[0]", "y", "4\t\treturn value"},
+		{source, "func g() {", "func f() {", "new_text is there already, at line 3"},
+		{source, "nothing alike", "y", "Read the file"},
+		{"caf\xe9", "caf", "中", `has no '中'`},
+	} {
+		_, _, err := decode(t, c.raw).Replace(c.old, c.replacement, false)
+		assert.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestTextIsToldFromBinaryByItsBytes(t *testing.T) {
+	for raw, want := range map[string]bool{
+		"":                                true,
+		strings.Repeat("中", SampleBytes):  true,
+		"\x1b[31mred\x1b[0m\a\b\f\n":      true,
+		"\x7fELF\x02\x01\x01\x00\x00\x00": false,
+		"%PDF-1.7\n":                      false,
+		"\xff\xfe\x00\x00a\x00\x00\x00":   false,
+		strings.Repeat("\x01\x00", 50):    false,
+		strings.Repeat("\x01\x02\xf3", 9): false,
+	} {
+		_, isText := Sniff([]byte(raw))
+		assert.Equal(t, want, isText, "%.20q", raw)
+	}
+}
+
+// plain reports whether texts lack what could join with its neighbours into a line ending or a mark, or make a file binary.
+func plain(texts ...string) bool {
+	return !strings.ContainsFunc(strings.Join(texts, ""), func(r rune) bool { return r < ' ' && r != '\n' || r == '\uFEFF' })
+}
+
+func FuzzReplace(f *testing.F) {
+	f.Add([]byte("one\r\ntwo\nthree"), "e\nt", "x\ny", false)
+	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00a\x00"), "a", "😀\n", true)
+	f.Add([]byte("\xef\xbb\xbfcaf\xe9\n"), "é", "e", false)
+	f.Add([]byte("a\x80\xc3\xa9\xe9\n"), "a€", "", true)
+	f.Fuzz(func(t *testing.T, raw []byte, old, replacement string, all bool) {
+		d, isText := Decode(raw)
+		if !isText || !utf8.ValidString(old) || !utf8.ValidString(replacement) {
+			return
+		}
+		edited, count, err := d.Replace(old, replacement, all)
+		if err != nil {
+			return
+		}
+		old, replacement = toLF(old), toLF(replacement)
+		require.Equal(t, strings.Count(d.Text, old), count)
+		if old == replacement {
+			require.True(t, bytes.Equal(raw, edited))
+		}
+		// The bytes before the first match and after the last are the file's own.
+		at := cursor{doc: &d, raw: d.encoding.Mark}
+		at.seek(strings.Index(d.Text, old))
+		require.True(t, bytes.HasPrefix(edited, raw[:at.raw]))
+		at.seek(strings.LastIndex(d.Text, old) + len(old))
+		require.True(t, bytes.HasSuffix(edited, raw[at.raw:]))
+		if plain(d.Text, replacement) && (utf8.Valid(raw) || d.encoding.Wide() && !strings.Contains(d.Text, "\uFFFD")) {
+			require.Equal(t, strings.ReplaceAll(d.Text, old, replacement), toLF(d.encoding.decode(edited[d.encoding.Mark:])))
+		}
+	})
+}
+
+func FuzzRewrite(f *testing.F) {
+	f.Add([]byte("a\r\nb\nc"), "b\nc\nd\n")
+	f.Add([]byte("\xfe\xff\x00a\x00\n"), "é")
+	f.Fuzz(func(t *testing.T, raw []byte, content string) {
+		d, isText := Decode(raw)
+		if !isText || !utf8.ValidString(content) {
+			return
+		}
+		written, err := d.Rewrite(content)
+		if !plain(d.Text, content) {
+			return
+		}
+		if err == nil && d.Portable() {
+			require.Equal(t, content, Normalize(string(written)))
+		}
+		same, err := d.Rewrite(d.Text)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(raw, same))
+	})
+}

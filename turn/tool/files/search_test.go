@@ -1,0 +1,83 @@
+package files_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+func searchable(t *testing.T) *project {
+	t.Helper()
+	dir := tempDir(t)
+	p := open(t, setup{dir: dir, agent: turn.Agent{Protected: []string{filepath.Join(dir, "keys")}}})
+	for name, content := range map[string]string{
+		".gitignore": "build/\n", ".git/HEAD": "needle", "build/out.go": "needle", "keys/key.go": "needle",
+		"main.go": "one\r\na needle\r\n", "src/a.go": "Needle", "src/a_test.go": "needle", "src/deep/b.ts": "needle",
+		"logo.png": "needle\x00\x00\x01",
+	} {
+		p.put(name, content)
+	}
+	return p
+}
+
+func TestGrepShowsMatchingLinesOfTheFilesThatItMay(t *testing.T) {
+	p := searchable(t)
+	for want, input := range map[string]args{
+		"main.go:2:a needle\nsrc/a_test.go:1:needle\nsrc/deep/b.ts:1:needle": {"pattern": "needle$"},
+		"src/a.go:1:Needle\nsrc/a_test.go:1:needle":                          {"pattern": "(?i)needle", "path": "src", "glob": "*.{go,c}"},
+		"src/a.go:1:Needle\nsrc/deep/b.ts:1:needle":                          {"pattern": "eedle", "path": "src", "glob": "!*_test.go"},
+		"src/deep/b.ts:1:needle":                                             {"pattern": "needle", "path": "src", "glob": "src/deep/*"},
+		"main.go:1:one":                                                      {"pattern": "^o", "path": "main.go"},
+		"build/out.go:1:needle":                                              {"pattern": "needle", "path": "build"},
+		"No matches.":                                                        {"pattern": "haystack"},
+	} {
+		assert.Equal(t, want, p.ok("grep", input))
+		assert.Empty(t, p.session.Questions())
+	}
+	p.ok("grep", args{"pattern": "a`b", "path": "src", "glob": "*.go"})
+	assert.Equal(t, "Search for `` a`b `` in `src` (`*.go`)", p.card().Title)
+}
+
+func TestGlobListsTheFilesThatItMay(t *testing.T) {
+	p := searchable(t)
+	for pattern, want := range map[string]string{
+		"**/*.go":             "main.go\nsrc/a.go\nsrc/a_test.go",
+		"*":                   ".gitignore\nlogo.png\nmain.go",
+		"./src/*/*.{ts,tsx}":  "src/deep/b.ts",
+		"src/deep/":           "src/deep/b.ts",
+		"src/a.go":            "src/a.go",
+		p.path("src/**/b.ts"): "src/deep/b.ts",
+		"*.ts":                "No files match. Those that git ignores are left out. Only **/ reaches into subdirectories.",
+	} {
+		assert.Equal(t, want, p.ok("glob", args{"pattern": pattern}), pattern)
+		assert.Empty(t, p.session.Questions())
+	}
+}
+
+func TestAGlobThatReachesOutsideAsks(t *testing.T) {
+	top := tempDir(t)
+	put(t, filepath.Join(top, "project/a"), "")
+	sibling := put(t, filepath.Join(top, "b.txt"), "")
+	p := open(t, setup{dir: filepath.Join(top, "project")})
+	assert.Equal(t, sibling, p.ok("glob", args{"pattern": "../*.txt"}))
+	assert.Len(t, p.session.Questions(), 1)
+}
+
+func TestSearchesAreBoundedAndSaySo(t *testing.T) {
+	p := open(t, setup{agent: turn.Agent{Limits: turn.Limits{ResultBytes: 4000}}})
+	for i := range 100 {
+		p.put(fmt.Sprintf("%s%03d", strings.Repeat("n", 50), i), "x\n")
+	}
+	for tool, input := range map[string]args{"grep": {"pattern": "x"}, "glob": {"pattern": "*"}} {
+		result := p.ok(tool, input)
+		assert.Regexp(t, `(?s)^n+000.*there are more. Narrow the search.]$`, result)
+		assert.NotContains(t, result, "left out")
+	}
+	p.put("a", strings.Repeat("y\n", 1000))
+	assert.Contains(t, p.ok("grep", args{"pattern": "y"}), "a:250:y\n[These are the first 250")
+}
