@@ -10,8 +10,9 @@ import (
 
 // The search for repositories in a root runs before every command, so it is bounded.
 const (
-	searchDepth = 3
-	searchDirs  = 1000
+	searchDepth   = 3
+	searchDirs    = 1000
+	searchEntries = 1000 // in one directory
 
 	maxGitFileBytes = 1 << 20
 )
@@ -29,7 +30,7 @@ func (b *builder) guardRepositories(root string) {
 			if depth == searchDepth || seen >= searchDirs {
 				continue
 			}
-			for _, child := range subdirectories(dir) {
+			for _, child := range subdirectories(dir, searchEntries) {
 				if name := filepath.Base(child); name != ".git" && name != "node_modules" && seen < searchDirs {
 					next, seen = append(next, child), seen+1
 				}
@@ -94,7 +95,7 @@ func (b *builder) guardGitDirsIn(parent string) {
 	if b.guardIfLocked(parent) {
 		return
 	}
-	for _, dir := range subdirectories(parent) {
+	for _, dir := range subdirectories(parent, -1) {
 		if isGitDir(dir) {
 			b.guardGitDir(dir)
 		} else {
@@ -154,11 +155,14 @@ func isGitDir(dir string) bool {
 	return exists(dir+"/HEAD") || exists(dir+"/commondir") || exists(dir+"/config") && exists(dir+"/hooks")
 }
 
-func subdirectories(dir string) []string {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+// subdirectories looks at no more than limit entries, unless that is negative.
+func subdirectories(dir string, limit int) []string {
+	file, err := os.Open(dir + "/.") // which fails for a named pipe, where dir alone would block
+	if err != nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // what can't be listed has nothing to find
+	defer file.Close()
+	entries, _ := file.ReadDir(limit) // what can't be listed has nothing to find
 	var dirs []string
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeDir {
