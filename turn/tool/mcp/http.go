@@ -7,12 +7,16 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/acpagent/acp-agent/turn"
 )
+
+// streamPatience is how long the handshake waits for the optional stream of notifications.
+const streamPatience = 3 * time.Second
 
 // httpLink is a server that is reached over HTTP. It is the RoundTripper of its own requests.
 type httpLink struct {
@@ -22,6 +26,7 @@ type httpLink struct {
 	base     *http.Transport
 	life     context.Context
 	cancel   context.CancelFunc
+	listened atomic.Bool // the stream of notifications has been asked for
 }
 
 func newHTTPLink(config turn.MCPServer, sse bool) (link, error) {
@@ -66,9 +71,18 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	} else {
 		request.Header.Del("Authorization")
 	}
+	// The SDK opens this stream inside the handshake, and retries it uncancellably.
+	// If it fails or stalls, answer as a server that has none.
+	optional := !l.sse && request.Method == http.MethodGet && (request.Response != nil || !l.listened.Swap(true))
+	if optional {
+		defer time.AfterFunc(streamPatience, cancel).Stop()
+	}
 	response, err := l.base.RoundTrip(request)
 	if err != nil {
 		release()
+		if optional {
+			return &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody, Request: request}, nil
+		}
 		return nil, err
 	}
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {

@@ -154,6 +154,17 @@ func TestCloseDoesNotWaitForAServerThatHangs(t *testing.T) {
 	}
 }
 
+func TestABrokenStreamOfNotificationsIsNotRetriedDuringTheHandshake(t *testing.T) {
+	handler := handlerFor(testServer(t, nil), "http")
+	o := open(t, Extension{}, httpServer(t, "http", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			panic(http.ErrAbortHandler)
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	assert.Equal(t, "A", o.call("s__shout", "a"))
+}
+
 func TestAnErrorShowsNoKeyFromTheURL(t *testing.T) {
 	config := httpServer(t, "http", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	config.URL += "/s/canary-in-the-path-0123456789?key=canary-in-url"
