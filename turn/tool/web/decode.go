@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"net/http"
@@ -32,7 +33,7 @@ func isMedia(mediaType string) bool {
 }
 
 // text returns the page as the model reads it, and a caveat if there is one.
-func (p *page) text() (text, caveat string) {
+func (p *page) text(ctx context.Context) (text, caveat string) {
 	mediaType := p.mediaType()
 	if mediaType == "" {
 		mediaType, _, _ = strings.Cut(http.DetectContentType(p.body), ";")
@@ -53,7 +54,7 @@ func (p *page) text() (text, caveat string) {
 		caveat = fmt.Sprintf("The charset %q is not supported, so only the ASCII text is right.", clip.Head(charset, 40))
 	}
 	if isHTML {
-		return cmp.Or(toMarkdown(text, p.address), "[The page has no text. It may need JavaScript, which is not run.]"), caveat
+		return cmp.Or(toMarkdown(ctx, text, p.address), "[The page has no text. It may need JavaScript, which is not run.]"), caveat
 	}
 	return cmp.Or(text, "[The response is empty.]"), caveat
 }

@@ -68,7 +68,7 @@ func (Fetch) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (t
 			if err != nil {
 				return turn.Result{}, err
 			}
-			return present(got, address, call.Offset, max(env.ResultBytes()-noteBytes, noteBytes))
+			return present(ctx, got, address, call.Offset, max(env.ResultBytes()-noteBytes, noteBytes))
 		},
 	}, nil
 }
@@ -103,8 +103,8 @@ func follow(ctx context.Context, env *turn.Env, address *url.URL) (*page, error)
 }
 
 // present returns at most limit bytes of the page's text from offset on, with notes around them.
-func present(got *page, asked *url.URL, offset, limit int) (turn.Result, error) {
-	text, caveat := got.text()
+func present(ctx context.Context, got *page, asked *url.URL, offset, limit int) (turn.Result, error) {
+	text, caveat := got.text(ctx)
 	failed := got.status >= http.StatusMultipleChoices
 	if failed {
 		offset, limit = 0, min(limit, 2000)

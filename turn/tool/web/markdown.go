@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 	"slices"
 	"strconv"
@@ -21,10 +22,10 @@ type converter struct {
 }
 
 // toMarkdown renders a page's title and its main content, or all of its body if it marks none.
-func toMarkdown(source string, address *url.URL) string {
+func toMarkdown(ctx context.Context, source string, address *url.URL) string {
 	c := &converter{base: address}
-	document, err := html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false))
-	if err != nil { // it is nested too deeply
+	document, err := parseHTML(ctx, source)
+	if err != nil { // it is nested too deeply, or slow to parse
 		c.bareText(source)
 		return c.out.String()
 	}

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"context"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -26,8 +28,22 @@ func TestHTMLBecomesMarkdown(t *testing.T) {
 		{"<table><tr><td><h1>a</h1><td>b</table>", "# a\n\nb"},
 		{strings.Repeat("<div>", 5000) + "deep<script>x</script>", "deep"},
 	} {
-		assert.Equal(t, c[1], toMarkdown(c[0], mustParse(t, "https://site.test/docs/page")), "%.80s", c[0])
+		assert.Equal(t, c[1], toMarkdown(t.Context(), c[0], mustParse(t, "https://site.test/docs/page")), "%.80s", c[0])
 	}
+}
+
+func TestUnclosedFormattingDoesNotMultiplyNodes(t *testing.T) {
+	document, err := parseHTML(t.Context(), "<p>"+strings.Repeat("<b><I><font\n><a href=x><code/>", 3)+strings.Repeat("<p>x", 1000))
+	require.NoError(t, err)
+	assert.Less(t, len(slices.Collect(document.Descendants())), 2100)
+	assert.Equal(t, "b > a <b>", toMarkdown(t.Context(), "b > a <textarea><b></textarea>", nil))
+}
+
+func TestParsingStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := parseHTML(ctx, "<p>a")
+	assert.ErrorIs(t, err, context.Canceled)
 }
 
 func TestCharsetsTextAndBinaries(t *testing.T) {
@@ -45,11 +61,11 @@ func TestCharsetsTextAndBinaries(t *testing.T) {
 		{"text/plain", "", "[The response is empty.]"},
 		{"application/x-thing", "a\x00b", "[Not text, so not shown: application/x-thing, 3 bytes]"},
 	} {
-		text, caveat := (&page{address: mustParse(t, "site.test"), contentType: c[0], body: []byte(c[1])}).text()
+		text, caveat := (&page{address: mustParse(t, "site.test"), contentType: c[0], body: []byte(c[1])}).text(t.Context())
 		assert.Equal(t, c[2], text)
 		assert.Empty(t, caveat)
 	}
-	text, caveat := (&page{contentType: "text/plain; charset=shift_jis", body: []byte("a\x82\xa0")}).text()
+	text, caveat := (&page{contentType: "text/plain; charset=shift_jis", body: []byte("a\x82\xa0")}).text(t.Context())
 	assert.Equal(t, "a\uFFFD", text)
 	assert.Contains(t, caveat, "shift_jis")
 }
@@ -61,7 +77,7 @@ func FuzzPage(f *testing.F) {
 	address := mustParse(f, "site.test")
 	f.Fuzz(func(t *testing.T, contentType string, body []byte, offset int) {
 		got := &page{address: address, status: 200, contentType: strings.ToValidUTF8(contentType, ""), body: body}
-		result, err := present(got, address, max(offset, 0), 100)
+		result, err := present(t.Context(), got, address, max(offset, 0), 100)
 		if err != nil {
 			require.Positive(t, offset)
 			return
