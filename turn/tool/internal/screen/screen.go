@@ -1,0 +1,112 @@
+// Package screen keeps keys, and text that a person can't see, out of what an agent learns.
+package screen
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// shortestSecret keeps a placeholder key such as "none" from banning an ordinary word.
+const shortestSecret = 12
+
+var errKey = errors.New("the text has what looks like a key or password, and those are never saved: say where it is kept instead")
+
+var keyShapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.Join([]string{
+		`-----BEGIN [A-Z ]*PRIVATE KEY`,
+		`\bsk-(?:ant|proj|svcacct|or)-[\w-]{20,}`,            // Anthropic, OpenAI, OpenRouter
+		`\b(?:sk-|xai-|gsk_|hf_|npm_|gh[pousr]_)[^\W_]{20,}`, // other providers, npm, GitHub
+		`\b(?:github_pat_|glpat-|AIza|pypi-AgE)[\w-]{20,}`,   // GitHub, GitLab, Google, PyPI
+		`\b[sr]k_(?:live|test)_\w{16,}`,                      // Stripe
+		`\bxox[abeprs]-\d[\w-]{10,}`,                         // Slack
+		`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`,                      // AWS
+		`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`,            // JSON Web Tokens
+		`://[^\s/:@]*:[^\s/@$<{*][^\s/@]{11,}@`,              // a password in a URL, unless short or a placeholder
+	}, "|"))
+})
+
+// labelledValue captures a long word that is introduced as a secret.
+var labelledValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?:(?:api[ _-]?key|access[ _-]?key|secret|token|password)["']?(?:\s*[:=]| is)|bearer)\s*["'\x60]?([a-z0-9][\w+/-]{19,})`)
+})
+
+// Check refuses text that has one of secrets, something shaped like a key, or a hidden character.
+// Its error never repeats the key.
+func Check(text string, secrets []string) error {
+	runes := []rune(text)
+	for i, r := range runes {
+		if isHidden(runes, i) {
+			return fmt.Errorf("the text has the invisible or control character %U: write it without", r)
+		}
+	}
+	isPresent := func(secret string) bool { return len(secret) >= shortestSecret && strings.Contains(text, secret) }
+	if slices.ContainsFunc(secrets, isPresent) || keyShapes().MatchString(text) {
+		return errKey
+	}
+	for _, match := range labelledValue().FindAllStringSubmatch(text, -1) {
+		if looksRandom(match[1]) {
+			return errKey
+		}
+	}
+	return nil
+}
+
+// looksRandom tells a key from the name of a variable or file by its scattered digits.
+func looksRandom(word string) bool {
+	return len(strings.FieldsFunc(word, func(r rune) bool { return !unicode.IsDigit(r) })) >= 3
+}
+
+// Visible returns text without its hidden characters.
+func Visible(text string) string {
+	var visible strings.Builder
+	runes := []rune(text)
+	for i, r := range runes {
+		if !isHidden(runes, i) {
+			visible.WriteRune(r)
+		}
+	}
+	return visible.String()
+}
+
+const (
+	nonJoiner    = '\u200C'
+	joiner       = '\u200D'
+	textStyle    = '\uFE0E'
+	emojiStyle   = '\uFE0F'
+	keycap       = '\u20E3'
+	blankBraille = '\u2800'
+)
+
+// isHidden spares joiners and style selectors where emoji, Persian and Indic scripts need them.
+func isHidden(text []rune, i int) bool {
+	at := func(i int) rune {
+		if i < 0 || i >= len(text) {
+			return ' '
+		}
+		return text[i]
+	}
+	isBase := func(r rune) bool { return r > unicode.MaxASCII && !isBlank(r) }
+	switch r := text[i]; r {
+	case '\n', '\t':
+		return false
+	case textStyle, emojiStyle:
+		return !isBase(at(i-1)) && at(i+1) != keycap
+	case joiner, nonJoiner:
+		return !isBase(at(i-1)) && (at(i-1) != emojiStyle || !isBase(at(i+1)))
+	default:
+		return isBlank(r)
+	}
+}
+
+func isBlank(r rune) bool {
+	if r <= unicode.MaxASCII {
+		return unicode.IsControl(r)
+	}
+	return r == blankBraille || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Zl, unicode.Zp,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}

@@ -1,0 +1,90 @@
+// Package memory lets an agent remember a few facts from one session to the next.
+//
+// They are kept in Markdown files that the user can edit: one about the user,
+// and one for each project. A session reads them into its system prompt at its first turn.
+package memory
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/project"
+)
+
+// The most characters of entries in each file. They are paid for on every model call.
+const (
+	userCapacity    = 2000
+	projectCapacity = 4000
+)
+
+// Extension adds the tool `memory`, the command /memory, and what is remembered to the prompt.
+type Extension struct {
+	// Dir holds the files, and is made by the first write. Any number of
+	// processes may share it. If it is empty, the extension adds nothing.
+	Dir string
+	// Secrets are refused as entries, as is anything shaped like a key.
+	Secrets []string
+}
+
+// Open implements [turn.Extension].
+func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
+	if e.Dir == "" {
+		return turn.Features{}, nil
+	}
+	m := &memory{Extension: e, cwd: workspace.Cwd, notify: workspace.Notify}
+	return turn.Features{Tools: []turn.Tool{m}, Prompt: m.prompt, Commands: m.commands}, nil
+}
+
+// memory is one session's view of the files.
+type memory struct {
+	Extension
+	cwd    string
+	notify func(turn.Notice)
+
+	mu sync.Mutex
+	// listed is what /memory last showed, so that its numbers hold while the files change.
+	listed []located
+}
+
+func (m *memory) userFile() file {
+	return file{dir: m.Dir, path: filepath.Join(m.Dir, "user.md"), target: "user", subject: "the user", capacity: userCapacity}
+}
+
+func (m *memory) projectFile() file {
+	root := project.Root(m.cwd)
+	path := filepath.Join(m.Dir, "projects", project.Key(root)+".md")
+	return file{dir: m.Dir, path: path, target: "project", subject: "the project " + root, capacity: projectCapacity}
+}
+
+func (m *memory) files() []file { return []file{m.userFile(), m.projectFile()} }
+
+func (m *memory) prompt() string {
+	var sections []string
+	for _, f := range m.files() {
+		doc, err := f.read()
+		if err != nil {
+			m.warn("The %s memory is left out: %v.", f.target, err)
+			continue
+		}
+		outline, omitted := doc.outline(f.capacity)
+		if omitted > 0 {
+			m.warn("%s is over its %d characters, so the model isn't given %d of its %d entries. Shorten it.",
+				f.path, f.capacity, omitted, len(doc.entries))
+		}
+		if outline != "" {
+			sections = append(sections, fmt.Sprintf("<memory target=%q>\n%s</memory>", f.target, outline))
+		}
+	}
+	if len(sections) == 0 {
+		return ""
+	}
+	return "Notes from earlier sessions. What the user says now comes first.\n" + strings.Join(sections, "\n")
+}
+
+func (m *memory) warn(format string, args ...any) {
+	m.notify(turn.Notice{Warning: true, Text: fmt.Sprintf(format, args...)})
+}

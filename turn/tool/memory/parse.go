@@ -1,0 +1,128 @@
+package memory
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const (
+	commentStart = "<!--"
+	commentEnd   = "-->"
+	codeFence    = "```"
+)
+
+// parse finds the entries in Markdown: each list item with what is indented
+// below it, and each paragraph. Any text is a valid document.
+func parse(text string) document {
+	doc := document{lines: slices.Collect(strings.Lines(text))}
+	heading := ""
+	for i := 0; i < len(doc.lines); {
+		line := strings.TrimSpace(doc.lines[i])
+		switch {
+		case line == "" || isRule(line):
+			i++
+		case isHeading(line):
+			heading, _ = cutComments(line)
+			i++
+		default:
+			e := readEntry(doc.lines, i)
+			if e.heading = heading; e.text != "" {
+				doc.entries = append(doc.entries, e)
+			}
+			i = e.end
+		}
+	}
+	return doc
+}
+
+func readEntry(lines []string, start int) entry {
+	e := entry{start: start, end: endOfLine(lines, start), marker: markerOf(lines[start])}
+	for !strings.HasPrefix(lines[start], commentStart) && e.end < len(lines) && e.continuesOn(lines[e.end]) {
+		e.end = endOfLine(lines, e.end)
+	}
+	text := strings.Join(lines[start:e.end], "")[len(e.marker):]
+	text, e.stamp = cutStamp(text)
+	e.text, e.comments = cutComments(text)
+	return e
+}
+
+func (e entry) continuesOn(line string) bool {
+	trimmed := strings.TrimSpace(line)
+	if e.marker != "" {
+		return trimmed != "" && indentOf(line) > indentOf(e.marker)
+	}
+	return trimmed != "" && markerOf(line) == "" && !isHeading(trimmed) && !isRule(trimmed) && !strings.HasPrefix(trimmed, commentStart)
+}
+
+// endOfLine returns the index after line i, or after the comment or code block
+// that it opens. One that is never closed ends with its line.
+func endOfLine(lines []string, i int) int {
+	var closes func(line string) bool
+	switch opening := strings.LastIndex(lines[i], commentStart); {
+	case isFence(lines[i]):
+		closes = isFence
+	case opening >= 0 && !strings.Contains(lines[i][opening:], commentEnd):
+		closes = func(line string) bool {
+			return strings.Contains(line, commentEnd) && !strings.Contains(line, commentStart)
+		}
+	default:
+		return i + 1
+	}
+	return i + 2 + slices.IndexFunc(lines[i+1:], closes)
+}
+
+// cutComments returns text without its comments, and the comments.
+func cutComments(text string) (string, []string) {
+	var kept strings.Builder
+	var comments []string
+	for {
+		before, rest, found := strings.Cut(text, commentStart)
+		kept.WriteString(before)
+		if !found {
+			return strings.TrimSpace(kept.String()), comments
+		}
+		end := endOfComment(rest)
+		comments, text = append(comments, commentStart+rest[:end]+commentEnd), strings.TrimPrefix(rest[end:], commentEnd)
+	}
+}
+
+// endOfComment passes over whole comments on later lines, so that stamped entries can be commented out.
+func endOfComment(text string) int {
+	offset := 0
+	for line := range strings.Lines(text) {
+		if end := strings.Index(line, commentEnd); end >= 0 && (offset == 0 || !strings.Contains(line, commentStart)) {
+			return offset + end
+		}
+		offset += len(line)
+	}
+	return len(text)
+}
+
+// markerOf returns the indentation, bullet or number, and space that start a list item.
+func markerOf(line string) string {
+	rest := line[indentOf(line):]
+	bullets := []string{"-", "*", "+", "•"}
+	if unnumbered := strings.TrimLeft(rest, "0123456789"); unnumbered != rest {
+		rest, bullets = unnumbered, []string{".", ")"}
+	}
+	for _, bullet := range bullets {
+		if after, ok := strings.CutPrefix(rest, bullet); ok && indentOf(after) > 0 {
+			return line[:len(line)-len(after)+1]
+		}
+	}
+	return ""
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+
+func isFence(line string) bool {
+	return strings.HasPrefix(strings.TrimSpace(line), codeFence) && strings.Count(line, codeFence) == 1
+}
+
+func isRule(line string) bool { return strings.Trim(line, "-=*_ ") == "" }
+
+func isHeading(line string) bool {
+	title := strings.TrimLeft(line, "#")
+	return title != line && indentOf(cmp.Or(title, " ")) > 0
+}

@@ -1,0 +1,138 @@
+package memory
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/toolinput"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/screen"
+)
+
+const alreadySaved = "That is saved already."
+
+type input struct {
+	Action  string `json:"action"`
+	Target  string `json:"target"`
+	Content string `json:"content"`
+	OldText string `json:"old_text"`
+}
+
+// Spec implements [turn.Tool].
+func (*memory) Spec() turn.ToolSpec {
+	return turn.ToolSpec{
+		Name:        "memory",
+		Description: "Keep a lasting preference or fact for later sessions, in one short sentence. old_text is a unique part of the entry to replace or remove.",
+		Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["add","replace","remove"]},` +
+			`"target":{"type":"string","enum":["user","project"]},"content":{"type":"string"},"old_text":{"type":"string"}},` +
+			`"required":["action","target"]}`),
+	}
+}
+
+// Prepare implements [turn.Tool].
+func (m *memory) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
+	in, err := toolinput.Decode[input](raw)
+	if err != nil {
+		return turn.Action{}, err
+	}
+	f, err := m.fileFor(in.Target)
+	if err != nil {
+		return turn.Action{}, err
+	}
+	doc, err := f.read()
+	if err != nil {
+		return turn.Action{}, err
+	}
+	c, err := m.changeFor(in, doc)
+	if err != nil {
+		return turn.Action{}, err
+	}
+	c.stamp = newStamp(env.Run(), c.text)
+	edited, err := f.edit(doc, c)
+	if err != nil {
+		return turn.Action{}, err
+	}
+	action, lesson := describe(c, f)
+	if edited == doc.text() {
+		action.Access.Effect = turn.EffectNone // there is nothing to approve
+		action.Run = func(context.Context) (turn.Result, error) { return turn.Result{Text: alreadySaved}, nil }
+		return action, nil
+	}
+	action.Diff = &history.Diff{Path: f.path, Old: doc.text(), New: edited, Created: len(doc.lines) == 0}
+	action.Run = func(ctx context.Context) (turn.Result, error) {
+		switch altered, err := f.commit(ctx, c); {
+		case err != nil:
+			return turn.Result{}, err
+		case !altered:
+			return turn.Result{Text: alreadySaved}, nil
+		}
+		return turn.Result{Text: lesson.Summary + ".", Lesson: &lesson}, nil
+	}
+	return action, nil
+}
+
+func (m *memory) fileFor(target string) (file, error) {
+	switch target {
+	case "user":
+		return m.userFile(), nil
+	case "project":
+		return m.projectFile(), nil
+	}
+	return file{}, fmt.Errorf("target is %.40q; use user or project", target)
+}
+
+func (m *memory) changeFor(in input, doc document) (c change, err error) {
+	if in.Action != "add" && in.Action != "replace" && in.Action != "remove" {
+		return change{}, fmt.Errorf("action is %.40q; use add, replace or remove", in.Action)
+	}
+	if in.Action != "remove" {
+		if c.text, err = m.entryText(in.Content); err != nil {
+			return change{}, err
+		}
+	}
+	if in.Action == "add" {
+		return c, nil
+	}
+	matches := doc.search(strings.TrimPrefix(in.OldText, "- "))
+	if len(matches) != 1 {
+		return change{}, fmt.Errorf("old_text must be part of exactly one entry, but is in %d. The entries:\n%s", len(matches), doc.listing())
+	}
+	c.old = matches[0].text
+	return c, nil
+}
+
+// entryText makes content one line, which the user sees whole when the file is rendered.
+func (m *memory) entryText(content string) (string, error) {
+	content = strings.ReplaceAll(content, "\r\n", "\n")
+	if err := screen.Check(content, m.Secrets); err != nil {
+		return "", err
+	}
+	text := strings.TrimPrefix(strings.Join(strings.Fields(content), " "), "- ")
+	switch {
+	case isRule(text):
+		return "", errors.New("content is required: the sentence to remember")
+	case strings.Contains(text, commentStart):
+		return "", fmt.Errorf("content can't have %q, which would hide the rest from the user", commentStart)
+	}
+	return text, nil
+}
+
+func describe(c change, f file) (turn.Action, turn.Lesson) {
+	action := turn.Action{Kind: history.ToolEdit, Access: turn.Access{Effect: turn.EffectForget, Target: f.path}}
+	lesson := turn.Lesson{Old: c.old, New: c.text}
+	place := "the " + f.target + " memory"
+	switch {
+	case c.old == "":
+		action.Access.Effect = turn.EffectLearn
+		action.Title, lesson.Summary = "Add to "+place+": "+c.text, "Added to "+place
+	case c.text == "":
+		action.Title, lesson.Summary = "Remove from "+place+": "+c.old, "Removed from "+place
+	default:
+		action.Title, lesson.Summary = "Update "+place+": "+c.text, "Updated "+place
+	}
+	return action, lesson
+}
