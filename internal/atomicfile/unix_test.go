@@ -61,6 +61,17 @@ func TestExtendedAttributesSurvive(t *testing.T) {
 	assert.Equal(t, "kept", string(value))
 }
 
+func TestAFileInADirectoryThatCannotBeWrittenIsWrittenInPlace(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root can write any directory")
+	}
+	path := oldFile(t, 0o644)
+	require.NoError(t, os.Chmod(filepath.Dir(path), 0o555))
+	defer func() { assert.NoError(t, os.Chmod(filepath.Dir(path), 0o755)) }()
+	require.NoError(t, Write(path, []byte("new"), 0o600))
+	assert.Equal(t, "new", read(t, path))
+}
+
 func TestTheOwnerSurvives(t *testing.T) {
 	path := oldFile(t, 0o644)
 	if err := os.Chown(path, 1234, 5678); err != nil {

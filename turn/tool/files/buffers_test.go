@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -148,6 +149,14 @@ func TestWhenBothVersionsChangedTheModelSeesBothBeforeItEdits(t *testing.T) {
 	assert.Contains(t, p.read("a"), " saved\n+typed\n")
 	p.ok("edit_file", edit("a", "two", "three"))
 	assert.Equal(t, "three\nsaved\ntyped\n", p.get("a"))
+}
+
+func TestAShellEditBeforeTheFirstReadIsNotOverwrittenBlindly(t *testing.T) {
+	p := withBuffer(t, "one\n", "one\n", nil)
+	later := time.Now().Add(time.Minute)
+	require.NoError(t, os.Chtimes(p.put("a", "one\nshell\n"), later, later))
+	assert.Contains(t, p.fails("edit_file", edit("a", "one", "two")), "Read it first")
+	assert.Contains(t, p.read("a"), "-shell\n")
 }
 
 func TestAFileThatWasDeletedDoesNotLiveOnInTheEditor(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -14,6 +15,7 @@ type ledger struct {
 	// writing is held from a write's last check until it is done.
 	writing *semaphore.Weighted
 	seed    maphash.Seed
+	opened  time.Time
 
 	mu    sync.Mutex
 	seen  map[reading]version
@@ -49,7 +51,7 @@ const (
 
 func newLedger() *ledger {
 	return &ledger{
-		writing: semaphore.NewWeighted(1), seed: maphash.MakeSeed(),
+		writing: semaphore.NewWeighted(1), seed: maphash.MakeSeed(), opened: time.Now(),
 		seen: make(map[reading]version), pairs: make(map[string]pair),
 	}
 }
@@ -93,6 +95,9 @@ func (l *ledger) compare(path string, s snapshot, inBuffer string) standing {
 	last, known := l.pairs[path]
 	if !known {
 		last = pair{disk: disk, buffer: disk}
+		if s.info != nil && s.info.ModTime().After(l.opened) {
+			last.standing = diverged // a command may have written it behind the editor's back
+		}
 	}
 	now := pair{disk, buffer, last.next(disk, buffer)}
 	l.pairs[path] = now

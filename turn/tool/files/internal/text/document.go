@@ -57,43 +57,6 @@ func (d Document) Rewrite(text string) ([]byte, error) {
 	return d.splice(differences(d.Text, toLF(text)))
 }
 
-// differences returns small edits that turn before into after.
-func differences(before, after string) []udiff.Edit {
-	var edits []udiff.Edit
-	for _, edit := range udiff.Lines(before, after) {
-		if last := len(edits) - 1; last >= 0 && edits[last].End == edit.Start {
-			edits[last].End, edits[last].New = edit.End, edits[last].New+edit.New
-		} else {
-			edits = append(edits, edit)
-		}
-	}
-	for i, edit := range edits {
-		edits[i] = narrow(before, edit)
-	}
-	return edits
-}
-
-// narrow drops the characters that an edit would put back as they were.
-func narrow(text string, edit udiff.Edit) udiff.Edit {
-	for edit.Start < edit.End {
-		_, size := utf8.DecodeLastRuneInString(text[:edit.End])
-		rest, same := strings.CutSuffix(edit.New, text[edit.End-size:edit.End])
-		if !same {
-			break
-		}
-		edit.End, edit.New = edit.End-size, rest
-	}
-	for edit.Start < edit.End {
-		_, size := utf8.DecodeRuneInString(text[edit.Start:])
-		rest, same := strings.CutPrefix(edit.New, text[edit.Start:edit.Start+size])
-		if !same {
-			break
-		}
-		edit.Start, edit.New = edit.Start+size, rest
-	}
-	return edit
-}
-
 // splice applies edits of Text, which are in order, to Raw.
 func (d Document) splice(edits []udiff.Edit) ([]byte, error) {
 	out := make([]byte, 0, len(d.Raw))
@@ -126,9 +89,10 @@ func (c *cursor) seek(offset int) {
 	for c.text < offset {
 		r, size := c.doc.encoding.next(c.doc.Raw[c.raw:])
 		c.text, c.raw = c.text+utf8.RuneLen(r), c.raw+size
-		if r == '\n' {
+		switch r {
+		case '\n':
 			c.crlf = false
-		} else if r == '\r' {
+		case '\r':
 			if r, size = c.doc.encoding.next(c.doc.Raw[c.raw:]); r == '\n' {
 				c.raw, c.crlf = c.raw+size, true
 			}

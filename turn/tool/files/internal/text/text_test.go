@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -137,4 +138,36 @@ func FuzzRewrite(f *testing.F) {
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(raw, same))
 	})
+}
+
+func TestARewriteOfManyLinesKeepsTheBytesOfTheRest(t *testing.T) {
+	var raw, content, want strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&raw, "old %d\nkept %d é é \xe9\r\n", i, i)
+		fmt.Fprintf(&content, "new %d\nkept %d é é é\n", i, i)
+		fmt.Fprintf(&want, "new %d\nkept %d é é \xe9\r\n", i, i)
+	}
+	written, err := decode(t, raw.String()).Rewrite(content.String())
+	require.NoError(t, err)
+	assert.True(t, want.String() == string(written))
+}
+
+func BenchmarkLargeFile(b *testing.B) {
+	var raw []byte
+	for i := range 200_000 {
+		raw = fmt.Appendf(raw, "line %d of a large file\r\n", i)
+	}
+	d, _ := Decode(raw)
+	for name, change := range map[string]func(){
+		"replace one": func() { _, _, _ = d.Replace("line 199999 ", "x", false) },
+		"replace all": func() { _, _, _ = d.Replace("large", "small", true) },
+		"mismatch":    func() { _, _, _ = d.Replace("line 5 of a tiny file", "x", false) },
+		"rewrite":     func() { _, _ = d.Rewrite(strings.ReplaceAll(d.Text, "0 of", "0 in")) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				change()
+			}
+		})
+	}
 }
