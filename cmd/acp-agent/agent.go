@@ -19,7 +19,9 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/agent"
 	"github.com/acpagent/acp-agent/turn/tool/files"
 	"github.com/acpagent/acp-agent/turn/tool/mcp"
+	"github.com/acpagent/acp-agent/turn/tool/memory"
 	"github.com/acpagent/acp-agent/turn/tool/shell"
+	"github.com/acpagent/acp-agent/turn/tool/skills"
 	"github.com/acpagent/acp-agent/turn/tool/web"
 )
 
@@ -98,7 +100,14 @@ func extensions(s *config.Settings) []turn.Extension {
 		shell.Extension{Secrets: s.Secrets, Hidden: hidden(s), ReadOnly: present(under(s.Dir, "skills"), under(s.DataDir, "skills"))},
 		mcp.Extension{Servers: s.MCPServers, Secrets: s.Secrets, Version: version},
 	}
-	return all
+	if s.DataDir == "" {
+		return all // what is learned would have nowhere to go
+	}
+	userSkills := present(under(s.Dir, "skills"), under(s.Home, ".agents/skills"), under(s.Home, ".claude/skills"))
+	return append(all,
+		memory.Extension{Dir: under(s.DataDir, "memory"), Secrets: s.Secrets},
+		skills.Extension{Dir: under(s.DataDir, "skills"), UserDirs: userSkills, Secrets: s.Secrets},
+	)
 }
 
 // protected includes the usual config file when another is in use, since the next launch may read it.

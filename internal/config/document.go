@@ -65,7 +65,7 @@ type document struct {
 	root *value
 }
 
-// parseDocument reads TOML, after quoting the values that were written without proper quotes.
+// parseDocument reads TOML, after mending the lines whose meaning is plain although they are not TOML.
 func parseDocument(text string) (document, error) {
 	const mostMended = 100
 	for mended := 0; ; mended++ {
@@ -79,7 +79,7 @@ func parseDocument(text string) (document, error) {
 		offset := min(max(cap(b.parser.Data())-cap(syntax.Highlight), 0), len(text))
 		line := 1 + strings.Count(text[:offset], "\n")
 		lines := strings.Split(text, "\n")
-		if lines[line-1], ok = requote(lines[line-1]); !ok || mended == mostMended {
+		if lines[line-1], ok = mend(lines[line-1]); !ok || mended == mostMended {
 			return document{}, &lineError{line, "this is not valid TOML: " + syntaxAdvice(lines[line-1])}
 		}
 		text = strings.Join(lines, "\n")
@@ -99,8 +99,11 @@ func syntaxAdvice(line string) string {
 	return `expected key = "value", with every quote and bracket closed`
 }
 
-// requote puts in quotes a value that has none, or a word processor's.
-func requote(line string) (string, bool) {
+// mend puts in quotes a value that has none or a word processor's, and makes a comment of a pasted Markdown fence.
+func mend(line string) (string, bool) {
+	if strings.HasPrefix(strings.TrimSpace(line), "```") {
+		return "# " + line, true
+	}
 	key, rest, _ := strings.Cut(line, "=")
 	bare, comment := strings.TrimFunc(rest, isPadding), ""
 	if i := strings.Index(bare, " #"); i >= 0 {

@@ -131,6 +131,8 @@ func TestAFileAsPeopleSaveItMeansTheSame(t *testing.T) {
 		"quoted":           with("true", `"yes"`, "32000", `" 32,000 "`, "2.5", `"$2.50"`),
 		"unquoted":         with(`"`, ""),
 		"smart quotes":     with(`"ollama"`, "“ollama”"),
+		"pasted fence":     "```toml\n" + sample + "```\n",
+		"full width":       with("ollama", "ｏｌｌａｍａ"),
 		"other units":      with("32000", `"32k"`, `"90s"`, "90"),
 	} {
 		h.write(t, text)

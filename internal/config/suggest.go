@@ -5,9 +5,12 @@ import (
 	"unicode"
 )
 
-// fold makes equal the names that differ only in letter case and separators.
+// fold makes equal the names that differ only in letter case, width and separators.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
+		if r >= '！' && r <= '～' { // the full-width forms of an East Asian keyboard
+			r -= '！' - '!'
+		}
 		if r == '-' || r == '_' || r == '.' || r == ' ' {
 			return -1
 		}

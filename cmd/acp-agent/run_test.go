@@ -1,0 +1,168 @@
+//go:build unix
+
+package main_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/history"
+)
+
+type runResult struct {
+	SessionID  string `json:"session_id"`
+	StopReason string `json:"stop_reason"`
+	Text       string
+	Messages   []string
+	ToolCalls  []struct{ Kind, Status string } `json:"tool_calls"`
+	Error      string
+	ExitCode   int `json:"exit_code"`
+}
+
+func TestHelpAndVersion(t *testing.T) {
+	w := newWorld(t)
+	overview := w.cli(0, "--help").stdout
+	assert.Contains(t, overview, "--max-run-tokens N")
+	for _, name := range strings.Fields("run demo setup doctor sessions runs serve connect version") {
+		assert.Contains(t, overview, "acp-agent "+name)
+		help := w.cli(0, name, "-h").stdout
+		assert.Regexp(t, `^Usage:\s+acp-agent `+name, help)
+		assert.Equal(t, help, w.cli(0, "help", name).stdout)
+	}
+	assert.Equal(t, "acp-agent 9.8.7\n", w.cli(0, "version").stdout)
+	assert.Equal(t, "acp-agent 9.8.7\n", w.cli(0, "--version").stdout)
+	assert.Contains(t, w.launch().Initialize(), `"9.8.7"`)
+}
+
+func TestABadCommandLineExitsWith2(t *testing.T) {
+	w := configured(t)
+	for line, want := range map[string]string{
+		"docter":                         "did you mean doctor?",
+		"--mode auto rnu hi":             "did you mean run?",
+		"run":                            "needs a prompt",
+		"run -":                          "needs a prompt",
+		"run hi --jsno":                  "did you mean --json?",
+		"run hi --cwd missing":           "not a directory",
+		"run hi --effort huge":           "--effort must be one of",
+		"demo --json":                    "belongs to another command",
+		"version extra":                  "belongs to no flag",
+		"serve":                          "--listen",
+		"connect":                        "one address",
+		"runs":                           "one session's id",
+		"sessions lsit":                  "did you mean list?",
+		"sessions show":                  "needs a session's id",
+		"sessions delete a --dry-run":    "belongs to another command",
+		"sessions export a --format pdf": "markdown or jsonl",
+		"sessions prune":                 "--older-than must be",
+		"sessions prune --older-than 30": "--older-than must be",
+	} {
+		got := w.cli(2, strings.Fields(line)...)
+		assert.Contains(t, got.stderr, want, line)
+		assert.Empty(t, got.stdout, line)
+	}
+	assert.Empty(t, w.model.Requests())
+	assert.Contains(t, newWorld(t).cli(2, "run", "hi").stderr, "acp-agent setup")
+}
+
+func TestRunStreamsTheAnswerAndDisarmsControlCharacters(t *testing.T) {
+	w := configured(t, acptest.Reply(acptest.Say("Looking."), shell(`printf '\a\033[2Jout-%s' 42`)), acptest.Say("a\x1b]0;title", "\x07b"))
+	got := w.cli(0, "run", "what", "now", "--mode", "unrestricted")
+	assert.Equal(t, "Looking.\n"+`a\x1b]0;title\x07b`+"\n", got.stdout)
+	assert.Contains(t, got.stderr, "out-42")
+	assert.NotContains(t, got.stderr, "\x1b")
+	assert.NotContains(t, got.stderr, "level=")
+	assert.Contains(t, w.lastBody(), "what now")
+}
+
+func TestRunAddsStdinToThePrompt(t *testing.T) {
+	w := configured(t)
+	w.feed(0, "\ufeffthe diff\n", "run", "Review", "-")
+	assert.Contains(t, w.lastBody(), `Review\n\nthe diff`)
+}
+
+func TestRunRefusesWithoutATerminal(t *testing.T) {
+	w := configured(t, shell("touch made"))
+	got := w.feed(4, "y\n", "run", "go")
+	assert.Contains(t, got.stderr, "touch made")
+	assert.Contains(t, got.stderr, "no terminal")
+	assert.Empty(t, filesIn(t, w.work))
+
+	w.configure("allow = ['run(touch made)']")
+	w.model.Add(shell("touch made"))
+	w.cli(0, "run", "go")
+	assert.FileExists(t, filepath.Join(w.work, "made"))
+}
+
+func TestRunsExitCodeAndJSONTellHowTheTurnEnded(t *testing.T) {
+	for name, c := range map[string]struct {
+		step       acptest.Step
+		code       int
+		stop, want string
+	}{
+		"truncated":   {acptest.Reply(acptest.Say("half"), acptest.Truncate()), 3, "max_tokens", "max_tokens"},
+		"refused":     {acptest.Reply(acptest.Say("no"), acptest.Refuse()), 3, "refusal", "refusal"},
+		"cut":         {acptest.Reply(acptest.Say("half"), acptest.Cut()), 1, "", "ended"},
+		"failed":      {acptest.Fail(500, "on fire"), 1, "", "on fire"},
+		"refused key": {acptest.Fail(401, "bad key "+testKey), 2, "", "acp-agent setup"},
+	} {
+		w := configured(t)
+		w.model.SetDefault(c.step)
+		out := w.cli(c.code, "run", "--json", "--max-retries", "0", "go")
+		got := decode[runResult](t, out.stdout)
+		assert.Equal(t, c.code, got.ExitCode, name)
+		assert.Equal(t, c.stop, got.StopReason, name)
+		assert.Contains(t, got.Error, c.want, name)
+		assert.NotContains(t, out.stdout+out.stderr, testKey)
+	}
+	assert.Contains(t, configured(t).cli(1, "run", "go", "--max-run-tokens", "5").stderr, "max_run_tokens")
+}
+
+func TestRunResumesInTheSessionsDirectory(t *testing.T) {
+	w := configured(t, acptest.Reply(acptest.Say("First."), acptest.Call("glob", `{"pattern":"*"}`)), acptest.Say("Second."))
+	first := decode[runResult](t, w.cli(0, "run", "--retain-history", "--json", "canary-question").stdout)
+	assert.Equal(t, []string{"First.", "Second."}, first.Messages)
+	assert.Equal(t, "Second.", first.Text)
+	assert.Equal(t, []struct{ Kind, Status string }{{"search", "completed"}}, first.ToolCalls)
+
+	project := w.work
+	w.work = t.TempDir()
+	w.model.Add(shell("touch made"))
+	assert.Equal(t, "ok\n", w.cli(0, "run", "--resume", first.SessionID[:6], "--mode", "unrestricted", "more").stdout)
+	assert.Contains(t, w.lastBody(), "canary-question")
+	assert.FileExists(t, filepath.Join(project, "made"))
+	assert.Contains(t, w.cli(1, "run", "--resume", "zz", "more").stderr, "no stored session")
+}
+
+func TestAnInterruptCancelsTheRun(t *testing.T) {
+	w := configured(t, acptest.Reply(acptest.Say("Well"), acptest.Stall(nil)))
+	cmd, wait := w.start("", "run", "--retain-history", "--json", "go")
+	w.model.AwaitStalled(t, 1)
+	require.NoError(t, cmd.Process.Signal(os.Interrupt))
+	got := wait()
+	require.Equal(t, 130, got.code)
+	result := decode[runResult](t, got.stdout)
+	assert.Equal(t, "cancelled", result.StopReason)
+	assert.Equal(t, history.RunCancelled, decode[[]history.Run](t, w.cli(0, "runs", "--json", result.SessionID).stdout)[0].Status)
+}
+
+func TestTheDemoFixesItsCheckWhateverTheUsersSettings(t *testing.T) {
+	w, temp := configured(t), t.TempDir()
+	w.configure("this is not TOML")
+	w.env = append(w.env, "ACP_AGENT_MODE=plan", "TMPDIR="+temp)
+	got := w.cli(0, "demo")
+	for _, want := range []string{"scripted", "FAIL  3x250", "+\ttotal=$((total + quantity * price))", "ok    3x250 = 750", "Verified"} {
+		assert.Contains(t, got.stdout, want)
+	}
+	assert.Empty(t, got.stderr)
+	assert.Empty(t, w.model.Requests())
+	assert.Empty(t, filesIn(t, temp))
+
+	w.env = append(w.env, "PATH="+temp)
+	assert.Contains(t, w.cli(1, "demo").stderr, "needs `sh`")
+}

@@ -1,0 +1,243 @@
+//go:build unix
+
+package main_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
+)
+
+// startCommand has the agent run a command that never ends by itself. The returned function waits for its end.
+func startCommand(w *world, editor *acptest.Editor) (awaitEnd func()) {
+	fifo := filepath.Join(w.work, "fifo")
+	require.NoError(w.t, syscall.Mkfifo(fifo, 0o600))
+	w.model.Add(shell("exec 3<>fifo; sleep 600 & echo up-$((6*7)); wait"))
+	session := editor.NewSession(w.work)
+	session.Start("go")
+	session.AwaitToolCall(func(call acptest.ToolCall) bool { return strings.Contains(call.Text, "up-42") })
+	held, err := os.Open(fifo)
+	require.NoError(w.t, err)
+	return func() {
+		defer held.Close()
+		_, err := io.ReadAll(held) // ends when the last process that has the pipe open does
+		require.NoError(w.t, err)
+	}
+}
+
+func TestASignalEndsTheAgentAndItsCommandsWithSuccess(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			w := configured(t)
+			editor := w.launch()
+			awaitEnd := startCommand(w, editor)
+			require.NoError(t, editor.Process().Signal(signal))
+			require.NoError(t, editor.Wait())
+			awaitEnd()
+		})
+	}
+}
+
+func TestKillingTheAgentsGroupEndsItsCommands(t *testing.T) {
+	w := configured(t)
+	editor := w.launch()
+	awaitEnd := startCommand(w, editor)
+	require.NoError(t, syscall.Kill(-editor.Process().Pid, syscall.SIGKILL))
+	require.ErrorContains(t, editor.Wait(), "killed")
+	awaitEnd()
+}
+
+func TestABrokenPipeEndsTheAgentWithSuccess(t *testing.T) {
+	w := configured(t)
+	editor := w.launch()
+	awaitEnd := startCommand(w, editor)
+	editor.StopReading()
+	editor.Send(`{"jsonrpc":"2.0","id":"x","method":"_unknown"}`)
+	require.NoError(t, editor.Wait())
+	awaitEnd()
+}
+
+func TestASignalEndsTheAgentWhileItsOutputIsBlocked(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	cmd := w.command()
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	// The answer repeats the id, which is larger than any pipe's buffer.
+	_, err = fmt.Fprintf(stdin, `{"jsonrpc":"2.0","id":%q,"method":"initialize","params":{"protocolVersion":1}}`+"\n", strings.Repeat("x", 4<<20))
+	require.NoError(t, err)
+	_, err = bufio.NewReader(stdout).ReadByte()
+	require.NoError(t, err)
+
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, cmd.Wait())
+}
+
+func TestStdoutHasOnlyTheProtocolAndNothingIsLeftOnDisk(t *testing.T) {
+	w := configured(t, shell("echo noise; echo more >&2; env"), acptest.Say("canary-answer"))
+	w.configure("[[hooks]]\nevent = 'before_prompt'\ncommand = 'echo hook-noise; echo more >&2'")
+	before := filesIn(t, w.home)
+	editor := w.launch("--log-level", "debug")
+	require.Equal(t, "end_turn", editor.NewSession(w.work).Prompt("canary-question"))
+	require.NoError(t, editor.HangUp())
+
+	for _, line := range editor.Wire() {
+		assert.Equal(t, "2.0", decode[struct{ JSONRPC string }](t, line.Text).JSONRPC)
+	}
+	assert.Contains(t, w.lastBody(), "hook-noise")
+	assert.Contains(t, w.lastBody(), "PATH=")
+	assert.NotContains(t, w.lastBody(), "ACP_AGENT_API_KEY")
+	assert.Contains(t, editor.Stderr(), "level=")
+	assert.NotContains(t, editor.Stderr(), "canary")
+	assert.Equal(t, before, filesIn(t, w.home))
+	assert.Empty(t, filesIn(t, w.work))
+}
+
+func TestTheFirstRequestIsUnder10KBWithEveryTool(t *testing.T) {
+	for provider, path := range map[string]string{"openai-compatible": "/v1", "openai": "/v1", "anthropic": "", "gemini": ""} {
+		w := configured(t)
+		w.cli(0, "run", "--provider", provider, "--base-url", w.url+path, "hi")
+		var tools []string
+		for _, tool := range w.model.Requests()[0].Tools {
+			tools = append(tools, tool.Name)
+		}
+		assert.ElementsMatch(t, []string{
+			"read_file", "write_file", "edit_file", "grep", "glob", "run_command", "job",
+			"plan", "ask_user", "fetch_url", "delegate", "memory", "skill",
+		}, tools, provider)
+		assert.Less(t, len(w.lastBody()), 10_000, provider)
+		t.Logf("%s: %d bytes", provider, len(w.lastBody()))
+	}
+}
+
+func refusal(w *world, editor *acptest.Editor) *acptest.Error {
+	w.t.Helper()
+	_, err := editor.OpenSession(acptest.Setup{Cwd: w.work})
+	var failure *acptest.Error
+	require.ErrorAs(w.t, err, &failure)
+	return failure
+}
+
+func TestABadCommandLineIsTheErrorOfANewSession(t *testing.T) {
+	for want, args := range map[string][]string{
+		"did you mean --retain-history?": {"--retain-histroy"},
+		"--mode must be one of":          {"--mode", "bold"},
+		"--model needs a value":          {"--model"},
+		"belongs to no flag":             {"--model", "two", "parts"},
+		"there is no --api-key":          {"--api-key", testKey},
+		"fallback_model: No key":         {"--provider", "anthropic", "--fallback-model", "gemini/m"},
+	} {
+		w := configured(t)
+		editor := w.launch(args...)
+		assert.Contains(t, refusal(w, editor).Message, want)
+		assert.NoError(t, editor.HangUp())
+		assert.NotContains(t, editor.Stderr(), testKey)
+	}
+}
+
+func TestTheConfigFileCanBeMendedWhileTheAgentRuns(t *testing.T) {
+	w := newWorld(t)
+	editor := w.launch()
+	missing := refusal(w, editor)
+	assert.Equal(t, -32000, missing.Code)
+	assert.Contains(t, missing.Message, "ANTHROPIC_API_KEY")
+	assert.Contains(t, missing.Message, "acp-agent setup")
+
+	w.configure("base_url = %q\nmodle = 'm'", w.url+"/v1")
+	misspelt := refusal(w, editor)
+	assert.Equal(t, -32603, misspelt.Code)
+	assert.Contains(t, misspelt.Message, "line 2: unknown key modle; did you mean model?")
+
+	w.configure("base_url = %q\nmodel = 'm'\ndeny = ['rm']", w.url+"/v1")
+	assert.Contains(t, refusal(w, editor).Message, "malformed")
+
+	w.configure("base_url = %q\nmodel = 'm'\nretain_history = true", w.url+"/v1")
+	assert.Contains(t, refusal(w, editor).Message, "restart")
+
+	w.configure("base_url = %q\nmodel = 'm'", w.url+"/v1")
+	assert.Equal(t, "end_turn", editor.NewSession(w.work).Prompt("hi"))
+}
+
+func TestANewKeyAppliesAfterARefusal(t *testing.T) {
+	w := newWorld(t, acptest.Fail(401, "bad key"))
+	w.configure("base_url = %q\nmodel = 'm'\napi_key = 'old'", w.url+"/v1")
+	session := w.launch().NewSession(w.work)
+	require.Equal(t, -32000, session.Start("hi").Failure().Code)
+	w.configure("base_url = %q\nmodel = 'm'\napi_key = 'new'", w.url+"/v1")
+	require.Equal(t, "end_turn", session.Prompt("hi"))
+	assert.Equal(t, "Bearer new", w.model.HTTPRequests()[1].Header.Get("Authorization"))
+}
+
+func TestSessionsShareWhatTheirModelHasLearned(t *testing.T) {
+	w := configured(t, acptest.Fail(400, "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."))
+	editor := w.launch("--max-output-tokens", "99")
+	editor.NewSession(w.work).Prompt("hi")
+	editor.NewSession(w.work).Prompt("hi")
+	assert.Len(t, w.model.HTTPRequests(), 3)
+	assert.Contains(t, w.lastBody(), `"max_completion_tokens":99`)
+}
+
+func TestAFallbackOfAnotherProviderGetsItsOwnKey(t *testing.T) {
+	w := configured(t, acptest.Fail(503, "overloaded"))
+	spare := acptest.NewModel(acptest.Say("from the spare"))
+	w.configure("headers = { X-Team = 't' }\nfallback_model = 'anthropic/spare'\n[providers.anthropic]\nbase_url = %q\napi_key = 'spare-key'", spare.Serve(t))
+	assert.Equal(t, "from the spare\n", w.cli(0, "run", "--max-retries", "0", "hi").stdout)
+
+	require.Len(t, w.model.HTTPRequests(), 1)
+	assert.Equal(t, "t", w.model.HTTPRequests()[0].Header.Get("X-Team"))
+	header := spare.HTTPRequests()[0].Header
+	assert.Equal(t, "spare-key", header.Get("X-Api-Key"))
+	assert.Empty(t, header.Get("X-Team"))
+	assert.NotContains(t, fmt.Sprint(header), testKey)
+}
+
+func TestTheConfigFileIsProtectedEvenWhenUnrestricted(t *testing.T) {
+	w := configured(t)
+	w.configure("mode = 'unrestricted'")
+	w.model.Add(acptest.Call("read_file", fmt.Sprintf(`{"path":%q}`, w.configFile())))
+	session := w.launch().NewSession(w.work)
+	session.Prompt("go")
+	assert.Len(t, session.Questions(), 1)
+}
+
+func TestServeAndConnect(t *testing.T) {
+	const token = "0123456789abcdef0123456789abcdef"
+	for _, listen := range []string{"unix:acp.sock", "ws://127.0.0.1:0/acp"} {
+		w := configured(t, acptest.Say("from afar"))
+		w.env = append(w.env, "ACP_AGENT_TOKEN="+token)
+		server := w.command("serve", "--listen", listen)
+		stderr, err := server.StderrPipe()
+		require.NoError(t, err)
+		require.NoError(t, server.Start())
+		address := ""
+		for lines := bufio.NewScanner(stderr); address == "" && lines.Scan(); {
+			_, address, _ = strings.Cut(lines.Text(), "acp-agent: listening on ")
+		}
+
+		editor := w.launch("connect", address)
+		session := editor.NewSession(w.work)
+		session.Prompt("hi")
+		assert.Equal(t, "from afar", session.Text())
+		require.NoError(t, editor.HangUp())
+		if strings.HasPrefix(listen, "ws") {
+			w.env = append(w.env, "ACP_AGENT_TOKEN=x"+token)
+			assert.Contains(t, w.cli(1, "connect", address).stderr, "token")
+		}
+		require.NoError(t, server.Process.Signal(syscall.SIGTERM))
+		require.NoError(t, server.Wait())
+		assert.Empty(t, filesIn(t, w.work))
+	}
+}

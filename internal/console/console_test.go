@@ -1,0 +1,100 @@
+package console_test
+
+import (
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/internal/console"
+)
+
+func TestSafeSpellsOutWhatCouldMislead(t *testing.T) {
+	assert.Equal(t, `ls\x0drm \x1b[2K\x9b\u202e`+"\té\n\uFFFD", console.Safe("ls\rrm \x1b[2K\u009b\u202e\té\r\n\x9b"))
+}
+
+func FuzzSafe(f *testing.F) {
+	f.Add("a\x1b[0m\xc2\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		safe := console.Safe(text)
+		assert.True(t, utf8.ValidString(safe))
+		assert.False(t, strings.ContainsFunc(safe, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }))
+	})
+}
+
+func keyboard(t *testing.T) (in, keys *os.File) {
+	in, keys, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = in.Close(), keys.Close() })
+	return in, keys
+}
+
+func TestAReadThatOutlastsItsQuestionServesTheNext(t *testing.T) {
+	in, keys := keyboard(t)
+	prompter := console.NewPrompter(in, &strings.Builder{})
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := prompter.Ask(ended, "")
+	require.ErrorIs(t, err, context.Canceled)
+
+	_, _ = keys.WriteString(" one\r\ntwo")
+	require.NoError(t, keys.Close())
+	for _, want := range []string{"one", "two"} {
+		got, err := prompter.AskSecret(t.Context(), "")
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+	_, err = prompter.Ask(t.Context(), "")
+	assert.ErrorIs(t, err, console.ErrNoAnswer)
+}
+
+func TestOnlyAYesAllows(t *testing.T) {
+	question := client.Permission{
+		Title:    "true …",
+		ToolCall: client.ToolCall{ID: "1", Kind: "execute", Text: "```sh\ntrue\nrm x\x1b[2K\n```It is outside."},
+		Options: []client.PermissionOption{
+			{ID: "once", Kind: "allow_once"}, {ID: "always", Kind: "allow_always", Name: "Always allow run(true)"}, {ID: "no", Kind: "reject_once"},
+		},
+	}
+	for typed, want := range map[string]string{"Y\n": "once", "maybe\na\n": "always", "\n": "no", "n\n": "no", "": "no"} {
+		in, keys := keyboard(t)
+		_, _ = keys.WriteString(typed)
+		require.NoError(t, keys.Close())
+		var screen strings.Builder
+		view := console.NewView(console.ViewOptions{Answer: &screen, Progress: &screen})
+		got, err := view.Permit(t.Context(), question, console.NewPrompter(in, &screen))
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+		assert.Contains(t, screen.String(), "$ true\n  rm x\\x1b[2K\n  It is outside.\n  Allow? [y]es, [N]o, [a] Always allow run(true): ")
+	}
+}
+
+func TestTheAnswerIsKeptApartFromProgress(t *testing.T) {
+	var answer, progress strings.Builder
+	view := console.NewView(console.ViewOptions{Answer: &answer, Progress: &progress})
+	for _, update := range []client.Update{
+		{Kind: "agent_message_chunk", Text: "One"},
+		{Kind: "agent_message_chunk", Text: "."},
+		{Kind: "tool_call", Raw: []byte(`{"toolCallId":"a","title":"Read a","status":"in_progress"}`)},
+		{Kind: "tool_call", Raw: []byte(`{"toolCallId":"b","title":"Read b","status":"in_progress"}`)},
+		{Kind: "tool_call_update", Raw: []byte(`{"toolCallId":"b","status":"completed"}`)},
+		{Kind: "tool_call_update", Raw: []byte(`{"toolCallId":"a","status":"failed"}`)},
+		{Kind: "plan", Raw: []byte(`{"entries":[{"content":"Look","status":"completed"},{"content":"Fix","status":"pending"}]}`)},
+		{Kind: "notice", Text: "Retrying"},
+		{Kind: "agent_message_chunk", Text: "Two."},
+	} {
+		view.Update(update)
+	}
+	messages, calls, err := view.Close()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"One.", "Two."}, messages)
+	assert.Len(t, calls, 2)
+	assert.Equal(t, "One.\nTwo.\n", answer.String())
+	assert.Equal(t, "• Read a\n• Read b\n• Read a\n  failed\n  [x] Look\n  [ ] Fix\nRetrying\n", progress.String())
+}
