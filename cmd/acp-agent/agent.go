@@ -21,7 +21,6 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/mcp"
 	"github.com/acpagent/acp-agent/turn/tool/memory"
 	"github.com/acpagent/acp-agent/turn/tool/shell"
-	"github.com/acpagent/acp-agent/turn/tool/skills"
 	"github.com/acpagent/acp-agent/turn/tool/web"
 )
 
@@ -103,10 +102,8 @@ func extensions(s *config.Settings) []turn.Extension {
 	if s.DataDir == "" {
 		return all // what is learned would have nowhere to go
 	}
-	userSkills := present(under(s.Dir, "skills"), under(s.Home, ".agents/skills"), under(s.Home, ".claude/skills"))
 	return append(all,
 		memory.Extension{Dir: under(s.DataDir, "memory"), Secrets: s.Secrets},
-		skills.Extension{Dir: under(s.DataDir, "skills"), UserDirs: userSkills, Secrets: s.Secrets},
 	)
 }
 
