@@ -1,0 +1,79 @@
+package skills
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
+)
+
+const (
+	// sealName is the file that marks a skill as the agent's. It has the skill's
+	// name, so that a copy is a person's, and a digest, so that an edit shows.
+	sealName     = ".learned"
+	previousName = manifestName + ".previous"
+	maxReadings  = 256
+)
+
+// author is who wrote a skill.
+type author int
+
+const (
+	byPerson author = iota
+	byAgent
+	byBoth // the agent, and a person since
+)
+
+func seal(name, text string) string { return fmt.Sprintf("%s %x\n", name, sha256.Sum256([]byte(text))) }
+
+// authorOf says who wrote the skill, whose SKILL.md has this text.
+func (e *Extension) authorOf(s *skill, text string) author {
+	if e.Dir == "" || s.path != filepath.Join(e.Dir, s.Name, manifestName) {
+		return byPerson
+	}
+	// The agent makes no links, and writes through none.
+	dir, dirErr := filepath.EvalSymlinks(e.Dir)
+	path, pathErr := filepath.EvalSymlinks(s.path)
+	if dirErr != nil || pathErr != nil || path != filepath.Join(dir, s.Name, manifestName) {
+		return byPerson
+	}
+	switch sealed, _, err := textfile.Read(filepath.Join(s.dir(), sealName)); {
+	case err != nil || !strings.HasPrefix(sealed, s.Name+" "):
+		return byPerson
+	case sealed == seal(s.Name, text):
+		return byAgent
+	}
+	return byBoth
+}
+
+// isReview reports whether nobody is watching the call. A review is the only fork that may write.
+func isReview(env *turn.Env) bool { return env.Run().Origin() == history.OriginReview }
+
+// readings are the latest versions of skills that reviews have seen.
+type readings struct {
+	mu     sync.Mutex
+	latest []reading
+}
+
+type reading struct{ conversation, seal string }
+
+func (r *readings) note(env *turn.Env, name, text string) {
+	if !isReview(env) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest = append(r.latest[max(len(r.latest)-maxReadings+1, 0):], reading{env.Conversation(), seal(name, text)})
+}
+
+func (r *readings) has(env *turn.Env, name, text string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Contains(r.latest, reading{env.Conversation(), seal(name, text)})
+}

@@ -1,0 +1,167 @@
+package skills
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
+)
+
+// maxFolders bounds the search of one source.
+const maxFolders = 2000
+
+// source is a directory of skills.
+type source struct {
+	dir string
+	// project is set if the directory came with a project. It is the root, which no link may leave.
+	project string
+}
+
+// skill is a folder with a valid SKILL.md. It never changes.
+type skill struct {
+	header
+	source source
+	path   string // of the SKILL.md, as it was found
+	file   fs.FileInfo
+}
+
+func (s *skill) dir() string { return filepath.Dir(s.path) }
+
+// resolve follows the links in a path below the source.
+func (s source) resolve(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil && s.project != "" && !isWithin(s.project, resolved) {
+		return "", errors.New("it links to a place outside the project")
+	}
+	return resolved, err
+}
+
+func isWithin(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// read returns the text of a file below the source.
+func (s source) read(path string) (string, textfile.Format, error) {
+	resolved, err := s.resolve(path)
+	if err != nil {
+		return "", textfile.Format{}, err
+	}
+	return textfile.Read(resolved)
+}
+
+// findings are what a search found, in order of precedence.
+type findings struct {
+	skills   []*skill
+	problems []string
+}
+
+type search struct {
+	findings
+	source  source
+	known   map[string]*skill // by path
+	folders int
+}
+
+// search finds the skills in the source's folders, and in theirs. Of those
+// that were known, it reads only the ones that have changed.
+func (s source) search(known []*skill) findings {
+	if _, err := os.Lstat(s.dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return findings{}
+	}
+	search := search{source: s, known: make(map[string]*skill, len(known))}
+	for _, skill := range known {
+		search.known[skill.path] = skill
+	}
+	search.visit(s.dir, 0)
+	if search.folders > maxFolders {
+		search.skip(s.dir, fmt.Errorf("only its first %d folders are searched", maxFolders))
+	}
+	return search.findings
+}
+
+func (s *search) visit(dir string, depth int) {
+	const categoryDepth = 1
+	if s.folders++; s.folders > maxFolders {
+		return
+	}
+	entries, err := s.list(dir)
+	if err != nil {
+		s.skip(dir, err)
+		return
+	}
+	if name := findManifest(entries); name != "" && depth > 0 {
+		s.add(filepath.Join(dir, name))
+		return
+	}
+	for _, entry := range entries {
+		mayBeFolder := entry.IsDir() || entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 // a junction is irregular
+		if mayBeFolder && depth <= categoryDepth && !isIgnored(entry.Name()) {
+			s.visit(filepath.Join(dir, entry.Name()), depth+1)
+		}
+	}
+}
+
+// list returns nothing for a link to a file.
+func (s *search) list(dir string) ([]fs.DirEntry, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, err
+	}
+	if s.source.project != "" {
+		if _, err := s.source.resolve(dir); err != nil {
+			return nil, err
+		}
+	}
+	return os.ReadDir(dir)
+}
+
+func isIgnored(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "node_modules" || name == "__pycache__" || name == "__MACOSX"
+}
+
+// findManifest takes the name in any case. Upper case sorts first, and so wins.
+func findManifest(entries []fs.DirEntry) string {
+	for _, entry := range entries {
+		if strings.EqualFold(entry.Name(), manifestName) {
+			return entry.Name()
+		}
+	}
+	return ""
+}
+
+func (s *search) add(path string) {
+	found, err := s.load(path)
+	if err != nil {
+		s.skip(path, err)
+		return
+	}
+	s.skills = append(s.skills, found)
+}
+
+func (s *search) load(path string) (*skill, error) {
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if old := s.known[path]; old != nil && os.SameFile(old.file, file) && old.file.Size() == file.Size() && old.file.ModTime().Equal(file.ModTime()) {
+		return old, nil
+	}
+	text, _, err := s.source.read(path)
+	if err != nil {
+		return nil, err
+	}
+	h, _, err := parseManifest(text, filepath.Base(filepath.Dir(path)))
+	return &skill{header: h, source: s.source, path: path, file: file}, err
+}
+
+func (s *search) skip(path string, err error) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	s.problems = append(s.problems, fmt.Sprintf("Skipped the skill at %s: %v.", path, err))
+}

@@ -1,0 +1,68 @@
+// Package skills gives an agent procedures in the Agent Skills format: folders
+// with a SKILL.md, of which only the name and description enter the prompt.
+//
+// Of two skills with one name, the first in this order wins: the project's
+// .agents/skills and .claude/skills, from the working directory up to the
+// repository's root; [Extension.UserDirs]; [Extension.Dir].
+package skills
+
+import (
+	"context"
+	"sync"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// maxWarnings is the most broken skills that are named at one turn.
+const maxWarnings = 10
+
+// Extension adds the tool `skill`, a slash command for each skill, and their list
+// to the prompt. Its sessions share a cache, so use it by pointer, and don't change it once it is in use.
+type Extension struct {
+	// Dir holds the skills that the agent writes, and is made by the first.
+	// Any number of processes may share it. If it is empty, the agent writes none.
+	Dir string
+	// UserDirs hold the user's skills for every project. They need not exist.
+	UserDirs []string
+	// Secrets are refused in what the agent writes, as is anything shaped like a key.
+	Secrets []string
+
+	cache cache
+}
+
+// Open implements [turn.Extension].
+func (e *Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
+	s := &session{extension: e, cwd: workspace.Cwd, notify: workspace.Notify}
+	return turn.Features{
+		Tools:     []turn.Tool{s},
+		MoreTools: s.beforeTurn,
+		Prompt:    func() string { return s.catalog().prompt() },
+		Commands:  func() []turn.Command { return s.catalog().commands },
+	}, nil
+}
+
+// session is the extension in one session.
+type session struct {
+	extension *Extension
+	cwd       string
+	notify    func(turn.Notice)
+	readings  readings
+	warned    sync.Map // of problems
+}
+
+func (s *session) catalog() *catalog { return s.extension.catalog(s.cwd) }
+
+// beforeTurn names each broken skill once. It adds no tools.
+func (s *session) beforeTurn(context.Context) []turn.Tool {
+	count := 0
+	for _, problem := range s.catalog().problems {
+		if _, warned := s.warned.LoadOrStore(problem, true); warned {
+			continue
+		}
+		s.notify(turn.Notice{Warning: true, Text: problem})
+		if count++; count == maxWarnings {
+			break
+		}
+	}
+	return nil
+}
