@@ -21,6 +21,7 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/mcp"
 	"github.com/acpagent/acp-agent/turn/tool/memory"
 	"github.com/acpagent/acp-agent/turn/tool/shell"
+	"github.com/acpagent/acp-agent/turn/tool/skills"
 	"github.com/acpagent/acp-agent/turn/tool/web"
 )
 
@@ -93,18 +94,18 @@ func newRules(s *config.Settings) (*rules.Set, error) {
 }
 
 func extensions(s *config.Settings) []turn.Extension {
-	all := []turn.Extension{
+	ownSkills, userSkills := under(s.DataDir, "skills"), under(s.Dir, "skills")
+	return []turn.Extension{
 		files.Extension{},
 		files.Instructions{UserDir: s.Dir},
-		shell.Extension{Secrets: s.Secrets, Hidden: hidden(s), ReadOnly: present(under(s.Dir, "skills"), under(s.DataDir, "skills"))},
+		shell.Extension{Secrets: s.Secrets, Hidden: hidden(s), ReadOnly: present(ownSkills, userSkills)},
 		mcp.Extension{Servers: s.MCPServers, Secrets: s.Secrets, Version: version},
-	}
-	if s.DataDir == "" {
-		return all // what is learned would have nowhere to go
-	}
-	return append(all,
 		memory.Extension{Dir: under(s.DataDir, "memory"), Secrets: s.Secrets},
-	)
+		&skills.Extension{
+			Dir: ownSkills, UserDirs: present(userSkills, under(s.Home, ".agents/skills"), under(s.Home, ".claude/skills")),
+			Secrets: s.Secrets,
+		},
+	}
 }
 
 // protected includes the usual config file when another is in use, since the next launch may read it.

@@ -19,6 +19,8 @@ type headless struct {
 	cwd    string
 	// sessionID names a stored session to continue. For a new one, prompt sets it.
 	sessionID string
+	// overrides are config options, by id, that replace those picked in the stored session.
+	overrides map[string]string
 }
 
 func (a *app) newView(answer io.Writer, progress *os.File, cwd string) *console.View {
@@ -66,7 +68,25 @@ func (h *headless) open(ctx context.Context, conn *client.Conn) error {
 	case h.sessionID == "":
 		h.sessionID, _, err = conn.NewSession(ctx, client.Setup{Cwd: h.cwd})
 	default:
-		_, err = conn.ResumeSession(ctx, h.sessionID, client.Setup{Cwd: h.cwd})
+		err = h.resume(ctx, conn)
+	}
+	return err
+}
+
+// resume sets only the options that differ, since a session keeps what is set.
+func (h *headless) resume(ctx context.Context, conn *client.Conn) error {
+	result, err := conn.ResumeSession(ctx, h.sessionID, client.Setup{Cwd: h.cwd})
+	if err != nil {
+		return err
+	}
+	var resumed struct {
+		ConfigOptions []struct{ ID, CurrentValue string }
+	}
+	err = json.Unmarshal(result, &resumed)
+	for _, option := range resumed.ConfigOptions {
+		if wanted, ok := h.overrides[option.ID]; ok && err == nil && wanted != option.CurrentValue {
+			_, err = conn.SetOption(ctx, h.sessionID, option.ID, wanted)
+		}
 	}
 	return err
 }

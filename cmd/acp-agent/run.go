@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/acpagent/acp-agent/internal/client"
 	"github.com/acpagent/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/turn"
 )
 
 const (
@@ -72,15 +74,18 @@ func (a *app) runTurn(ctx context.Context, result *runResult) error {
 	h := &headless{server: newServer(settings, a.load, a.stderr)}
 	defer h.server.close()
 	text, err := a.readPrompt(ctx)
-	if err == nil {
-		_, err = h.server.configure()
-	}
-	if err == nil {
-		err = a.place(ctx, h)
-	}
 	if err != nil {
 		return err
 	}
+	agent, err := h.server.configure()
+	if err != nil {
+		return err
+	}
+	if err := a.place(ctx, h); err != nil {
+		return err
+	}
+	h.overrides = map[string]string{"mode": string(agent.Mode), "model": agent.Model.Info().ID(), "effort": cmp.Or(agent.Effort, turn.DefaultEffort)}
+	maps.DeleteFunc(h.overrides, func(flag, _ string) bool { return a.args.Flags[flag] == "" })
 
 	answer := io.Writer(a.stdout)
 	if a.args.On("json") {

@@ -139,6 +139,17 @@ func TestRunResumesInTheSessionsDirectory(t *testing.T) {
 	assert.Contains(t, w.cli(1, "run", "--resume", "zz", "more").stderr, "no stored session")
 }
 
+func TestAFlagBeatsTheModeThatWasPickedInAResumedSession(t *testing.T) {
+	w := configured(t, shell("touch first"), acptest.Say("ok"), shell("touch second"))
+	editor := w.launch("--retain-history")
+	session := editor.NewSession(w.work)
+	session.SetOption("mode", "unrestricted")
+	require.NoError(t, editor.HangUp())
+	w.cli(0, "run", "--resume", session.ID, "go")
+	w.cli(0, "run", "--resume", session.ID, "--mode", "plan", "go")
+	assert.Equal(t, []string{filepath.Join(w.work, "first")}, filesIn(t, w.work))
+}
+
 func TestAnInterruptCancelsTheRun(t *testing.T) {
 	w := configured(t, acptest.Reply(acptest.Say("Well"), acptest.Stall(nil)))
 	cmd, wait := w.start("", "run", "--retain-history", "--json", "go")

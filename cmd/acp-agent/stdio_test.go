@@ -156,10 +156,10 @@ func TestTheConfigFileCanBeMendedWhileTheAgentRuns(t *testing.T) {
 	assert.Contains(t, missing.Message, "ANTHROPIC_API_KEY")
 	assert.Contains(t, missing.Message, "acp-agent setup")
 
-	w.configure("base_url = %q\nmodle = 'm'", w.url+"/v1")
+	w.configure("base_url = %q\nmodxl = 'm'", w.url+"/v1")
 	misspelt := refusal(w, editor)
 	assert.Equal(t, -32603, misspelt.Code)
-	assert.Contains(t, misspelt.Message, "line 2: unknown key modle; did you mean model?")
+	assert.Contains(t, misspelt.Message, "line 2: unknown key modxl; did you mean model?")
 
 	w.configure("base_url = %q\nmodel = 'm'\ndeny = ['rm']", w.url+"/v1")
 	assert.Contains(t, refusal(w, editor).Message, "malformed")
@@ -211,6 +211,24 @@ func TestTheConfigFileIsProtectedEvenWhenUnrestricted(t *testing.T) {
 	session := w.launch().NewSession(w.work)
 	session.Prompt("go")
 	assert.Len(t, session.Questions(), 1)
+}
+
+func TestASandboxedCommandCannotReachTheConfigFileInsideItsProject(t *testing.T) {
+	w := configured(t)
+	if strings.Contains(w.cli(0, "doctor", "--offline").stdout, "not available") {
+		t.Skip("no sandbox here")
+	}
+	w.work = w.home
+	probe := shell("sh -c 'cd config/acp-*; cat *.toml; echo > config.toml'; echo ran-$((6*7))")
+	w.model.Add(probe, acptest.Say("ok"), probe)
+	w.cli(0, "run", "--mode", "auto", "go")
+	assert.NoFileExists(t, w.configFile())
+
+	w.configure("# canary")
+	w.cli(0, "run", "--mode", "auto", "go")
+	assert.Contains(t, w.lastBody(), "ran-42")
+	assert.NotContains(t, w.lastBody(), "canary")
+	assert.Equal(t, "# canary", w.savedConfig())
 }
 
 func TestServeAndConnect(t *testing.T) {

@@ -98,6 +98,18 @@ func TestRunAsksOnTheTerminalWithTheDiffOrTheCommand(t *testing.T) {
 	}
 }
 
+func TestALineTypedAheadAnswersNoQuestion(t *testing.T) {
+	typed := make(chan struct{})
+	w := configured(t, acptest.Reply(acptest.Say("Wait"), acptest.Stall(typed), shell("touch made")))
+	term := w.onTerminal("", "run", "go")
+	term.answer("Wait", "y\n")
+	term.expect("y\r\n")
+	close(typed)
+	term.answer("Allow?", "n\n")
+	assert.Equal(t, 0, term.exitCode())
+	assert.Empty(t, filesIn(t, w.work))
+}
+
 func TestCtrlCCancelsAnOpenQuestion(t *testing.T) {
 	w := configured(t, shell("touch made"))
 	term := w.onTerminal("", "run", "go")

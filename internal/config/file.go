@@ -7,8 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
+	"unicode"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
@@ -143,7 +142,7 @@ func headers(target *http.Header) setter {
 			switch text := strings.TrimSpace(pair.Value); {
 			case pair.Name == strings.ToLower(pair.Name) && !strings.Contains(pair.Name, "-") && isSetting(pair.Name):
 				return unknownKey(v, v.children[i], nil)
-			case !httpguts.ValidHeaderFieldName(pair.Name) || !httpguts.ValidHeaderFieldValue(text):
+			case !isToken(pair.Name) || strings.ContainsFunc(text, unicode.IsControl):
 				return v.children[i].errorf("the header %s has a character that HTTP doesn't allow", shown(pair.Name))
 			default:
 				target.Set(pair.Name, text)
@@ -151,6 +150,13 @@ func headers(target *http.Header) setter {
 		}
 		return nil
 	}
+}
+
+// isToken reports whether HTTP allows the name for a header.
+func isToken(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
 }
 
 func (from *source) addProvider(name string, v *value) error {

@@ -13,7 +13,7 @@ import (
 func (v *View) Permit(ctx context.Context, question client.Permission, prompter *Prompter) (string, error) {
 	v.asking.Lock()
 	defer v.asking.Unlock()
-	if prompter.DropTypeAhead(ctx); ctx.Err() != nil {
+	if prompter.DropTypeAhead(); ctx.Err() != nil {
 		return "", nil
 	}
 	defer v.hold(question)()

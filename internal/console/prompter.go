@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"golang.org/x/term"
 )
@@ -58,12 +57,14 @@ func (p *Prompter) AskSecret(ctx context.Context, question string) (string, erro
 }
 
 // DropTypeAhead discards the lines that were typed before now, so that none answers a question that nobody has seen.
-func (p *Prompter) DropTypeAhead(ctx context.Context) {
-	const quiet = 20 * time.Millisecond
-	for err := error(nil); err == nil && IsTerminal(p.in); {
-		brief, cancel := context.WithTimeout(ctx, quiet)
-		_, err = p.await(brief, p.readLine)
-		cancel()
+func (p *Prompter) DropTypeAhead() {
+	select {
+	case <-p.pending: // the answer to a question that was withdrawn
+		p.pending = nil
+	default:
+	}
+	if p.pending == nil && IsTerminal(p.in) {
+		discardInput(p.in)
 	}
 }
 
