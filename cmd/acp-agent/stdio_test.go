@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -36,12 +37,15 @@ func startCommand(w *world, editor *acptest.Editor) (awaitEnd func()) {
 }
 
 func TestASignalEndsTheAgentAndItsCommandsWithSuccess(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		t.Run(signal.String(), func(t *testing.T) {
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(sent.String(), func(t *testing.T) {
+			if sent == syscall.SIGHUP && signal.Ignored(sent) {
+				t.Skip("under nohup, which the agent inherits")
+			}
 			w := configured(t)
 			editor := w.launch()
 			awaitEnd := startCommand(w, editor)
-			require.NoError(t, editor.Process().Signal(signal))
+			require.NoError(t, editor.Process().Signal(sent))
 			require.NoError(t, editor.Wait())
 			awaitEnd()
 		})

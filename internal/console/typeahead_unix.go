@@ -12,7 +12,7 @@ import (
 func hasInput(terminal *os.File) bool {
 	for {
 		polled := []unix.PollFd{{Fd: int32(terminal.Fd()), Events: unix.POLLIN}}
-		if _, err := unix.Poll(polled, 0); err != unix.EINTR { //nolint:errorlint // Poll returns the bare number.
+		if _, err := unix.Poll(polled, 0); err != unix.EINTR {
 			return err == nil && polled[0].Revents == unix.POLLIN
 		}
 	}
