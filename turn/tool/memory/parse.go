@@ -13,7 +13,7 @@ const (
 )
 
 // parse finds the entries in Markdown: each list item with what is indented
-// below it, and each paragraph. Any text is a valid document.
+// below it, and each other line or wrapped sentence. Any text is a valid document.
 func parse(text string) document {
 	doc := document{lines: slices.Collect(strings.Lines(text))}
 	heading := ""
@@ -38,7 +38,7 @@ func parse(text string) document {
 
 func readEntry(lines []string, start int) entry {
 	e := entry{start: start, end: endOfLine(lines, start), marker: markerOf(lines[start])}
-	for !strings.HasPrefix(lines[start], commentStart) && e.end < len(lines) && e.continuesOn(lines[e.end]) {
+	for !strings.HasPrefix(lines[start], commentStart) && e.end < len(lines) && e.continuesOn(lines[e.end-1], lines[e.end]) {
 		e.end = endOfLine(lines, e.end)
 	}
 	text := strings.Join(lines[start:e.end], "")[len(e.marker):]
@@ -47,12 +47,19 @@ func readEntry(lines []string, start int) entry {
 	return e
 }
 
-func (e entry) continuesOn(line string) bool {
+func (e entry) continuesOn(previous, line string) bool {
 	trimmed := strings.TrimSpace(line)
 	if e.marker != "" {
 		return trimmed != "" && indentOf(line) > indentOf(e.marker)
 	}
-	return trimmed != "" && markerOf(line) == "" && !isHeading(trimmed) && !isRule(trimmed) && !strings.HasPrefix(trimmed, commentStart)
+	return isWrapped(previous) && markerOf(line) == "" && !isHeading(trimmed) && !isRule(trimmed) && !strings.HasPrefix(trimmed, commentStart)
+}
+
+// isWrapped tells prose that goes on from a list without bullets, whose lines must be forgotten one by one.
+func isWrapped(line string) bool {
+	const narrowestMargin = 60
+	line = strings.TrimSpace(line)
+	return len(line) >= narrowestMargin && strings.TrimRight(line, ".!?") == line
 }
 
 // endOfLine returns the index after line i, or after the comment or code block

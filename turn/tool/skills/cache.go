@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// freshFor bounds how long a change by someone else goes unseen.
-	freshFor = 3 * time.Second
+	// freshFor is how long what was read is trusted. A catalog is made of cached
+	// sources, so a change by someone else can go unseen for twice as long.
+	freshFor = 2 * time.Second
 	// Past crowded entries, those that have expired are dropped.
 	crowded = 256
 )
@@ -29,21 +30,21 @@ type cache struct {
 
 type dated[T any] struct {
 	value      T
-	expires    time.Time
+	read       time.Time
 	generation int
 }
 
 // cached returns the entry for key, which refresh renews if it is out of date.
 // The lock isn't held meanwhile, so a slow disk holds up no other project.
-func cached[K comparable, T any](c *cache, entries *map[K]dated[T], key K, refresh func(stale T) T) T {
+func cached[K comparable, T any](c *cache, entries *map[K]dated[T], key K, maxAge time.Duration, refresh func(stale T) T) T {
 	now := time.Now()
 	c.mu.Lock()
 	entry, generation := (*entries)[key], c.generation
 	c.mu.Unlock()
-	if entry.generation == generation && now.Before(entry.expires) {
+	if entry.generation == generation && now.Sub(entry.read) < maxAge {
 		return entry.value
 	}
-	entry = dated[T]{refresh(entry.value), now.Add(freshFor), generation}
+	entry = dated[T]{refresh(entry.value), now, generation}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -51,7 +52,7 @@ func cached[K comparable, T any](c *cache, entries *map[K]dated[T], key K, refre
 		*entries = map[K]dated[T]{}
 	}
 	if _, known := (*entries)[key]; !known && len(*entries) >= crowded {
-		maps.DeleteFunc(*entries, func(_ K, old dated[T]) bool { return now.After(old.expires) })
+		maps.DeleteFunc(*entries, func(_ K, old dated[T]) bool { return now.Sub(old.read) > freshFor })
 	}
 	(*entries)[key] = entry
 	return entry.value
@@ -63,12 +64,12 @@ func (c *cache) outdate() {
 	c.generation++
 }
 
-func (e *Extension) catalog(cwd string) *catalog {
+func (e *Extension) catalog(cwd string, maxAge time.Duration) *catalog {
 	c := &e.cache
-	return cached(c, &c.catalogs, cwd, func(*catalog) *catalog {
+	return cached(c, &c.catalogs, cwd, maxAge, func(*catalog) *catalog {
 		var all findings
 		for _, s := range e.sources(cwd) {
-			found := cached(c, &c.sources, s, func(stale findings) findings { return s.search(stale.skills) })
+			found := cached(c, &c.sources, s, maxAge, func(stale findings) findings { return s.search(stale.skills) })
 			all.skills, all.problems = append(all.skills, found.skills...), append(all.problems, found.problems...)
 		}
 		return newCatalog(all)

@@ -14,7 +14,8 @@ const (
 	// listBytes bounds the list of skills in the prompt, which is paid for on every model call.
 	listBytes = 8 << 10
 	// commandBytes bounds what a slash command adds to the conversation.
-	commandBytes = 100 << 10
+	commandBytes     = 100 << 10
+	maxSubstitutions = 32
 )
 
 // catalog is the skills of one working directory at one moment. It never changes.
@@ -76,7 +77,7 @@ func (s *skill) invoke(_ context.Context, argument string) (turn.Reply, error) {
 	if err != nil {
 		return turn.Reply{}, fmt.Errorf("the skill at %s can't be used: %w", s.path, err)
 	}
-	text = strings.ReplaceAll(text, "$ARGUMENTS", clip.Middle(argument, commandBytes/10, ""))
+	text = strings.Replace(text, "$ARGUMENTS", clip.Middle(argument, commandBytes, ""), maxSubstitutions)
 	text = clip.Middle(text, commandBytes, "Load the skill to read them.")
 	return turn.Reply{Prompt: fmt.Sprintf("[The user invoked the skill %s. Follow it.]\n\n%s\n\n%s", s.Name, text, s.describeFolder())}, nil
 }

@@ -28,8 +28,7 @@ func (s *session) prepareCreate(env *turn.Env, in input) (turn.Action, error) {
 	if err != nil {
 		return turn.Action{}, err
 	}
-	e.cache.outdate()
-	if taken := s.catalog().byName[in.Name]; taken != nil {
+	if taken := s.current().byName[in.Name]; taken != nil {
 		return turn.Action{}, fmt.Errorf("the skill %s exists already, at %s: patch it, or choose another name", in.Name, taken.path)
 	}
 	run := func(ctx context.Context) (turn.Result, error) {

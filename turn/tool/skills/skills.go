@@ -36,8 +36,8 @@ func (e *Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Feat
 	return turn.Features{
 		Tools:     []turn.Tool{s},
 		MoreTools: s.beforeTurn,
-		Prompt:    func() string { return s.catalog().prompt() },
-		Commands:  func() []turn.Command { return s.catalog().commands },
+		Prompt:    func() string { return s.current().prompt() },
+		Commands:  func() []turn.Command { return s.recent().commands },
 	}, nil
 }
 
@@ -50,12 +50,14 @@ type session struct {
 	warned    sync.Map // of problems
 }
 
-func (s *session) catalog() *catalog { return s.extension.catalog(s.cwd) }
+// recent is for what happens at every prompt, and current for what must not miss a skill saved a moment ago.
+func (s *session) recent() *catalog  { return s.extension.catalog(s.cwd, freshFor) }
+func (s *session) current() *catalog { return s.extension.catalog(s.cwd, 0) }
 
 // beforeTurn names each broken skill once. It adds no tools.
 func (s *session) beforeTurn(context.Context) []turn.Tool {
 	count := 0
-	for _, problem := range s.catalog().problems {
+	for _, problem := range s.recent().problems {
 		if _, warned := s.warned.LoadOrStore(problem, true); warned {
 			continue
 		}

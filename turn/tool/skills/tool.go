@@ -52,13 +52,8 @@ func (s *session) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage)
 }
 
 func (s *session) find(name string) (*skill, error) {
-	key := commandName(strings.TrimPrefix(name, "/"))
-	if found := s.catalog().byName[key]; found != nil {
-		return found, nil
-	}
-	s.extension.cache.outdate() // it may have been written a moment ago
-	current := s.catalog()
-	if found := current.byName[key]; found != nil {
+	current := s.current()
+	if found := current.byName[commandName(strings.TrimPrefix(name, "/"))]; found != nil {
 		return found, nil
 	}
 	return nil, fmt.Errorf("there is no skill named %.80q. The skills:\n%s", name, cmp.Or(current.list(), "(none)"))

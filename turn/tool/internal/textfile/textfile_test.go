@@ -1,0 +1,49 @@
+package textfile_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
+)
+
+func TestAFileIsWrittenBackAsItWasSaved(t *testing.T) {
+	for _, saved := range []string{
+		"aé\n", "\uFEFFaé\r\n", "aé\r", "\xFF\xFEa\x00\xE9\x00\r\x00\n\x00", "\xFE\xFF\x00a\x00\xE9\x00\n", "a\x00\xE9\x00\n\x00",
+	} {
+		text, format := textfile.Decode([]byte(saved))
+		require.Equal(t, "aé\n", text)
+		require.Equal(t, saved, string(format.Encode(text)))
+	}
+}
+
+func TestOtherBytesAreWindows1252(t *testing.T) {
+	text, _ := textfile.Decode([]byte("caf\xE9 \x93x\x94 é"))
+	require.Equal(t, "café “x” é", text)
+}
+
+func TestReadRefusesWhatIsNotASmallTextFile(t *testing.T) {
+	dir := t.TempDir()
+	_, _, err := textfile.Read(dir)
+	require.ErrorContains(t, err, "not a regular file")
+	for content, want := range map[string]string{"PNG\x00\x00": "not text", strings.Repeat("a", textfile.MaxBytes+1): "larger than"} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "f"), []byte(content), 0o600))
+		_, _, err = textfile.Read(filepath.Join(dir, "f"))
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte("\xFF\xFEa\x00\r\x00\n"))
+	f.Add([]byte("\uFEFFa\r\nb\r\xE9"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		text, _ := textfile.Decode(data)
+		require.True(t, utf8.ValidString(text))
+		require.NotContains(t, text, "\r")
+	})
+}
