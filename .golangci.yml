@@ -46,7 +46,7 @@ linters:
           deny:
             - { pkg: github.com/sourcegraph/jsonrpc2, desc: only acp knows JSON-RPC }
         binary:
-          files: ["$all", "!$test", "!**/acptest/**", "!**/storetest/**", "!**/internal/*test/**"]
+          files: ["$all", "!$test", "!**/acptest/**", "!**/storetest/**", "!**/internal/*test/**", "!**/internal/bench/**"]
           deny:
             - { pkg: testing$, desc: the binary never links testing }
             - { pkg: github.com/acpagent/acp-agent/acptest, desc: the binary never links testing }

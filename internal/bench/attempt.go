@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acpagent/acp-agent/acptest" //nolint:depguard // the benchmark is no part of the binary
+	"github.com/acpagent/acp-agent/acptest"
 )
 
 // attempt runs code that was written for a test. Its error holds the fatal failure and acptest's log.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/acpagent/acp-agent/acptest" //nolint:depguard // the benchmark is no part of the binary
+	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/turn"
 )
 

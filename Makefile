@@ -1,0 +1,93 @@
+# `make help` lists the targets. They need Go, and nothing else unless their line says so.
+
+MODULE := github.com/acpagent/acp-agent
+VERSION := $(shell sed -n 's/^var version = "\(.*\)"/\1/p' cmd/acp-agent/main.go)
+BUILD_FLAGS = -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+FUZZTIME ?= 30s
+URL :=
+
+# The tools are built outside go.mod, so that programs that embed the library don't inherit their dependencies.
+LINT_VERSION := v2.15.0
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+LINT := bin/tools/$(LINT_VERSION)/golangci-lint
+APIDIFF := bin/tools/$(APIDIFF_VERSION)/apidiff
+
+# One platform and no paths, so that the snapshot doesn't depend on who writes it.
+API_ENV := GOOS=linux GOARCH=amd64 CGO_ENABLED=0 GOFLAGS='-trimpath -buildvcs=false'
+API_SNAPSHOT := api/snapshot.zip
+
+# $(call packages,PATTERN) lists the packages with a test file that matches.
+packages = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '$(1)' .)))
+
+.PHONY: help build demo test install lint api-check api interop integration cross fuzz bench dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/acp-agent
+	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/acp-agent
+
+demo: build ## Watch a scripted model fix a bug; needs no key
+	bin/acp-agent demo
+
+test: ## Run the tests, with the race detector if there is a C compiler
+	@if [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC | cut -d ' ' -f 1)" >/dev/null; then race=-race; \
+	else race=; echo "Testing without the race detector, which needs cgo and a C compiler."; fi; \
+	set -x; go test $$race ./...
+
+install: ## Install acp-agent in GOBIN, or else in Go's default directory
+	CGO_ENABLED=0 go install $(BUILD_FLAGS) ./cmd/acp-agent
+	@target=$$(go list -f '{{.Target}}' ./cmd/acp-agent) && echo "Installed $$target" && \
+	case ":$$PATH:" in *":$${target%/*}:"*) ;; *) echo "Its directory is not on your PATH." ;; esac
+
+lint: $(LINT) api-check ## Run golangci-lint, go vet and api-check, and check that go.mod is tidy
+	$(LINT) run --build-tags integration ./...
+	go vet -tags integration ./...
+	go mod tidy -diff
+
+# apidiff exits with 0 whatever it finds, and names on stderr each internal package that it skips.
+api-check: $(APIDIFF) ## Fail if the public API has changed incompatibly since the snapshot
+	@report=$$($(API_ENV) $(APIDIFF) -m -incompatible $(API_SNAPSHOT) $(MODULE) 2>&1) || { echo "$$report"; exit 1; }; \
+	if printf %s "$$report" | grep -v '^Ignoring internal package '; then \
+		echo "These changes break programs that use the library. If that is meant, run: make api"; exit 1; \
+	fi; \
+	echo "The API is compatible with $(API_SNAPSHOT)."
+
+api: $(APIDIFF) ## Rewrite the API snapshot
+	$(API_ENV) $(APIDIFF) -m -w $(API_SNAPSHOT) $(MODULE)
+
+interop: build ## Drive the binary with the official TypeScript SDK; needs Node.js 20
+	cd interop && npm ci && ACP_AGENT_BINARY="$(CURDIR)/bin/acp-agent" npm test
+
+integration: ## Run the PostgreSQL and load tests; needs the PostgreSQL server's programs
+	scripts/with-postgres go test -tags integration -count 1 -p 1 $(call packages,^//go:build integration)
+
+cross: ## Compile for macOS and Windows, and vet the tests for both
+	@set -ex; for os in darwin windows; do \
+		for arch in amd64 arm64; do CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath ./...; done; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=amd64 go vet -trimpath -tags integration ./...; \
+	done
+
+fuzz: ## Run every fuzz target for FUZZTIME (30s)
+	@set -e; for package in $(call packages,^func Fuzz); do \
+		listed=$$(go test -list '^Fuzz' $$package) || { echo "$$listed"; exit 1; }; \
+		for target in $$(echo "$$listed" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+bench: build ## Measure the binary, beside any other agents in PEERS="'NAME=COMMAND' ..."
+	go run ./internal/bench -binary bin/acp-agent $(PEERS)
+
+dist: ## Write the release archives to dist/, and with URL=... the ACP registry's entry
+	go run ./internal/dist -version '$(VERSION)' -url '$(URL)'
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(APIDIFF):
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
