@@ -89,6 +89,7 @@ func newEditor(t T, agent *agent, options *Options) *Editor {
 		Update:     e.recordUpdate,
 		Permission: e.ask,
 		Observe:    e.recordLine,
+		Settled:    func() { e.change(func() {}) }, // a turn may have ended
 		Fault:      func(err error) { t.Errorf("acptest: %v", err) },
 	}
 	if e.options.Elicit != nil {

@@ -38,7 +38,7 @@ const (
 
 // Options are a connection's callbacks. Any may be nil.
 //
-// Update, Observe and Fault hold up the connection, so they must not call the
+// Update, Observe, Settled and Fault hold up the connection, so they must not call the
 // agent. The others each run in a goroutine of their own, and must return when
 // their context ends: the agent has withdrawn the request or gone, or the turn was cancelled.
 type Options struct {
@@ -53,6 +53,8 @@ type Options struct {
 	WriteFile func(context.Context, FileRequest) error
 	// Observe sees each line, which it may keep, before it is sent or acted on. It is called concurrently.
 	Observe func(sent bool, line []byte)
+	// Settled is called after each of the agent's lines has been acted on.
+	Settled func()
 	// Fault is told of a line that is not JSON-RPC. The line is otherwise ignored.
 	Fault func(error)
 }
@@ -146,6 +148,9 @@ func (c *Conn) read(r io.Reader) {
 		}
 		if err := c.dispatch(line); err != nil && c.options.Fault != nil {
 			c.options.Fault(fmt.Errorf("the agent wrote a bad line (%w): %.200q", err, line))
+		}
+		if c.options.Settled != nil {
+			c.options.Settled()
 		}
 	}
 }
