@@ -43,27 +43,38 @@ func (v version) equal(other version) bool {
 }
 
 // move takes the file to where it was before or after the turn, unless anything else has changed it.
-func (f fileHistory) move(ctx context.Context, way direction, buffers turn.Buffers) error {
-	path := f[0].Path
-	onDisk, err := readVersion(path)
+func (f fileHistory) move(ctx context.Context, way direction, editor editorFile, events []history.Event) error {
+	onDisk, err := readVersion(f[0].Path)
 	if err != nil {
 		return err
 	}
 	wanted, known := f.travel(onDisk, way)
-	if buffer, differs := readBuffer(ctx, buffers, path, onDisk); differs {
+	if buffer, differs := editor.read(ctx, onDisk); differs {
 		inEditor, knownInEditor := f.travel(buffer, way)
 		if !knownInEditor {
 			return errUnsaved
 		}
-		// The editor holds the turn's text without having saved it.
-		if unsaved := !known || wanted.equal(onDisk); unsaved && inEditor.exists && !inEditor.equal(buffer) && buffers.Write != nil {
-			return buffers.Write(ctx, path, string(inEditor.content))
+		// An editor that doesn't save has the turn's text in its buffer, and the disk is as some turn found it.
+		behind := known && wanted.equal(onDisk) || !known && wasFound(events, f[0].Path, onDisk)
+		if behind && inEditor.exists && !inEditor.equal(buffer) && editor.Write != nil {
+			return editor.Write(ctx, editor.path, string(inEditor.content))
 		}
 	}
 	if !known {
 		return errChangedSince
 	}
 	return f.write(onDisk, wanted)
+}
+
+// wasFound reports whether any change of the session began from this version of the file.
+func wasFound(events []history.Event, path string, v version) bool {
+	return slices.ContainsFunc(events, func(e history.Event) bool {
+		if e.Change == nil || e.Change.Path != path {
+			return false
+		}
+		_, ok := step(v, *e.Change, forward)
+		return ok
+	})
 }
 
 // travel follows the changes from a version to the far end. The version may be
@@ -139,12 +150,18 @@ func readVersion(path string) (version, error) {
 	}
 }
 
-// readBuffer returns the editor's text if that differs from the disk by more than editors normalise.
-func readBuffer(ctx context.Context, buffers turn.Buffers, path string, onDisk version) (version, bool) {
-	if buffers.Read == nil || !utf8.Valid(onDisk.content) {
+// editorFile is a file under the path by which the editor knows it.
+type editorFile struct {
+	turn.Buffers
+	path string
+}
+
+// read returns the editor's text if that differs from the disk by more than editors normalise.
+func (e editorFile) read(ctx context.Context, onDisk version) (version, bool) {
+	if e.Read == nil || !utf8.Valid(onDisk.content) {
 		return version{}, false
 	}
-	text, err := buffers.Read(ctx, path)
+	text, err := e.Read(ctx, e.path)
 	if err != nil || normalised(text) == normalised(string(onDisk.content)) {
 		return version{}, false
 	}

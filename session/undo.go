@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -70,9 +70,11 @@ func (s *Session) moveFiles(ctx context.Context, t history.Turn, way direction) 
 		slices.Reverse(files) // so that a new directory is empty by the time its first file goes
 	}
 	lines := make([]string, len(files))
+	root, _ := paths.Resolve("", s.workspace.Cwd) // it resolved when the session opened
 	for i, file := range files {
-		name := code(s.displayPath(file[0].Path))
-		switch err := file.move(ctx, way, s.client.Buffers()); {
+		name := code(paths.Rebase(file[0].Path, root, "."))
+		editor := editorFile{s.client.Buffers(), paths.Rebase(file[0].Path, root, s.workspace.Cwd)}
+		switch err := file.move(ctx, way, editor, s.stream.Events()); {
 		case err != nil:
 			lines[i] = fmt.Sprintf("- Left %s alone: %v.", name, err)
 		case way == backward && file[0].Created:
@@ -82,13 +84,4 @@ func (s *Session) moveFiles(ctx context.Context, t history.Turn, way direction) 
 		}
 	}
 	return lines
-}
-
-func (s *Session) displayPath(path string) string {
-	if cwd, err := filepath.EvalSymlinks(s.workspace.Cwd); err == nil {
-		if relative, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(relative) {
-			return relative
-		}
-	}
-	return path
 }

@@ -49,7 +49,7 @@ func (r *Run) runCalls(ctx context.Context, calls []history.ToolCall) error {
 	for i, asked := range calls {
 		_, spec, _ := r.tools.Load().find(asked.Name)
 		if !spec.Concurrent {
-			err = batch.Wait()
+			err = cmp.Or(batch.Wait(), err)
 		}
 		if err = cmp.Or(err, cancellation(ctx)); err != nil {
 			return errors.Join(cmp.Or(batch.Wait(), err), r.skipCalls(calls[i:], notRunNote))

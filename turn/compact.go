@@ -25,11 +25,11 @@ var (
 
 // Compact replaces the whole conversation with a summary, in a run of its own. The log keeps everything.
 func (e *Engine) Compact(ctx context.Context, focus string) (Report, error) {
+	messages := e.log.Messages()
+	if len(messages) < 2 {
+		return Report{}, errNothingToCompact
+	}
 	return e.Run(ctx, func(ctx context.Context, r *Run) error {
-		messages := r.thread.log.Messages()
-		if len(messages) < 2 {
-			return errNothingToCompact
-		}
 		if err := r.compact(ctx, messages, focus); err != nil {
 			return err
 		}

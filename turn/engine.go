@@ -13,6 +13,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // EngineOptions are the parts of a session that its [Engine] works with. All are required.
@@ -58,9 +59,12 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 	if err := agent.validate(); err != nil {
 		return nil, err
 	}
-	roots, err := resolveAll(workspace.Cwd, append([]string{workspace.Cwd}, workspace.Dirs...))
-	if err != nil {
-		return nil, err
+	roots := append([]string{workspace.Cwd}, workspace.Dirs...)
+	for i, root := range roots {
+		var err error
+		if roots[i], err = paths.Resolve(workspace.Cwd, root); err != nil {
+			return nil, err
+		}
 	}
 	e := &Engine{
 		ctx: ctx, agent: agent, limits: agent.Limits.withDefaults(), workspace: workspace, roots: roots,
@@ -71,8 +75,12 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 		models: modelChoice{source: agent, current: agent.Model},
 	}
 	e.protected = sync.OnceValue(func() []string {
-		resolved, _ := resolveAll(workspace.Cwd, agent.Protected) // unresolvable ones still count as written
-		return slices.Concat(resolved, agent.Protected)
+		var protected []string
+		for _, path := range slices.DeleteFunc(slices.Clone(agent.Protected), func(path string) bool { return path == "" }) {
+			resolved, _ := paths.Resolve(workspace.Cwd, path) // a loop of links leads to no file to protect
+			protected = append(protected, paths.Fold(resolved))
+		}
+		return protected
 	})
 	if err := e.restore(); err != nil {
 		return nil, err
@@ -153,12 +161,20 @@ func (e *Engine) Close() {
 	closing.Wait()
 }
 
-// Commands lists the slash commands of the extensions.
+// Commands lists the slash commands of the extensions. A panic in one becomes its error.
 func (e *Engine) Commands() []Command {
 	var commands []Command
 	for _, features := range e.features {
-		if features.Commands != nil {
-			commands = append(commands, features.Commands()...)
+		if features.Commands == nil {
+			continue
+		}
+		listed, _ := recovered(e.logger, func() ([]Command, error) { return features.Commands(), nil }) // it is logged
+		for _, command := range listed {
+			run := command.Run
+			command.Run = func(ctx context.Context, argument string) (Reply, error) {
+				return contained(ctx, e.logger, func() (Reply, error) { return run(ctx, argument) })
+			}
+			commands = append(commands, command)
 		}
 	}
 	return commands

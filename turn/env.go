@@ -3,9 +3,12 @@ package turn
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // Env is what one tool call can reach. Its methods may be called concurrently.
@@ -27,7 +30,14 @@ func (e *Env) Roots() []string { return slices.Clone(e.run.engine.roots) }
 
 // Resolve makes path absolute against Cwd and follows its links, as far as it exists.
 // It is the form in which a path is checked, shown and used.
-func (e *Env) Resolve(path string) (string, error) { return resolve(e.Cwd(), path) }
+func (e *Env) Resolve(path string) (string, error) {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			path = home + "/" + rest
+		}
+	}
+	return paths.Resolve(e.Cwd(), path)
+}
 
 // Mode returns the session's mode now.
 func (e *Env) Mode() Mode { return e.run.engine.Settings().Mode }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // Mode is how much an agent may do without asking.
@@ -102,7 +103,7 @@ func (r *Run) decide(access Access) (Ruling, error) {
 		return Ruling{Decision: MustAsk, Reason: ruling.Reason}, nil
 	case engine.isFree(mode, access):
 		return Ruling{Decision: Allow}, nil
-	case (effect == EffectRead || effect == EffectWrite) && !within(engine.roots, access.Target):
+	case (effect == EffectRead || effect == EffectWrite) && !paths.Within(access.Target, engine.roots...):
 		ruling.Reason = access.Target + " is outside the project."
 	}
 	return ruling, nil
@@ -115,9 +116,9 @@ func (e *Engine) isFree(mode Mode, access Access) bool {
 	editsAreFree := mode == ModeAcceptEdits || mode == ModeAuto
 	switch access.Effect {
 	case EffectRead:
-		return within(e.roots, access.Target)
+		return paths.Within(access.Target, e.roots...)
 	case EffectWrite:
-		return editsAreFree && within(e.roots, access.Target)
+		return editsAreFree && paths.Within(access.Target, e.roots...)
 	case EffectLearn, EffectForget:
 		return editsAreFree
 	case EffectExecute:
@@ -131,7 +132,7 @@ func (e *Engine) isProtected(access Access) bool {
 	if access.Effect != EffectRead && access.Effect != EffectWrite {
 		return false
 	}
-	return withinFold(e.protected(), access.Target) || access.Effect == EffectWrite && controlsGit(access.Target)
+	return paths.Within(paths.Fold(access.Target), e.protected()...) || access.Effect == EffectWrite && paths.ControlsGit(access.Target)
 }
 
 func (e *Engine) ruling(access Access) Ruling {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -147,7 +148,7 @@ func (c *commandCheck) namesProtectedFile() bool {
 // guards marks the arguments that no wildcard covers.
 func (c *commandCheck) guards(words []word) []bool {
 	strays := func(file string) bool {
-		return file != os.DevNull && !within(c.root, file) || controlsGit(file) && filepath.Base(file) != ".git"
+		return file != os.DevNull && !paths.Within(file, c.root) || paths.ControlsGit(file) && filepath.Base(file) != ".git"
 	}
 	guarded := make([]bool, len(words))
 	for i := 1; i < len(words); i++ {
@@ -158,7 +159,7 @@ func (c *commandCheck) guards(words []word) []bool {
 
 // allowParts allows the line if rules cover each command and redirect, and else proposes what is missing.
 func (c *commandCheck) allowParts() turn.Ruling {
-	leaves := slices.ContainsFunc(c.dirs, func(dir string) bool { return !within(c.root, dir) })
+	leaves := slices.ContainsFunc(c.dirs, func(dir string) bool { return !paths.Within(dir, c.root) })
 	if leaves || slices.ContainsFunc(c.redirects, c.uncovered) {
 		return c.proposeLine()
 	}
@@ -191,7 +192,7 @@ func (c *commandCheck) allowParts() turn.Ruling {
 
 func (c *commandCheck) uncovered(each redirect) bool {
 	return !each.nested && slices.ContainsFunc(c.places(each.file), func(file string) bool {
-		return (each.kind == kindWrite || !within(c.root, file)) && c.checkFile(each.kind, file).Decision != turn.Allow
+		return (each.kind == kindWrite || !paths.Within(file, c.root)) && c.checkFile(each.kind, file).Decision != turn.Allow
 	})
 }
 

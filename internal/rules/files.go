@@ -11,15 +11,11 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const (
-	globCharacters = `*?[]{}\`
-	maxLinks       = 40
-	// foldsCase is set where another letter case usually names the same file.
-	foldsCase = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
-)
+const globCharacters = `*?[]{}\`
 
 func validatePathPattern(pattern string) error {
 	if !doublestar.ValidatePattern(pattern) {
@@ -36,14 +32,14 @@ func (p *project) checkFile(of kind, file string) turn.Ruling {
 	if by := p.fileDeniedBy(of, file); by != nil {
 		return denied(by)
 	}
-	if p.protects(file) || of == kindWrite && controlsGit(file) {
+	if p.protects(file) || of == kindWrite && paths.ControlsGit(file) {
 		return mustAsk("%s controls what git or the agent runs, or holds its secrets.", file)
 	}
 	slashed := filepath.ToSlash(file)
 	switch {
 	case find(p.allow, of, func(r *rule) bool { return r.matchesFile(slashed) }) != nil:
 		return turn.Ruling{Decision: turn.Allow}
-	case !within(p.root, file):
+	case !paths.Within(file, p.root):
 		if strings.HasSuffix(file, " ") { // a rule is trimmed, and would name another file
 			return turn.Ruling{}
 		}
@@ -56,7 +52,7 @@ func (p *project) checkFile(of kind, file string) turn.Ruling {
 
 // fileDeniedBy also keeps a file that may not be read from being written, since an edit shows it.
 func (p *project) fileDeniedBy(of kind, file string) *rule {
-	file = fold(filepath.ToSlash(file))
+	file = paths.Fold(filepath.ToSlash(file))
 	matches := func(r *rule) bool { return r.matchesFile(file) }
 	by := find(p.deny, of, matches)
 	if by == nil && of == kindWrite {
@@ -70,8 +66,8 @@ func (r *rule) matchesFile(slashed string) bool {
 }
 
 func (p *project) protects(file string) bool {
-	file = fold(file)
-	return slices.ContainsFunc(p.protected, func(dir string) bool { return within(dir, file) })
+	file = paths.Fold(file)
+	return slices.ContainsFunc(p.protected, func(dir string) bool { return paths.Within(file, dir) })
 }
 
 // anchor returns the absolute globs that a read or write rule stands for in the project at root.
@@ -97,7 +93,7 @@ func (r *rule) anchor(root string) []string {
 	globs = slices.Compact(globs)
 	if r.deny {
 		for i, each := range globs {
-			globs[i] = fold(each)
+			globs[i] = paths.Fold(each)
 			globs = append(globs, path.Join(globs[i], "**"))
 		}
 	}
@@ -121,26 +117,6 @@ func escapeGlob(text string) string {
 	return escaped.String()
 }
 
-func fold(file string) string {
-	if foldsCase {
-		return strings.ToLower(file)
-	}
-	return file
-}
-
-// within reports whether file is dir or lies below it. Both are clean and absolute.
-func within(dir, file string) bool {
-	rest, ok := strings.CutPrefix(file, dir)
-	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
-}
-
-// controlsGit reports whether a write to file could make git run a program.
-func controlsGit(file string) bool {
-	names := strings.Split(strings.ToLower(filepath.ToSlash(file)), "/")
-	i := slices.Index(names, ".git")
-	return i >= 0 && (slices.Contains(names[i:], "hooks") || oneOf(names[len(names)-1], ".git config config.worktree commondir"))
-}
-
 // expandHome replaces the shell's spellings of the home directory at the start of file.
 func expandHome(file string) string {
 	first, _, _ := strings.Cut(file, "/")
@@ -150,31 +126,8 @@ func expandHome(file string) string {
 	return file
 }
 
-// resolve makes file absolute against dir and follows its links one name at a time, dangling ones too.
+// resolve goes on with a path that leads nowhere, which the command or tool then fails on by itself.
 func resolve(dir, file string) string {
-	if !filepath.IsAbs(file) {
-		file = dir + string(filepath.Separator) + file
-	}
-	resolved, names := splitRoot(file)
-	for links := 0; len(names) > 0; {
-		next := filepath.Join(resolved, names[0])
-		names = names[1:]
-		target, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
-			resolved = next
-			continue
-		}
-		links++
-		root, more := splitRoot(target)
-		if filepath.IsAbs(target) {
-			resolved = root
-		}
-		names = append(more, names...)
-	}
+	resolved, _ := paths.Resolve(dir, file)
 	return resolved
-}
-
-func splitRoot(file string) (root string, names []string) {
-	volume := filepath.VolumeName(file)
-	return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(file[len(volume):]), "/")
 }

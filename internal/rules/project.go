@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 const (
@@ -75,7 +76,7 @@ func (s *Set) project(cwd string) *project {
 func (s *Set) load(cwd string) *project {
 	p := &project{root: resolve(cwd, "."), loaded: time.Now()}
 	for _, file := range s.protected {
-		p.protected = append(p.protected, fold(resolve(p.root, expandHome(file))))
+		p.protected = append(p.protected, paths.Fold(resolve(p.root, expandHome(file))))
 	}
 	for _, configured := range s.rules {
 		p.add(configured)

@@ -9,13 +9,14 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/search"
 )
 
-// tree returns the target as a directory to search.
+// tree returns the target as a directory to search. A protected directory is not even entered:
+// closing a descriptor of the agent's own database would drop this process's locks on it.
 func (t target) tree() search.Tree {
 	top, inside := t.root()
 	if !inside {
 		top = t.path
 	}
-	return search.Tree{Dir: t.path, Top: top}
+	return search.Tree{Dir: t.path, Top: top, Enter: t.env.Readable}
 }
 
 // findings are the lines of a search's result, up to a number and a size.

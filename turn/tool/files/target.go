@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
 )
@@ -60,10 +61,7 @@ func (t target) root() (string, bool) {
 
 // editorPath is the path by which the editor knows the file, since it may have opened the project through a link.
 func (t target) editorPath() string {
-	if relative, ok := disk.Below(t.env.Roots()[0], t.path); ok {
-		return filepath.Join(t.env.Cwd(), relative)
-	}
-	return t.path
+	return paths.Rebase(t.path, t.env.Roots()[0], t.env.Cwd())
 }
 
 // explain words a failure to open the target for the model.

@@ -34,6 +34,8 @@ type Tree struct {
 	Depth int
 	// Keep, if set, chooses files by their path below Dir, with slashes. It is called concurrently.
 	Keep func(path string) bool
+	// Enter, if set, chooses directories by their absolute path. It is called concurrently.
+	Enter func(dir string) bool
 }
 
 // File is a regular file in a tree, or with Err a file or directory that could not be read.
@@ -97,7 +99,7 @@ func (t Tree) list(dir string, rules *ignore.Rules, depth int) []entry {
 		switch {
 		case item.Name() == ".git" || rules.Ignores(path, item.IsDir()):
 		case item.IsDir():
-			if depth != t.Depth {
+			if depth != t.Depth && (t.Enter == nil || t.Enter(path)) {
 				entries = append(entries, entry{list: sync.OnceValue(func() []entry { return t.list(path, rules, depth+1) })})
 			}
 		case t.Keep == nil || t.Keep(filepath.ToSlash(path[below:])):

@@ -1,0 +1,87 @@
+// Package paths resolves and compares paths for the checks that guard files,
+// so that the permission policy and the user's rules always mean the same file.
+package paths
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const maxLinks = 40
+
+// Resolve makes path absolute against dir and follows its links one name at a time, as the
+// system does: cleaning first would read "link/.." wrongly, and a dangling link still leads somewhere.
+// Beside the error of a loop of links it returns as far as it got.
+func Resolve(dir, path string) (string, error) {
+	if path == "" || strings.ContainsRune(path, 0) {
+		return dir, errors.New("the path is empty or has a NUL in it")
+	}
+	if !filepath.IsAbs(path) {
+		path = dir + string(filepath.Separator) + path
+	}
+	resolved, names := splitRoot(path)
+	for links := 0; len(names) > 0; {
+		next := filepath.Join(resolved, names[0])
+		names = names[1:]
+		target, err := os.Readlink(next)
+		if err != nil {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return filepath.Join(append([]string{next}, names...)...), fmt.Errorf("%s has a loop of links", path)
+		}
+		root, more := splitRoot(target)
+		if filepath.IsAbs(target) {
+			resolved = root
+		}
+		names = append(more, names...)
+	}
+	return resolved, nil
+}
+
+func splitRoot(path string) (root string, names []string) {
+	volume := filepath.VolumeName(path)
+	return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(path[len(volume):]), "/")
+}
+
+// Within reports whether path is one of dirs or lies below one. All are clean and absolute.
+func Within(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		rest, ok := strings.CutPrefix(path, dir)
+		return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
+	})
+}
+
+// Fold returns the form in which a guard compares paths: lower case where another case usually names the same file.
+func Fold(path string) string {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return strings.ToLower(path)
+	}
+	return path
+}
+
+// Rebase returns path below to, if it lies below from. An editor that opened a project through a link knows its files by such paths.
+func Rebase(path, from, to string) string {
+	if !Within(path, from) {
+		return path
+	}
+	return filepath.Join(to, path[len(from):])
+}
+
+// ControlsGit reports whether a write to path could make git run a program: a
+// hook, a config file (a submodule's too), or a file that points git at others.
+func ControlsGit(path string) bool {
+	names := strings.Split(strings.ToLower(filepath.ToSlash(path)), "/")
+	i := slices.Index(names, ".git")
+	if i < 0 {
+		return false
+	}
+	last := names[len(names)-1]
+	return slices.Contains(names[i:], "hooks") || slices.Contains([]string{".git", "config", "config.worktree", "commondir"}, last)
+}

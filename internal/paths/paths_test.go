@@ -1,0 +1,41 @@
+package paths_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/acpagent/acp-agent/internal/paths"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestResolveFollowsLinksAsTheSystemDoes(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll(dir+"/far/deep", 0o700))
+	for link, target := range map[string]string{"near": "far/deep", "dangling": dir + "/missing/new", "loop": "loop"} {
+		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
+	}
+	for path, want := range map[string]string{"near/a": "/far/deep/a", "near/../a": "/far/a", "dangling": "/missing/new", "./new//x/../a": "/new/a"} {
+		got, err := paths.Resolve(dir, path)
+		require.NoError(t, err)
+		assert.Equal(t, dir+want, got)
+	}
+	for _, path := range []string{"loop/a", "", "a\x00"} {
+		_, err := paths.Resolve(dir, path)
+		assert.Error(t, err)
+	}
+}
+
+func TestWithinAndRebaseGoByWholeNames(t *testing.T) {
+	assert.True(t, paths.Within("/a", "/b", "/a"))
+	assert.True(t, paths.Within("/a/b", "/"))
+	assert.False(t, paths.Within("/ab", "/a", ""))
+	assert.Equal(t, "/link/b", paths.Rebase("/a/b", "/a", "/link"))
+	assert.Equal(t, "/ab", paths.Rebase("/ab", "/a", "/link"))
+}
