@@ -69,10 +69,8 @@ func (c *connection) prompt(request *Request) error {
 		}
 		v.locked(func() { v.dialect.finished(sub, report.Stop, err) })
 	}
-	v.locked(func() {
-		v.sendCommands(true)
-		v.dialect.submitted()
-	})
+	v.sendCommands(true)
+	v.locked(v.dialect.submitted)
 	err = v.session.Submit(ctx, session.Prompt{
 		Message:  message,
 		Inserted: func(message history.Message) { v.locked(func() { v.dialect.inserted(sub, message) }) },

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -243,19 +244,20 @@ type commandsUpdate struct {
 	Commands json.RawMessage `json:"availableCommands"`
 }
 
-func (v *view) listCommands() []command {
+// listCommands calls into extensions, which may notify the user, so it is not called under the view's lock.
+func (c *connection) listCommands(s *session.Session) []command {
 	var commandType, inputType string
-	if v.conn.version == 2 {
+	if c.version == 2 {
 		commandType, inputType = "command", "text"
 	}
 	var listed []command
 	room := commandListBytes
-	for _, c := range v.session.Commands() {
-		wire := command{Type: commandType, Name: c.Name, Description: clip.Line(c.Description, 160)}
-		if c.Hint != "" {
-			wire.Input = &commandInput{Type: inputType, Hint: clip.Line(c.Hint, 80)}
+	for _, offered := range s.Commands() {
+		wire := command{Type: commandType, Name: offered.Name, Description: clip.Line(offered.Description, 160)}
+		if offered.Hint != "" {
+			wire.Input = &commandInput{Type: inputType, Hint: clip.Line(offered.Hint, 80)}
 		}
-		if room -= len(wire.Name) + len(wire.Description) + len(c.Hint) + commandFrameBytes; room > 0 {
+		if room -= len(wire.Name) + len(wire.Description) + len(offered.Hint) + commandFrameBytes; room > 0 {
 			listed = append(listed, wire)
 		}
 	}
@@ -263,8 +265,11 @@ func (v *view) listCommands() []command {
 }
 
 // sendCommands sends the list when it has changed, and again at the first prompt in case the editor dropped it.
+// It takes the view's lock itself.
 func (v *view) sendCommands(inPrompt bool) {
-	list := encode(v.listCommands())
+	list := encode(v.conn.listCommands(v.session))
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	if !bytes.Equal(list, v.commands.sent) || inPrompt && !v.commands.prompt {
 		sendUpdate(v, v.id, commandsUpdate{Kind: "available_commands_update", Commands: list})
 	}

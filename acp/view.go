@@ -80,6 +80,10 @@ func (v *view) locked(f func()) {
 // attach replays the session if asked to, and answers the request that opened it.
 // Live updates wait for the lock, so none is lost or comes in between.
 func (v *view) attach(s *session.Session, request *Request, resumed, replay bool) {
+	var commands []command
+	if v.conn.version == 2 {
+		commands = v.conn.listCommands(s)
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.session == nil {
@@ -96,7 +100,7 @@ func (v *view) attach(s *session.Session, request *Request, resumed, replay bool
 	if v.conn.version == 1 {
 		result.Modes, v.commands.sent = modesOf(s.Engine().Settings().Mode), nil
 	} else {
-		result.Commands = v.listCommands()
+		result.Commands = commands
 		v.commands.sent, v.commands.prompt = encode(result.Commands), true
 	}
 	request.Reply(encode(result))
@@ -111,7 +115,7 @@ func (v *view) announce(ctx context.Context, resumed bool) {
 	case <-ctx.Done():
 		return
 	}
-	v.locked(func() { v.sendCommands(false) })
+	v.sendCommands(false)
 	engine := v.session.Engine()
 	known := len(engine.Models())
 	engine.FetchModels(ctx)
