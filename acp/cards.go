@@ -69,8 +69,8 @@ func describe(card history.Card) toolCall {
 // write is given a card whose Arguments are valid JSON.
 func fit[T any](card history.Card, write func(history.Card) T) json.RawMessage {
 	for limit := partBytes; ; limit /= 2 {
-		if frame := encode(write(clipped(card, limit))); len(frame) <= frameBytes || limit < 256 {
-			return frame
+		if encoded := encode(write(clipped(card, limit))); len(encoded) <= frameBytes || limit < 256 {
+			return encoded
 		}
 	}
 }

@@ -57,7 +57,7 @@ func (c *connection) Handle(_ context.Context, request *Request) {
 	var target sessionParams
 	_ = json.Unmarshal(request.Params, &target) // the method reports bad params
 	c.lanes.run(target.SessionID, func() {
-		defer rpcContainPanic(request)
+		defer containPanic(request)
 		fail(request, target.SessionID, serve(request))
 	})
 }
@@ -116,13 +116,13 @@ func (c *connection) method(name string) method {
 
 // close is the connection's teardown.
 func (c *connection) close() {
-	answered := rpcGo(c.lanes.wait)
-	rpcAwait(lastRequestsWait, answered)
+	answered := goDone(c.lanes.wait)
+	awaitAll(lastRequestsWait, answered)
 	c.endWork()
 	if err := c.registry.Close(); err != nil {
 		c.server.logger().Error("closing the connection's sessions", "error", err)
 	}
-	rpcAwait(lastRequestsWait, answered)
+	awaitAll(lastRequestsWait, answered)
 }
 
 // ended reports whether the client has gone.

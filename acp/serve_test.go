@@ -17,32 +17,32 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const rpcInitializeLine = `{"jsonrpc":"2.0","id":1,"method":"initialize"}` + "\n"
+const initializeLine = `{"jsonrpc":"2.0","id":1,"method":"initialize"}` + "\n"
 
-type rpcClosableHandler struct {
+type closableHandler struct {
 	methods []string
 	closed  bool
 }
 
-func (h *rpcClosableHandler) Handle(_ context.Context, r *Request) {
+func (h *closableHandler) Handle(_ context.Context, r *Request) {
 	h.methods = append(h.methods, r.Method)
 	r.Reply(nil)
 }
 
-func (h *rpcClosableHandler) Close() error {
+func (h *closableHandler) Close() error {
 	h.closed = true
 	return nil
 }
 
 func TestServeUsesTheCallersHandlerAndNeverClosesIt(t *testing.T) {
-	var handler rpcClosableHandler
-	require.NoError(t, Serve(t.Context(), &handler, strings.NewReader(rpcInitializeLine), io.Discard))
-	assert.Equal(t, rpcClosableHandler{methods: []string{"initialize"}}, handler)
+	var handler closableHandler
+	require.NoError(t, Serve(t.Context(), &handler, strings.NewReader(initializeLine), io.Discard))
+	assert.Equal(t, closableHandler{methods: []string{"initialize"}}, handler)
 }
 
 func TestServeAnswersRequestsInFlightAtEndOfInput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		slow := rpcHandlerFunc(func(ctx context.Context, r *Request) {
+		slow := handlerFunc(func(ctx context.Context, r *Request) {
 			go func() {
 				<-ctx.Done()
 				time.Sleep(time.Second)
@@ -51,7 +51,7 @@ func TestServeAnswersRequestsInFlightAtEndOfInput(t *testing.T) {
 		})
 		var output bytes.Buffer
 		start := time.Now()
-		require.NoError(t, Serve(t.Context(), slow, strings.NewReader(strings.Repeat(rpcInitializeLine, 100)), &output))
+		require.NoError(t, Serve(t.Context(), slow, strings.NewReader(strings.Repeat(initializeLine, 100)), &output))
 		assert.Equal(t, 100, strings.Count(output.String(), `"result"`))
 		assert.Equal(t, time.Second, time.Since(start))
 	})
@@ -59,17 +59,17 @@ func TestServeAnswersRequestsInFlightAtEndOfInput(t *testing.T) {
 
 func TestServeWaitsAtTheEndOnlyForWhatIsOutstanding(t *testing.T) {
 	for name, c := range map[string]struct {
-		leave func(*rpcPeer)
+		leave func(*peer)
 		takes time.Duration
 	}{
-		"nothing":               {func(p *rpcPeer) { p.probe() }, 0},
-		"an abandoned request":  {func(p *rpcPeer) { p.hold("1").abandon() }, 0},
-		"an unanswered request": {func(p *rpcPeer) { p.hold("1") }, 2 * time.Second},
-		"unread output":         {func(p *rpcPeer) { p.link.notify("m", nil) }, time.Second},
+		"nothing":               {func(p *peer) { p.probe() }, 0},
+		"an abandoned request":  {func(p *peer) { p.hold("1").abandon() }, 0},
+		"an unanswered request": {func(p *peer) { p.hold("1") }, 2 * time.Second},
+		"unread output":         {func(p *peer) { p.link.notify("m", nil) }, time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				p := newRPCPeer(t, 0)
+				p := newPeer(t, 0)
 				c.leave(p)
 				start := time.Now()
 				require.NoError(t, p.in.Close())
@@ -81,7 +81,7 @@ func TestServeWaitsAtTheEndOnlyForWhatIsOutstanding(t *testing.T) {
 }
 
 func TestServeDrainsOnceAfterCancellingAndStillWrites(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	request, stopped := p.hold("1"), errors.New("stopped")
 	var causes []error
 	p.drain = func() {
@@ -100,7 +100,7 @@ func TestServeDrainsOnceAfterCancellingAndStillWrites(t *testing.T) {
 }
 
 func TestServeReturnsAFailedWriteAndCancelsWithIt(t *testing.T) {
-	p, full := newRPCPeer(t, 0), errors.New("disk full")
+	p, full := newPeer(t, 0), errors.New("disk full")
 	p.outEnd.CloseWithError(full)
 	p.link.notify("m", nil)
 	require.ErrorIs(t, p.wait(), full)
@@ -108,9 +108,9 @@ func TestServeReturnsAFailedWriteAndCancelsWithIt(t *testing.T) {
 }
 
 func TestServeReturnsAFailedReadAndDropsItsPartialLine(t *testing.T) {
-	var handler rpcClosableHandler
+	var handler closableHandler
 	broken := errors.New("broken")
-	r := io.MultiReader(strings.NewReader(strings.TrimSpace(rpcInitializeLine)), iotest.ErrReader(broken))
+	r := io.MultiReader(strings.NewReader(strings.TrimSpace(initializeLine)), iotest.ErrReader(broken))
 	require.ErrorIs(t, Serve(t.Context(), &handler, r, io.Discard), broken)
 	assert.Empty(t, handler.methods)
 }
@@ -119,49 +119,49 @@ func TestServeTakesABrokenPipeAsThePeerLeaving(t *testing.T) {
 	r, w, err := os.Pipe()
 	require.NoError(t, err)
 	require.NoError(t, r.Close())
-	l := newLink(strings.NewReader(rpcInitializeLine), w, 0)
-	require.NoError(t, l.serve(t.Context(), &rpcPeer{}, nil))
+	l := newLink(strings.NewReader(initializeLine), w, 0)
+	require.NoError(t, l.serve(t.Context(), &peer{}, nil))
 	require.Error(t, l.out.failure())
 }
 
 func TestServeEndsWhenOutputOverflows(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newRPCPeer(t, 0)
-		p.link.notify("m", make(json.RawMessage, rpcOverflowBytes))
+		p := newPeer(t, 0)
+		p.link.notify("m", make(json.RawMessage, overflowBytes))
 		synctest.Wait()
 		require.NoError(t, p.link.ctx.Err(), "one large message is not an overflow")
 		p.link.notify("m", nil)
-		require.ErrorIs(t, p.wait(), errRPCOverflow)
+		require.ErrorIs(t, p.wait(), errOverflow)
 	})
 }
 
-// rpcStuck is like a descriptor whose Read, Write and Close all block.
-type rpcStuck chan struct{}
+// stuckTransport is like a descriptor whose Read, Write and Close all block.
+type stuckTransport chan struct{}
 
-func (s rpcStuck) Read([]byte) (int, error)  { return 0, s.Close() }
-func (s rpcStuck) Write([]byte) (int, error) { return 0, s.Close() }
-func (s rpcStuck) Close() error {
+func (s stuckTransport) Read([]byte) (int, error)  { return 0, s.Close() }
+func (s stuckTransport) Write([]byte) (int, error) { return 0, s.Close() }
+func (s stuckTransport) Close() error {
 	<-s
 	return os.ErrClosed
 }
 
 func TestServeReturnsThoughItsTransportCannotBeInterrupted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stuck := make(rpcStuck)
+		stuck := make(stuckTransport)
 		defer close(stuck)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		l := newLink(stuck, stuck, 0)
 		l.notify("m", nil)
 		start := time.Now()
-		require.NoError(t, l.serve(ctx, &rpcPeer{}, nil))
-		assert.Equal(t, time.Second+rpcFlushGrace+rpcCloseGrace, time.Since(start))
+		require.NoError(t, l.serve(ctx, &peer{}, nil))
+		assert.Equal(t, time.Second+flushGrace+closeGrace, time.Since(start))
 	})
 }
 
 func BenchmarkServeOpenAndClose(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		require.NoError(b, Serve(b.Context(), &rpcPeer{}, strings.NewReader(""), io.Discard))
+		require.NoError(b, Serve(b.Context(), &peer{}, strings.NewReader(""), io.Discard))
 	}
 }

@@ -173,7 +173,7 @@ func (v *view) sendCompaction(target string, state turn.CompactionState) {
 	case errors.Is(state.Err, turn.ErrCancelled):
 		update.Status = "cancelled"
 	case state.Err != nil:
-		update.Status, update.Error = "failed", rpcOneLine(state.Err.Error())
+		update.Status, update.Error = "failed", oneLine(state.Err.Error())
 	default:
 		update.Status, update.Summary = "completed", []contentBlock{textBlock(clip.Middle(state.Summary, chunkBytes, ""))}
 	}

@@ -24,7 +24,7 @@ const (
 	codeUnsupportedVersion = -32022
 )
 
-const rpcMaxErrorBytes = 4 << 10
+const maxErrorBytes = 4 << 10
 
 // An Error is a JSON-RPC error.
 type Error struct {
@@ -43,18 +43,18 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
-// rpcWireError returns e as it may be sent.
-func rpcWireError(e *Error) *jsonrpc2.Error {
-	line := Error{Code: e.Code, Message: rpcOneLine(e.Message)}
+// wireError returns e as it may be sent.
+func wireError(e *Error) *jsonrpc2.Error {
+	line := Error{Code: e.Code, Message: oneLine(e.Message)}
 	wire := &jsonrpc2.Error{Code: int64(e.Code), Message: line.Error()}
-	if data, err := rpcCompact(e.Data); err == nil {
+	if data, err := compactJSON(e.Data); err == nil {
 		wire.Data = &data
 	}
 	return wire
 }
 
-// rpcPeerError reads the error member of a response, whatever its shape.
-func rpcPeerError(raw json.RawMessage) *Error {
+// readPeerError reads the error member of a response, whatever its shape.
+func readPeerError(raw json.RawMessage) *Error {
 	var e Error
 	if json.Unmarshal(raw, &e) == nil {
 		return &e
@@ -63,12 +63,12 @@ func rpcPeerError(raw json.RawMessage) *Error {
 	if json.Unmarshal(raw, &message) != nil {
 		message = string(raw)
 	}
-	return &Error{Code: codeInternal, Message: rpcOneLine(message)}
+	return &Error{Code: codeInternal, Message: oneLine(message)}
 }
 
-func rpcOneLine(text string) string {
-	if len(text) > rpcMaxErrorBytes {
-		text = text[:rpcMaxErrorBytes] + "…"
+func oneLine(text string) string {
+	if len(text) > maxErrorBytes {
+		text = text[:maxErrorBytes] + "…"
 	}
 	words := strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
@@ -76,8 +76,8 @@ func rpcOneLine(text string) string {
 	return strings.Join(words, " ")
 }
 
-// rpcCompact makes JSON from a handler fit for the wire: one line of UTF-8.
-func rpcCompact(raw json.RawMessage) (json.RawMessage, error) {
+// compactJSON makes JSON from a handler fit for the wire: one line of UTF-8.
+func compactJSON(raw json.RawMessage) (json.RawMessage, error) {
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, raw); err != nil {
 		return nil, err
@@ -88,8 +88,8 @@ func rpcCompact(raw json.RawMessage) (json.RawMessage, error) {
 	return compact.Bytes(), nil
 }
 
-// rpcSize spells a limit the way its documentation does.
-func rpcSize(n int) string {
+// formatSize spells a limit the way its documentation does.
+func formatSize(n int) string {
 	if n%(1<<20) == 0 {
 		return fmt.Sprintf("%d MiB", n>>20)
 	}

@@ -16,21 +16,21 @@ import (
 )
 
 const (
-	rpcMaxMessageBytes = 64 << 20
+	defaultMessageBytes = 64 << 20
 
 	// The waits at the end of a connection, in order.
-	rpcAnswerGrace = 2 * time.Second
-	rpcFlushGrace  = time.Second
-	rpcCloseGrace  = 250 * time.Millisecond
+	answerGrace = 2 * time.Second
+	flushGrace  = time.Second
+	closeGrace  = 250 * time.Millisecond
 )
 
-var errRPCInputEnded = errors.New("the client disconnected")
+var errInputEnded = errors.New("the client disconnected")
 
-// An rpcReadError ends a connection whose input failed rather than ended.
-type rpcReadError struct{ err error }
+// A readError ends a connection whose input failed rather than ended.
+type readError struct{ err error }
 
-func (e *rpcReadError) Error() string { return "reading from the client: " + e.err.Error() }
-func (e *rpcReadError) Unwrap() error { return e.err }
+func (e *readError) Error() string { return "reading from the client: " + e.err.Error() }
+func (e *readError) Unwrap() error { return e.err }
 
 // A link is one JSON-RPC connection. Its methods are safe for concurrent use.
 type link struct {
@@ -38,9 +38,9 @@ type link struct {
 	w     io.Writer
 	limit int
 
-	out      rpcOutbox
-	inFlight rpcInFlight
-	calls    rpcCalls
+	out      outbox
+	inFlight requestTable
+	calls    callTable
 
 	started chan struct{} // closed by serve once it has set the fields below
 	conn    *jsonrpc2.Conn
@@ -51,13 +51,13 @@ type link struct {
 // newLink starts nothing. A maxMessageBytes of 0 means 64 MiB.
 func newLink(r io.Reader, w io.Writer, maxMessageBytes int) *link {
 	if maxMessageBytes <= 0 {
-		maxMessageBytes = rpcMaxMessageBytes
+		maxMessageBytes = defaultMessageBytes
 	}
 	return &link{
 		r: r, w: w, limit: maxMessageBytes,
-		out:      rpcOutbox{wake: make(chan struct{}, 1), failed: make(chan struct{})},
-		inFlight: rpcInFlight{requests: map[uint64]*Request{}},
-		calls:    rpcCalls{awaited: map[uint64]bool{}},
+		out:      outbox{wake: make(chan struct{}, 1), failed: make(chan struct{})},
+		inFlight: requestTable{requests: map[uint64]*Request{}},
+		calls:    callTable{awaited: map[uint64]bool{}},
 		started:  make(chan struct{}),
 	}
 }
@@ -66,16 +66,16 @@ func newLink(r io.Reader, w io.Writer, maxMessageBytes int) *link {
 // isn't nil: after the last Handle has returned and the handler's context is
 // cancelled, and while output is still being written.
 func (l *link) serve(ctx context.Context, handler Handler, drain func()) error {
-	stream := &rpcStream{
+	stream := &objectStream{
 		link: l, handler: handler, stopped: make(chan struct{}),
-		lines: rpcLines{in: bufio.NewReaderSize(l.r, rpcReadBufferBytes), limit: l.limit},
+		lines: lineReader{in: bufio.NewReaderSize(l.r, readBufferBytes), limit: l.limit},
 	}
 	l.ctx, l.end = context.WithCancelCause(ctx)
 	defer l.end(nil)
 	l.conn = jsonrpc2.NewConn(context.Background(), stream, stream,
 		jsonrpc2.OnRecv(stream.onRecv), jsonrpc2.OnSend(stream.onSend), jsonrpc2.SetLogger(stream))
 	close(l.started)
-	written := rpcGo(func() { l.out.writeTo(l.w) })
+	written := goDone(func() { l.out.writeTo(l.w) })
 
 	select {
 	case <-l.ctx.Done():
@@ -86,20 +86,20 @@ func (l *link) serve(ctx context.Context, handler Handler, drain func()) error {
 	if drain != nil {
 		drain()
 	}
-	rpcAwait(rpcAnswerGrace, l.inFlight.empty())
+	awaitAll(answerGrace, l.inFlight.empty())
 	l.out.close()
-	rpcAwait(rpcFlushGrace, written)
+	awaitAll(flushGrace, written)
 	err := l.failure() // before closing provokes errors of our own making
-	_ = l.conn.Close() // its error is that of rpcStream.Close
+	_ = l.conn.Close() // its error is that of objectStream.Close
 	l.closeTransport(stream.stopped, written)
 	return err
 }
 
 func (l *link) failure() error {
-	if err, ok := errors.AsType[*rpcReadError](context.Cause(l.ctx)); ok && !rpcPeerLeft(err) {
+	if err, ok := errors.AsType[*readError](context.Cause(l.ctx)); ok && !peerLeft(err) {
 		return err
 	}
-	if err := l.out.failure(); !rpcPeerLeft(err) {
+	if err := l.out.failure(); !peerLeft(err) {
 		return err
 	}
 	return nil
@@ -112,30 +112,30 @@ func (l *link) closeTransport(read, written <-chan struct{}) {
 	r, closeR := l.r.(io.Closer)
 	w, closeW := l.w.(io.Closer)
 	if closeR {
-		if rpcInterruptible(r) {
+		if interruptible(r) {
 			waits = append(waits, read)
 		}
-		waits = append(waits, rpcGo(func() { _ = r.Close() }))
+		waits = append(waits, goDone(func() { _ = r.Close() }))
 	}
 	if closeW {
-		if rpcInterruptible(w) {
+		if interruptible(w) {
 			waits = append(waits, written)
 		}
 		if same := reflect.ValueOf(w).Comparable() && r == w; !same {
-			waits = append(waits, rpcGo(func() { _ = w.Close() }))
+			waits = append(waits, goDone(func() { _ = w.Close() }))
 		}
 	}
-	rpcAwait(rpcCloseGrace, waits...)
+	awaitAll(closeGrace, waits...)
 }
 
-// rpcInterruptible is false for a file in blocking mode, such as most standard inputs.
-func rpcInterruptible(c io.Closer) bool {
+// interruptible is false for a file in blocking mode, such as most standard inputs.
+func interruptible(c io.Closer) bool {
 	file, ok := c.(*os.File)
 	return !ok || !errors.Is(file.SetDeadline(time.Time{}), os.ErrNoDeadline)
 }
 
-// rpcPeerLeft reports whether err means only that the other end has gone.
-func rpcPeerLeft(err error) bool {
+// peerLeft reports whether err means only that the other end has gone.
+func peerLeft(err error) bool {
 	errno, ok := errors.AsType[syscall.Errno](err)
 	switch {
 	case !ok:
@@ -149,8 +149,8 @@ func rpcPeerLeft(err error) bool {
 	}
 }
 
-// rpcGo runs f in a goroutine, and returns a channel that is closed after it.
-func rpcGo(f func()) <-chan struct{} {
+// goDone runs f in a goroutine, and returns a channel that is closed after it.
+func goDone(f func()) <-chan struct{} {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -159,8 +159,8 @@ func rpcGo(f func()) <-chan struct{} {
 	return done
 }
 
-// rpcAwait waits for all of the channels, but no longer than limit.
-func rpcAwait(limit time.Duration, channels ...<-chan struct{}) {
+// awaitAll waits for all of the channels, but no longer than limit.
+func awaitAll(limit time.Duration, channels ...<-chan struct{}) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	for _, done := range channels {

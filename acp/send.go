@@ -34,23 +34,23 @@ func (l *link) admit(ctx context.Context) error {
 // notify queues a notification, in order with replies and calls, and never blocks.
 // method must need no escaping, and params must be compact JSON: both are copied as they are.
 func (l *link) notify(method string, params json.RawMessage) {
-	l.post(&rpcFrame{method: method, member: "params", text: params})
+	l.post(&frame{method: method, member: "params", text: params})
 }
 
 // notifyText is notify with the params prefix+escapedText+suffix. If the last
 // message is still queued and differs only in its text, the two are merged, up
 // to 32 KiB. So streamed deltas merge only while the client is behind.
 func (l *link) notifyText(method string, prefix, escapedText, suffix []byte) {
-	l.post(&rpcFrame{method: method, member: "params", prefix: prefix, text: escapedText, suffix: suffix, mergeable: true})
+	l.post(&frame{method: method, member: "params", prefix: prefix, text: escapedText, suffix: suffix, mergeable: true})
 }
 
-func (l *link) post(f *rpcFrame) {
+func (l *link) post(f *frame) {
 	if !l.hasStarted() {
 		l.out.put(f)
 		return
 	}
 	// It fails only after the connection has closed, when there is nobody to tell.
-	_ = l.conn.Notify(context.Background(), f.method, nil, rpcCarry(f))
+	_ = l.conn.Notify(context.Background(), f.method, nil, carry(f))
 }
 
 // call sends a request, as notify would, and waits for its result. The client's
@@ -72,7 +72,7 @@ func (l *link) call(ctx context.Context, method string, params json.RawMessage) 
 
 	var result json.RawMessage
 	err := l.conn.Call(waitCtx, method, nil, &result,
-		jsonrpc2.PickID(jsonrpc2.ID{Num: id}), rpcCarry(&rpcFrame{method: method, member: "params", text: params}))
+		jsonrpc2.PickID(jsonrpc2.ID{Num: id}), carry(&frame{method: method, member: "params", text: params}))
 	if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
 		return nil, &Error{Code: int(refusal.Code), Message: refusal.Message, Data: *refusal.Data}
 	}
@@ -82,7 +82,7 @@ func (l *link) call(ctx context.Context, method string, params json.RawMessage) 
 	case l.ctx.Err() != nil:
 		return nil, context.Cause(l.ctx)
 	case ctx.Err() != nil:
-		l.notify(rpcCancelMethod, fmt.Appendf(nil, `{"requestId":%d}`, id))
+		l.notify(cancelMethod, fmt.Appendf(nil, `{"requestId":%d}`, id))
 		return nil, ctx.Err()
 	default:
 		return nil, err
@@ -110,14 +110,14 @@ func (l *link) hasStarted() bool {
 	}
 }
 
-// rpcCalls numbers our own requests from 1, and knows which await an answer.
-type rpcCalls struct {
+// callTable numbers our own requests from 1, and knows which await an answer.
+type callTable struct {
 	mu      sync.Mutex
 	last    uint64
 	awaited map[uint64]bool
 }
 
-func (c *rpcCalls) begin() uint64 {
+func (c *callTable) begin() uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.last++
@@ -125,13 +125,13 @@ func (c *rpcCalls) begin() uint64 {
 	return c.last
 }
 
-func (c *rpcCalls) finish(id uint64) {
+func (c *callTable) finish(id uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.awaited, id)
 }
 
-func (c *rpcCalls) awaits(id uint64) bool {
+func (c *callTable) awaits(id uint64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.awaited[id]

@@ -18,19 +18,19 @@ import (
 )
 
 func TestACallGetsItsAnswerWhateverTheShape(t *testing.T) {
-	p := newRPCPeer(t, 200)
+	p := newPeer(t, 200)
 	for i, c := range []struct {
 		members string
-		want    rpcOutcome
+		want    callOutcome
 	}{
-		{`,"result":{"z": "<","a":1}`, rpcOutcome{result: []byte(`{"z": "<","a":1}`)}},
-		{`,"result":null`, rpcOutcome{result: []byte(`null`)}},
-		{``, rpcOutcome{result: []byte(`null`)}},
-		{`,"result":1,"error":null`, rpcOutcome{result: []byte(`1`)}},
-		{`,"error":{"code":-32002,"message":"gone","data":[1]}`, rpcOutcome{err: &Error{Code: codeNotFound, Message: "gone", Data: []byte("[1]")}}},
-		{`,"error":"no"`, rpcOutcome{err: &Error{Code: codeInternal, Message: "no"}}},
-		{`,"error":[1]`, rpcOutcome{err: &Error{Code: codeInternal, Message: "[1]"}}},
-		{`,"result":"` + strings.Repeat("x", 20_000) + `"`, rpcOutcome{err: &Error{Code: codeInvalidRequest, Message: "the message is over the limit of 200 bytes"}}},
+		{`,"result":{"z": "<","a":1}`, callOutcome{result: []byte(`{"z": "<","a":1}`)}},
+		{`,"result":null`, callOutcome{result: []byte(`null`)}},
+		{``, callOutcome{result: []byte(`null`)}},
+		{`,"result":1,"error":null`, callOutcome{result: []byte(`1`)}},
+		{`,"error":{"code":-32002,"message":"gone","data":[1]}`, callOutcome{err: &Error{Code: codeNotFound, Message: "gone", Data: []byte("[1]")}}},
+		{`,"error":"no"`, callOutcome{err: &Error{Code: codeInternal, Message: "no"}}},
+		{`,"error":[1]`, callOutcome{err: &Error{Code: codeInternal, Message: "[1]"}}},
+		{`,"result":"` + strings.Repeat("x", 20_000) + `"`, callOutcome{err: &Error{Code: codeInvalidRequest, Message: "the message is over the limit of 200 bytes"}}},
 	} {
 		outcome := p.ask(t.Context())
 		p.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d%s}`, i+1, c.members))
@@ -40,17 +40,17 @@ func TestACallGetsItsAnswerWhateverTheShape(t *testing.T) {
 }
 
 func TestStrayResponsesDoNotFailACall(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	outcome := p.ask(t.Context())
 	for _, id := range []string{"null", "0", "-1", `"1"`, "2"} {
 		p.send(`{"jsonrpc":"2.0","id":` + id + `,"error":{"code":-32700,"message":"stray"}}`)
 	}
 	p.send(`{"jsonrpc":"2.0","id":1,"result":true}`)
-	assert.Equal(t, rpcOutcome{result: []byte("true")}, outcome())
+	assert.Equal(t, callOutcome{result: []byte("true")}, outcome())
 }
 
 func TestACancelledCallIsWithdrawn(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	ctx, cancel := context.WithCancel(t.Context())
 	outcome := p.ask(ctx)
 	cancel()
@@ -65,15 +65,15 @@ func TestACancelledCallIsWithdrawn(t *testing.T) {
 }
 
 func TestEndOfInputFailsCallsButDeliversReplies(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	request := p.hold("7")
 	outcome := p.ask(t.Context())
 	require.NoError(t, p.in.Close())
-	require.ErrorIs(t, outcome().err, errRPCInputEnded)
+	require.ErrorIs(t, outcome().err, errInputEnded)
 
 	_, err := p.link.call(t.Context(), "unsent", nil)
-	require.ErrorIs(t, err, errRPCInputEnded)
-	require.ErrorIs(t, p.link.admit(t.Context()), errRPCInputEnded)
+	require.ErrorIs(t, err, errInputEnded)
+	require.ErrorIs(t, p.link.admit(t.Context()), errInputEnded)
 	request.Reply(nil)
 	assert.Equal(t, `{"jsonrpc":"2.0","id":7,"result":{}}`, p.line())
 	require.NoError(t, p.wait())
@@ -81,8 +81,8 @@ func TestEndOfInputFailsCallsButDeliversReplies(t *testing.T) {
 
 func TestAdmitWaitsWhileThePeerIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newRPCPeer(t, 0)
-		large := json.RawMessage(`"` + strings.Repeat("x", rpcAdmitBytes) + `"`)
+		p := newPeer(t, 0)
+		large := json.RawMessage(`"` + strings.Repeat("x", admitBytes) + `"`)
 		p.link.notify("m", large)
 		expired, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -100,13 +100,13 @@ func TestAdmitWaitsWhileThePeerIsBehind(t *testing.T) {
 		go func() { admitted <- p.link.admit(t.Context()) }()
 		synctest.Wait()
 		require.NoError(t, p.in.Close())
-		require.ErrorIs(t, <-admitted, errRPCInputEnded)
+		require.ErrorIs(t, <-admitted, errInputEnded)
 	})
 }
 
 func TestUpdatesAndRepliesKeepTheirOrder(t *testing.T) {
 	const requests, updates = 100, 50
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	var producers sync.WaitGroup
 	for id := range requests {
 		request := p.hold(strconv.Itoa(id))
@@ -130,7 +130,7 @@ func TestUpdatesAndRepliesKeepTheirOrder(t *testing.T) {
 
 func TestTextMergesOnlyWhileItWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newRPCPeer(t, 0)
+		p := newPeer(t, 0)
 		text := func(method, prefix, text, suffix string) {
 			p.link.notifyText(method, []byte(prefix), []byte(text), []byte(suffix))
 		}
@@ -153,25 +153,25 @@ func TestTextMergesOnlyWhileItWaits(t *testing.T) {
 	})
 }
 
-type rpcCountingWriter struct {
+type countingWriter struct {
 	bytes.Buffer
 	writes int
 }
 
-func (w *rpcCountingWriter) Write(p []byte) (int, error) {
+func (w *countingWriter) Write(p []byte) (int, error) {
 	w.writes++
 	return w.Buffer.Write(p)
 }
 
 func TestWaitingMessagesShareAWriteAndMergedOnesStaySmall(t *testing.T) {
-	var output rpcCountingWriter
+	var output countingWriter
 	l := newLink(strings.NewReader(""), &output, 0)
 	var want, got strings.Builder
 	for i := range 20_000 {
 		want.WriteString(strconv.Itoa(i))
 		l.notifyText("m", []byte(`"`), []byte(strconv.Itoa(i)), []byte(`"`))
 	}
-	require.NoError(t, l.serve(t.Context(), &rpcPeer{}, nil))
+	require.NoError(t, l.serve(t.Context(), &peer{}, nil))
 	for line := range bytes.Lines(output.Bytes()) {
 		assert.Less(t, len(line), 32<<10)
 		var m struct{ Params string }
@@ -194,7 +194,7 @@ func BenchmarkNotify(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			r, w := io.Pipe()
 			l := newLink(r, io.Discard, 0)
-			done := rpcGo(func() { _ = l.serve(b.Context(), &rpcPeer{}, nil) })
+			done := goDone(func() { _ = l.serve(b.Context(), &peer{}, nil) })
 			b.ReportAllocs()
 			for b.Loop() {
 				if err := l.admit(b.Context()); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 )
 
-const rpcMaxInFlight = 4096
+const maxInFlight = 4096
 
 // A Request is a request or a notification from the client.
 //
@@ -37,7 +37,7 @@ func (r *Request) Reply(result json.RawMessage) {
 	if len(result) == 0 {
 		result = json.RawMessage("{}")
 	}
-	result, err := rpcCompact(result)
+	result, err := compactJSON(result)
 	if err != nil {
 		r.Fail(&Error{Code: codeInternal, Message: "the agent's result is not valid JSON: " + err.Error()})
 		return
@@ -50,7 +50,7 @@ func (r *Request) Fail(err *Error) {
 	if err == nil {
 		err = &Error{Code: codeInternal, Message: "internal error"}
 	}
-	r.settle(&jsonrpc2.Response{Error: rpcWireError(err)})
+	r.settle(&jsonrpc2.Response{Error: wireError(err)})
 }
 
 // abandon says that r will get no reply, so the connection's end doesn't wait for one.
@@ -101,26 +101,26 @@ func (r *Request) settle(response *jsonrpc2.Response) {
 	r.link.inFlight.remove(r)
 }
 
-// rpcInFlight holds the client's unanswered requests by surrogate id, so a
+// requestTable holds the client's unanswered requests by surrogate id, so a
 // client that reuses an id still gets one answer for each request.
-type rpcInFlight struct {
+type requestTable struct {
 	mu       sync.Mutex
 	requests map[uint64]*Request
 	emptied  chan struct{} // nil unless awaited
 }
 
 // add reports whether there was room for r.
-func (t *rpcInFlight) add(r *Request) bool {
+func (t *requestTable) add(r *Request) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.requests) >= rpcMaxInFlight {
+	if len(t.requests) >= maxInFlight {
 		return false
 	}
 	t.requests[r.surrogate] = r
 	return true
 }
 
-func (t *rpcInFlight) remove(r *Request) {
+func (t *requestTable) remove(r *Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.requests, r.surrogate)
@@ -130,13 +130,13 @@ func (t *rpcInFlight) remove(r *Request) {
 	}
 }
 
-func (t *rpcInFlight) rawID(surrogate uint64) json.RawMessage {
+func (t *requestTable) rawID(surrogate uint64) json.RawMessage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.requests[surrogate].id
 }
 
-func (t *rpcInFlight) withID(id json.RawMessage) []*Request {
+func (t *requestTable) withID(id json.RawMessage) []*Request {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var found []*Request
@@ -149,7 +149,7 @@ func (t *rpcInFlight) withID(id json.RawMessage) []*Request {
 }
 
 // empty returns a channel that is closed when no request is unanswered.
-func (t *rpcInFlight) empty() <-chan struct{} {
+func (t *requestTable) empty() <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	emptied := make(chan struct{})

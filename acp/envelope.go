@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-// An rpcEnvelope is an incoming message, split but not interpreted, so that ids
+// An envelope is an incoming message, split but not interpreted, so that ids
 // and params keep their exact bytes. A member that is absent is nil.
-type rpcEnvelope struct {
+type envelope struct {
 	Version json.RawMessage `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id"`
 	Method  json.RawMessage `json:"method"`
@@ -19,27 +19,27 @@ type rpcEnvelope struct {
 	Error   json.RawMessage `json:"error"`
 }
 
-// rpcSplit splits a line that isn't empty.
-func rpcSplit(line []byte) (rpcEnvelope, *Error) {
-	var e rpcEnvelope
+// splitEnvelope splits a line that isn't empty.
+func splitEnvelope(line []byte) (envelope, *Error) {
+	var e envelope
 	err := json.Unmarshal(line, &e)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return rpcEnvelope{}, &Error{Code: codeParse, Message: "the line is not valid JSON: " + syntax.Error()}
+		return envelope{}, &Error{Code: codeParse, Message: "the line is not valid JSON: " + syntax.Error()}
 	}
 	switch line[0] {
 	case '{':
 		return e, nil
 	case '[':
-		return rpcEnvelope{}, rpcInvalid("batches are not supported: send one JSON object a line")
+		return envelope{}, invalidRequest("batches are not supported: send one JSON object a line")
 	default:
-		return rpcEnvelope{}, rpcInvalid("a message must be a JSON object")
+		return envelope{}, invalidRequest("a message must be a JSON object")
 	}
 }
 
-// rpcSplitHead recovers what it can from the start of an oversized line, so that
+// splitHead recovers what it can from the start of an oversized line, so that
 // whoever waits on that message's id is told rather than left waiting.
-func rpcSplitHead(head []byte) rpcEnvelope {
-	var e rpcEnvelope
+func splitHead(head []byte) envelope {
+	var e envelope
 	decoder := json.NewDecoder(bytes.NewReader(head))
 	if open, _ := decoder.Token(); open != json.Delim('{') {
 		return e
@@ -67,25 +67,25 @@ func rpcSplitHead(head []byte) rpcEnvelope {
 	}
 }
 
-func rpcInvalid(message string) *Error {
+func invalidRequest(message string) *Error {
 	return &Error{Code: codeInvalidRequest, Message: message}
 }
 
-func (e *rpcEnvelope) isResponse() bool {
+func (e *envelope) isResponse() bool {
 	return e.Method == nil && (e.Result != nil || e.Error != nil)
 }
 
-func (e *rpcEnvelope) isNotification() bool {
+func (e *envelope) isNotification() bool {
 	return e.ID == nil && len(e.Method) > 0 && e.Method[0] == '"'
 }
 
 // hasValidID reports whether the id is a string, a number or null.
-func (e *rpcEnvelope) hasValidID() bool {
+func (e *envelope) hasValidID() bool {
 	return len(e.ID) > 0 && bytes.IndexByte([]byte(`"-0123456789n`), e.ID[0]) >= 0 && utf8.Valid(e.ID)
 }
 
 // callID returns the id if it has the form that our own calls use, and else 0.
-func (e *rpcEnvelope) callID() uint64 {
+func (e *envelope) callID() uint64 {
 	id, err := strconv.ParseUint(string(e.ID), 10, 64)
 	if err != nil {
 		return 0
@@ -94,15 +94,15 @@ func (e *rpcEnvelope) callID() uint64 {
 }
 
 // method checks a request or notification, and returns its method.
-func (e *rpcEnvelope) method() (string, *Error) {
+func (e *envelope) method() (string, *Error) {
 	var method string
 	switch {
 	case len(e.Method) == 0 || e.Method[0] != '"' || json.Unmarshal(e.Method, &method) != nil:
-		return "", rpcInvalid(`"method" must be a string`)
+		return "", invalidRequest(`"method" must be a string`)
 	case e.ID != nil && !e.hasValidID():
-		return "", rpcInvalid(`"id" must be a string, a number or null`)
+		return "", invalidRequest(`"id" must be a string, a number or null`)
 	case string(e.Version) != `"2.0"`:
-		return "", rpcInvalid(`"jsonrpc" must be "2.0"`)
+		return "", invalidRequest(`"jsonrpc" must be "2.0"`)
 	}
 	return method, nil
 }

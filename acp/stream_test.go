@@ -17,12 +17,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func rpcNested(depth int) string {
+func nestedJSON(depth int) string {
 	return `{"jsonrpc":"2.0","id":1,"method":"echo","params":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + "}"
 }
 
 func TestBadLinesAreAnsweredAndSurvived(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	for _, c := range []struct {
 		line, id string
 		code     int
@@ -31,8 +31,8 @@ func TestBadLinesAreAnsweredAndSurvived(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":1,"method":"x"`, "null", codeParse},
 		{`{"jsonrpc":"2.0","id":1,"method":"x"} {}`, "null", codeParse},
 		{"\xff\x00", "null", codeParse},
-		{rpcNested(10_001), "null", codeParse},
-		{rpcNested(1_000_000), "null", codeParse},
+		{nestedJSON(10_001), "null", codeParse},
+		{nestedJSON(1_000_000), "null", codeParse},
 		{`42`, "null", codeInvalidRequest},
 		{`null`, "null", codeInvalidRequest},
 		{`{}`, "null", codeInvalidRequest},
@@ -57,7 +57,7 @@ func TestBadLinesAreAnsweredAndSurvived(t *testing.T) {
 }
 
 func TestNotificationsAndResponsesAreNeverAnswered(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	for _, line := range []string{
 		`{"jsonrpc":"2.0","method":"echo","params":{}}`,
 		`{"jsonrpc":"2.0","method":"panic"}`,
@@ -77,7 +77,7 @@ func TestNotificationsAndResponsesAreNeverAnswered(t *testing.T) {
 }
 
 func TestIDsComeBackExactly(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	for _, id := range []string{`0`, `-1`, `1.5`, `1.0`, `1e3`, `9007199254740993`, `9223372036854775808`, `"a"`, `""`, `"\u0061<"`, `null`} {
 		request := p.hold(id)
 		assert.False(t, request.isNotification())
@@ -88,7 +88,7 @@ func TestIDsComeBackExactly(t *testing.T) {
 }
 
 func TestAReusedIDGetsAnAnswerForEachRequest(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	first, second := p.hold("1"), p.hold("1")
 	second.Reply(json.RawMessage("2"))
 	first.Reply(json.RawMessage("1"))
@@ -97,7 +97,7 @@ func TestAReusedIDGetsAnAnswerForEachRequest(t *testing.T) {
 }
 
 func TestParamsArriveVerbatimAndMayBeKept(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	all := []string{
 		`{"z": "<", "a":1.0}`,
 		strings.Repeat("[", 9000) + strings.Repeat("]", 9000),
@@ -116,7 +116,7 @@ func TestParamsArriveVerbatimAndMayBeKept(t *testing.T) {
 func TestLargeParamsAreNotDecoded(t *testing.T) {
 	line := []byte(`{"jsonrpc":"2.0","method":"m","params":[` + strings.Repeat(`{"a":1},`, 100_000) + "{}]}")
 	allocations := testing.AllocsPerRun(1, func() {
-		require.NoError(t, Serve(t.Context(), rpcHandlerFunc(func(context.Context, *Request) {}), bytes.NewReader(line), io.Discard))
+		require.NoError(t, Serve(t.Context(), handlerFunc(func(context.Context, *Request) {}), bytes.NewReader(line), io.Discard))
 	})
 	assert.Less(t, allocations, 1000.0)
 }
@@ -127,20 +127,20 @@ func TestMessagesAreHandledInArrivalOrder(t *testing.T) {
 		fmt.Fprintf(&input, `{"jsonrpc":"2.0","method":"m","params":[%d]}`+"\n", i)
 		fmt.Fprintf(&want, "[%d]", i)
 	}
-	require.NoError(t, Serve(t.Context(), rpcHandlerFunc(func(_ context.Context, r *Request) { got.Write(r.Params) }), &input, io.Discard))
+	require.NoError(t, Serve(t.Context(), handlerFunc(func(_ context.Context, r *Request) { got.Write(r.Params) }), &input, io.Discard))
 	assert.Equal(t, want.String(), got.String())
 }
 
 func TestBOMCRLFBlankLinesAndAMissingNewlineAreOrdinary(t *testing.T) {
 	input := "\uFEFF" + `{"jsonrpc":"2.0","id":1,"method":"m"}` + "\r\n\r\n \t\n" + `{"jsonrpc":"2.0","id":2,"method":"m"}`
 	var output bytes.Buffer
-	require.NoError(t, Serve(t.Context(), &rpcPeer{}, strings.NewReader(input), &output))
+	require.NoError(t, Serve(t.Context(), &peer{}, strings.NewReader(input), &output))
 	assert.Equal(t, `{"jsonrpc":"2.0","id":1,"result":{}}`+"\n"+`{"jsonrpc":"2.0","id":2,"result":{}}`+"\n", output.String())
 }
 
 func TestTheSizeLimitIsExactAndNamesTheRequest(t *testing.T) {
-	for _, limit := range []int{100, rpcReadBufferBytes - 1, rpcReadBufferBytes, 3 * rpcReadBufferBytes} {
-		p := newRPCPeer(t, limit)
+	for _, limit := range []int{100, readBufferBytes - 1, readBufferBytes, 3 * readBufferBytes} {
+		p := newPeer(t, limit)
 		const head, tail = `{"jsonrpc":"2.0","id":7,"method":"echo","params":"`, `"}`
 		fill := strings.Repeat("x", limit-len(head)-len(tail))
 		p.send(head + fill + tail)
@@ -154,7 +154,7 @@ func TestTheSizeLimitIsExactAndNamesTheRequest(t *testing.T) {
 }
 
 func TestAnOversizedLineIsRefusedWithoutBeingHeld(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	chunk := bytes.Repeat([]byte("x"), 1<<20)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -172,7 +172,7 @@ func TestAnOversizedLineIsRefusedWithoutBeingHeld(t *testing.T) {
 }
 
 func TestAPanicIsAnsweredAndSurvived(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	p.send(`{"jsonrpc":"2.0","id":1,"method":"panic"}`)
 	assert.Equal(t, `{"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"internal error: out of cheese"}}`, p.line())
 	p.probe()
@@ -180,9 +180,9 @@ func TestAPanicIsAnsweredAndSurvived(t *testing.T) {
 
 func TestRequestsInFlightAreCapped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newRPCPeer(t, 0)
+		p := newPeer(t, 0)
 		var last *Request
-		for range rpcMaxInFlight {
+		for range maxInFlight {
 			last = p.hold("1")
 		}
 		p.send(`{"jsonrpc":"2.0","id":2,"method":"hold"}`)
@@ -208,7 +208,7 @@ func FuzzFraming(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	echo := rpcHandlerFunc(func(_ context.Context, r *Request) { r.Reply(r.Params) })
+	echo := handlerFunc(func(_ context.Context, r *Request) { r.Reply(r.Params) })
 	f.Fuzz(func(t *testing.T, input []byte) {
 		probe := strings.NewReader("\n" + `{"jsonrpc":"2.0","id":"probe","method":"m"}`)
 		var output bytes.Buffer
@@ -217,7 +217,7 @@ func FuzzFraming(f *testing.F) {
 		require.True(t, strings.HasSuffix(output.String(), `{"jsonrpc":"2.0","id":"probe","result":{}}`+"\n"))
 		require.LessOrEqual(t, bytes.Count(output.Bytes(), []byte("\n")), bytes.Count(input, []byte("\n"))+2)
 		for line := range bytes.Lines(output.Bytes()) {
-			var e rpcEnvelope
+			var e envelope
 			require.NoError(t, json.Unmarshal(line, &e))
 			require.True(t, e.hasValidID() && (e.Result == nil) != (e.Error == nil), "%s", line)
 		}
@@ -227,7 +227,7 @@ func FuzzFraming(f *testing.F) {
 func BenchmarkRequestRoundTrip(b *testing.B) {
 	inR, inW := io.Pipe()
 	outR, outW := io.Pipe()
-	done := rpcGo(func() { _ = Serve(b.Context(), &rpcPeer{}, inR, outW) })
+	done := goDone(func() { _ = Serve(b.Context(), &peer{}, inR, outW) })
 	request, out := []byte(`{"jsonrpc":"2.0","id":1,"method":"echo","params":{"sessionId":"s"}}`+"\n"), bufio.NewReader(outR)
 	b.ReportAllocs()
 	for b.Loop() {
@@ -245,6 +245,6 @@ func BenchmarkLargeMessage(b *testing.B) {
 	b.SetBytes(int64(len(line)))
 	b.ReportAllocs()
 	for b.Loop() {
-		require.NoError(b, Serve(b.Context(), rpcHandlerFunc(func(context.Context, *Request) {}), bytes.NewReader(line), io.Discard))
+		require.NoError(b, Serve(b.Context(), handlerFunc(func(context.Context, *Request) {}), bytes.NewReader(line), io.Discard))
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"io"
 )
 
-const rpcReadBufferBytes = 8 << 10
+const readBufferBytes = 8 << 10
 
-// rpcLines splits input into lines. It keeps nothing but its small buffer
+// lineReader splits input into lines. It keeps nothing but its small buffer
 // between lines, and never holds more than limit bytes of one.
-type rpcLines struct {
+type lineReader struct {
 	in    *bufio.Reader
 	limit int
 	err   error // sticky: a terminal reports the end of input only once
@@ -19,7 +19,7 @@ type rpcLines struct {
 
 // next returns the next line that isn't blank, valid until the following call.
 // Of an oversized line it returns only the head.
-func (s *rpcLines) next() (line []byte, oversized bool, err error) {
+func (s *lineReader) next() (line []byte, oversized bool, err error) {
 	for s.err == nil {
 		line, oversized = s.read()
 		if s.err != nil && !errors.Is(s.err, io.EOF) {
@@ -33,7 +33,7 @@ func (s *rpcLines) next() (line []byte, oversized bool, err error) {
 	return nil, false, s.err
 }
 
-func (s *rpcLines) read() (line []byte, oversized bool) {
+func (s *lineReader) read() (line []byte, oversized bool) {
 	// Pieces are joined once: growing one slice would hold a long line several times over.
 	var pieces [][]byte
 	for size := 0; ; {

@@ -14,42 +14,42 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 )
 
-const rpcCancelMethod = "$/cancel_request"
+const cancelMethod = "$/cancel_request"
 
-// An rpcStream is jsonrpc2's view of a link: its stream, handler and logger.
+// An objectStream is jsonrpc2's view of a link: its stream, handler and logger.
 //
 // The library's own codec closes the connection on a bad line, mangles unusual
 // ids and re-encodes params. So the library is given only stubs, and its hooks
 // carry the real bytes: OnRecv runs after ReadObject and before the message is
 // delivered, and OnSend runs just before WriteObject, under the same lock.
-type rpcStream struct {
+type objectStream struct {
 	link    *link
 	handler Handler
-	lines   rpcLines
+	lines   lineReader
 	stopped chan struct{} // closed when the read loop has ended
 
 	// handling is held during Handle, so that none runs beside or after teardown.
 	handling sync.Mutex
 
 	// These belong to the read loop.
-	incoming   rpcEnvelope
+	incoming   envelope
 	method     string
 	surrogates uint64
 
-	outgoing rpcFrame // guarded by the library's send lock
+	outgoing frame // guarded by the library's send lock
 }
 
 // ReadObject gives the library a stub of the next message that is fit to deliver.
-func (s *rpcStream) ReadObject(v any) error {
+func (s *objectStream) ReadObject(v any) error {
 	l := s.link
 	<-l.started
 	for l.ctx.Err() == nil {
-		s.incoming = rpcEnvelope{} // an idle connection doesn't keep its last message
+		s.incoming = envelope{} // an idle connection doesn't keep its last message
 		line, oversized, err := s.lines.next()
 		if errors.Is(err, io.EOF) {
-			l.end(errRPCInputEnded)
+			l.end(errInputEnded)
 		} else if err != nil {
-			l.end(&rpcReadError{err})
+			l.end(&readError{err})
 		} else if stub := s.accept(line, oversized); stub != nil {
 			return json.Unmarshal(stub, v)
 		}
@@ -61,13 +61,13 @@ func (s *rpcStream) ReadObject(v any) error {
 }
 
 // accept returns the stub for line, or nil if it has refused or dropped it.
-func (s *rpcStream) accept(line []byte, oversized bool) []byte {
+func (s *objectStream) accept(line []byte, oversized bool) []byte {
 	if oversized {
 		return s.acceptOversized(line)
 	}
 	var problem *Error
 	e := &s.incoming
-	if *e, problem = rpcSplit(line); problem != nil {
+	if *e, problem = splitEnvelope(line); problem != nil {
 		s.refuse(problem)
 		return nil
 	}
@@ -88,11 +88,11 @@ func (s *rpcStream) accept(line []byte, oversized bool) []byte {
 	return fmt.Appendf(nil, `{"method":"","id":%d}`, s.surrogates)
 }
 
-func (s *rpcStream) acceptOversized(head []byte) []byte {
-	problem := rpcInvalid("the message is over the limit of " + rpcSize(s.lines.limit))
-	s.incoming = rpcSplitHead(head)
+func (s *objectStream) acceptOversized(head []byte) []byte {
+	problem := invalidRequest("the message is over the limit of " + formatSize(s.lines.limit))
+	s.incoming = splitHead(head)
 	if s.incoming.isResponse() {
-		s.incoming.Error = rpcEncodeError(rpcWireError(problem))
+		s.incoming.Error = encodeError(wireError(problem))
 		return s.responseStub()
 	}
 	if s.incoming.Method == nil {
@@ -102,7 +102,7 @@ func (s *rpcStream) acceptOversized(head []byte) []byte {
 	return nil
 }
 
-func (s *rpcStream) responseStub() []byte {
+func (s *objectStream) responseStub() []byte {
 	id := s.incoming.callID()
 	if id == 0 {
 		return nil
@@ -111,22 +111,22 @@ func (s *rpcStream) responseStub() []byte {
 }
 
 // refuse answers the incoming message without involving the handler.
-func (s *rpcStream) refuse(problem *Error) {
+func (s *objectStream) refuse(problem *Error) {
 	id := json.RawMessage("null")
 	if s.incoming.hasValidID() {
 		id = s.incoming.ID
 	}
-	s.link.out.put(&rpcFrame{id: id, member: "error", text: rpcEncodeError(rpcWireError(problem))})
+	s.link.out.put(&frame{id: id, member: "error", text: encodeError(wireError(problem))})
 }
 
 // onRecv fills in the stub that ReadObject gave out.
-func (s *rpcStream) onRecv(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+func (s *objectStream) onRecv(request *jsonrpc2.Request, response *jsonrpc2.Response) {
 	params, result, failure := s.incoming.Params, s.incoming.Result, s.incoming.Error
 	switch {
 	case response == nil:
 		request.Method, request.Params = s.method, &params
 	case failure != nil && string(failure) != "null":
-		e := rpcPeerError(failure)
+		e := readPeerError(failure)
 		response.Error = &jsonrpc2.Error{Code: int64(e.Code), Message: e.Message, Data: &e.Data}
 	case result != nil:
 		response.Result = &result
@@ -134,7 +134,7 @@ func (s *rpcStream) onRecv(request *jsonrpc2.Request, response *jsonrpc2.Respons
 }
 
 // Handle passes a request or notification to the link's handler.
-func (s *rpcStream) Handle(_ context.Context, _ *jsonrpc2.Conn, in *jsonrpc2.Request) {
+func (s *objectStream) Handle(_ context.Context, _ *jsonrpc2.Conn, in *jsonrpc2.Request) {
 	l := s.link
 	s.handling.Lock()
 	defer s.handling.Unlock()
@@ -142,24 +142,24 @@ func (s *rpcStream) Handle(_ context.Context, _ *jsonrpc2.Conn, in *jsonrpc2.Req
 		return
 	}
 	request := &Request{Method: in.Method, Params: *in.Params, link: l, id: s.incoming.ID, surrogate: in.ID.Num}
-	defer rpcContainPanic(request)
+	defer containPanic(request)
 	switch {
-	case in.Notif && in.Method == rpcCancelMethod:
+	case in.Notif && in.Method == cancelMethod:
 		s.cancel(request.Params)
 	case in.Notif || l.inFlight.add(request):
 		s.handler.Handle(l.ctx, request)
 	default:
-		s.refuse(&Error{Code: codeInternal, Message: fmt.Sprintf("too many requests in flight: the limit is %d", rpcMaxInFlight)})
+		s.refuse(&Error{Code: codeInternal, Message: fmt.Sprintf("too many requests in flight: the limit is %d", maxInFlight)})
 	}
 }
 
 // awaitHandler returns once the Handle in progress, if any, has.
-func (s *rpcStream) awaitHandler() {
+func (s *objectStream) awaitHandler() {
 	s.handling.Lock()
 	defer s.handling.Unlock()
 }
 
-func (s *rpcStream) cancel(params json.RawMessage) {
+func (s *objectStream) cancel(params json.RawMessage) {
 	var named struct {
 		RequestID json.RawMessage `json:"requestId"`
 	}
@@ -171,46 +171,46 @@ func (s *rpcStream) cancel(params json.RawMessage) {
 	}
 }
 
-func rpcContainPanic(request *Request) {
+func containPanic(request *Request) {
 	if value := recover(); value != nil {
-		slog.Error("handler panicked", "method", rpcOneLine(request.Method), "panic", value, "stack", string(debug.Stack()))
+		slog.Error("handler panicked", "method", oneLine(request.Method), "panic", value, "stack", string(debug.Stack()))
 		request.Fail(&Error{Code: codeInternal, Message: fmt.Sprintf("internal error: %v", value)})
 	}
 }
 
-// rpcCarry takes f through the library to onSend untouched.
-func rpcCarry(f *rpcFrame) jsonrpc2.CallOption { return jsonrpc2.ExtraField("frame", f) }
+// carry takes f through the library to onSend untouched.
+func carry(f *frame) jsonrpc2.CallOption { return jsonrpc2.ExtraField("frame", f) }
 
 // onSend captures the message that WriteObject is about to be given in an opaque form.
-func (s *rpcStream) onSend(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+func (s *objectStream) onSend(request *jsonrpc2.Request, response *jsonrpc2.Response) {
 	switch {
 	case request != nil:
-		s.outgoing = *request.ExtraFields[0].Value.(*rpcFrame)
+		s.outgoing = *request.ExtraFields[0].Value.(*frame)
 		request.ExtraFields = nil // the library keeps a call until it is answered
 		if !request.Notif {
 			s.outgoing.id = strconv.AppendUint(nil, request.ID.Num, 10)
 		}
 	case response.Error != nil:
-		s.outgoing = rpcFrame{id: s.link.inFlight.rawID(response.ID.Num), member: "error", text: rpcEncodeError(response.Error)}
+		s.outgoing = frame{id: s.link.inFlight.rawID(response.ID.Num), member: "error", text: encodeError(response.Error)}
 	default:
-		s.outgoing = rpcFrame{id: s.link.inFlight.rawID(response.ID.Num), member: "result", text: *response.Result}
+		s.outgoing = frame{id: s.link.inFlight.rawID(response.ID.Num), member: "result", text: *response.Result}
 	}
 }
 
 // WriteObject queues the message that onSend captured.
-func (s *rpcStream) WriteObject(any) error {
+func (s *objectStream) WriteObject(any) error {
 	s.link.out.put(&s.outgoing)
-	s.outgoing = rpcFrame{}
+	s.outgoing = frame{}
 	return nil
 }
 
 // Close does nothing: the link closes the transport, after it has flushed.
-func (s *rpcStream) Close() error { return nil }
+func (s *objectStream) Close() error { return nil }
 
 // Printf drops the library's notes, which are about late answers to withdrawn calls.
-func (s *rpcStream) Printf(string, ...any) {}
+func (s *objectStream) Printf(string, ...any) {}
 
-func rpcEncodeError(e *jsonrpc2.Error) []byte {
-	encoded, _ := json.Marshal(e) // rpcWireError has checked the data, and nothing else can fail
+func encodeError(e *jsonrpc2.Error) []byte {
+	encoded, _ := json.Marshal(e) // wireError has checked the data, and nothing else can fail
 	return encoded
 }

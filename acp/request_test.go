@@ -10,7 +10,7 @@ import (
 )
 
 func TestOnlyTheFirstAnswerCounts(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	request := p.hold("1")
 	var racers sync.WaitGroup
 	for range 8 {
@@ -23,7 +23,7 @@ func TestOnlyTheFirstAnswerCounts(t *testing.T) {
 }
 
 func TestAnswersAreMadeFitForTheWire(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	p.hold("1").Reply(json.RawMessage("{\n \"a\": \"<\xff\"\n}"))
 	assert.Equal(t, `{"jsonrpc":"2.0","id":1,"result":{"a":"<`+"\uFFFD"+`"}}`, p.line())
 
@@ -45,7 +45,7 @@ func TestAnswersAreMadeFitForTheWire(t *testing.T) {
 }
 
 func TestCancelRequestReachesOnlyTheUnansweredRequestItNames(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	var ran []string
 	named, other, answered := p.hold("1"), p.hold(`"1"`), p.hold("2")
 	named.onCancel(func() { ran = append(ran, "before") })
@@ -64,7 +64,7 @@ func TestCancelRequestReachesOnlyTheUnansweredRequestItNames(t *testing.T) {
 }
 
 func TestACancelCallbackMayAnswer(t *testing.T) {
-	p := newRPCPeer(t, 0)
+	p := newPeer(t, 0)
 	request := p.hold(`"r"`)
 	request.onCancel(func() { request.Fail(&Error{Code: codeCancelled}) })
 	p.send(`{"jsonrpc":"2.0","method":"$/cancel_request","params":{"requestId":"r"}}`)

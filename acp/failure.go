@@ -25,7 +25,7 @@ func protocolError(sessionID string, err error) *Error {
 	if wire, ok := err.(*Error); ok { //nolint:errorlint // A wrapped one is the client's answer to us, and its code isn't ours to pass on.
 		return wire
 	}
-	wire := &Error{Code: codeInternal, Message: rpcOneLine(err.Error())}
+	wire := &Error{Code: codeInternal, Message: oneLine(err.Error())}
 	failure, byModel := errors.AsType[*turn.ModelError](err)
 	_, overLimit := errors.AsType[*session.LimitError](err)
 	switch {
