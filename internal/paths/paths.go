@@ -1,5 +1,5 @@
-// Package paths resolves and compares paths for the checks that guard files,
-// so that the permission policy and the user's rules always mean the same file.
+// Package paths resolves and compares paths, so that the permission policy, the
+// user's rules, the sandbox and the tools always mean the same file and the same project.
 package paths
 
 import (
@@ -24,10 +24,16 @@ func Resolve(dir, path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = dir + string(filepath.Separator) + path
 	}
+	return Follow(path, func(string) {})
+}
+
+// Follow resolves an absolute path as [Resolve] does, and calls visit with every directory and link on the way.
+func Follow(path string, visit func(step string)) (string, error) {
 	resolved, names := splitRoot(path)
 	for links := 0; len(names) > 0; {
 		next := filepath.Join(resolved, names[0])
 		names = names[1:]
+		visit(next)
 		target, err := os.Readlink(next)
 		if err != nil {
 			resolved = next

@@ -39,3 +39,19 @@ func TestWithinAndRebaseGoByWholeNames(t *testing.T) {
 	assert.Equal(t, "/link/b", paths.Rebase("/a/b", "/a", "/link"))
 	assert.Equal(t, "/ab", paths.Rebase("/ab", "/a", "/link"))
 }
+
+func TestAProjectStartsAtTheRepositoryRootOrElseAtCwd(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	cwd := filepath.Join(root, "a", "b")
+	require.NoError(t, os.MkdirAll(cwd, 0o700))
+	assert.Equal(t, []string{cwd}, paths.Project(cwd))
+
+	require.NoError(t, os.WriteFile(filepath.Join(root, ".git"), nil, 0o600))
+	assert.Equal(t, []string{root, filepath.Join(root, "a"), cwd}, paths.Project(cwd))
+}
+
+func TestDirectoriesOfOneNameHaveDifferentKeys(t *testing.T) {
+	assert.Regexp(t, `^app-[0-9a-f]{24}$`, paths.Key("/src/app"))
+	assert.NotEqual(t, paths.Key("/src/app"), paths.Key("/play/app"))
+}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
@@ -128,12 +126,7 @@ func (p *project) add(r rule) {
 	}
 }
 
-// fileFor names a project's file so that a person can find it and no other project shares it.
-func (s *Set) fileFor(root string) string {
-	name := strings.Trim(clip.Head(filepath.Base(root), 64), `./\`)
-	sum := sha256.Sum256([]byte(root))
-	return filepath.Join(s.dir, fmt.Sprintf("%s-%x.rules", name, sum[:12]))
-}
+func (s *Set) fileFor(root string) string { return filepath.Join(s.dir, paths.Key(root)+".rules") }
 
 // Save adds allow rules to the file of the project at cwd.
 func (s *Set) Save(cwd string, rules []string) error {

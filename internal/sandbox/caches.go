@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // allowCaches makes the user's build caches writable.
@@ -26,9 +28,9 @@ func (b *builder) allowCaches() {
 	}
 	for _, cache := range append(otherCaches(home, caches), goCache) {
 		dir, steps := resolve(cache)
-		holdsPrecious := slices.ContainsFunc(precious, func(path string) bool { return within([]string{dir}, path) })
+		holdsPrecious := slices.ContainsFunc(precious, func(path string) bool { return paths.Within(path, dir) })
 		// A command could have bent a path that leads through what it can write.
-		bendable := slices.ContainsFunc(steps, func(step string) bool { return within(b.writable, step) })
+		bendable := slices.ContainsFunc(steps, func(step string) bool { return paths.Within(step, b.writable...) })
 		if exists(dir) && !holdsPrecious && !bendable {
 			b.allow(dir)
 		}

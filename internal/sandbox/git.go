@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // The search for repositories in a root runs before every command, so it is bounded.
@@ -138,7 +140,7 @@ func (b *builder) allowWorktreeData(root string) {
 	}
 	gitDir, _ := resolve(against(root, named))
 	back, _ := resolve(against(gitDir, readGitFile(gitDir+"/gitdir")))
-	if within(b.writable, gitDir) || filepath.Base(filepath.Dir(gitDir)) != "worktrees" || back != root+"/.git" {
+	if paths.Within(gitDir, b.writable...) || filepath.Base(filepath.Dir(gitDir)) != "worktrees" || back != root+"/.git" {
 		return
 	}
 	common := filepath.Dir(filepath.Dir(gitDir))

@@ -3,47 +3,23 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-)
 
-const maxLinks = 40
+	"github.com/acpagent/acp-agent/internal/paths"
+)
 
 // resolve follows an absolute path as the kernel does, even where it dangles.
 // It returns where that ends, and every directory and link on the way.
 func resolve(path string) (target string, steps []string) {
-	target = "/"
-	names := strings.Split(path, "/")
-	for links := 0; len(names) > 0; {
-		next := filepath.Join(target, names[0])
-		names, steps = names[1:], append(steps, next)
-		link, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
-			target = next
-			continue
-		}
-		links++
-		if filepath.IsAbs(link) {
-			target = "/"
-		}
-		names = append(strings.Split(link, "/"), names...)
-	}
+	target, _ = paths.Follow(path, func(step string) { steps = append(steps, step) }) // a loop of links ends at nothing that exists
 	return target, steps
 }
 
-func resolveAll(paths []string) []string {
-	targets := make([]string, len(paths))
-	for i, path := range paths {
+func resolveAll(list []string) []string {
+	targets := make([]string, len(list))
+	for i, path := range list {
 		targets[i], _ = resolve(path)
 	}
 	return targets
-}
-
-// within reports whether a clean path is one of dirs or lies below one.
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-	})
 }
 
 // exists reports whether a resolved path names something other than a loop of links.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // Plan is the sandbox of one command. It travels to the confined process as JSON.
@@ -82,7 +84,7 @@ func (b *builder) add(path string, kind mountKind) {
 
 // allow makes a resolved directory writable, unless the policy guards it.
 func (b *builder) allow(dir string) {
-	if !within(b.writable, dir) && !within(b.guarded, dir) {
+	if !paths.Within(dir, b.writable...) && !paths.Within(dir, b.guarded...) {
 		b.writable = append(b.writable, dir)
 		b.add(dir, writable)
 	}
@@ -90,15 +92,15 @@ func (b *builder) allow(dir string) {
 
 // changeable reports whether a resolved path is one that the command could write to.
 func (b *builder) changeable(path string) bool {
-	return within(b.writable, path) && !within(b.guarded, path)
+	return paths.Within(path, b.writable...) && !paths.Within(path, b.guarded...)
 }
 
 // reveal keeps a resolved directory readable that a scratch directory would cover.
 func (b *builder) reveal(dir string) {
 	covered := slices.ContainsFunc(b.plan.Mounts, func(m mount) bool {
-		return m.Kind == scratch && string(m.Path) != dir && within([]string{string(m.Path)}, dir)
+		return m.Kind == scratch && string(m.Path) != dir && paths.Within(dir, string(m.Path))
 	})
-	if covered && !within(b.writable, dir) && !within(b.guarded, dir) {
+	if covered && !paths.Within(dir, b.writable...) && !paths.Within(dir, b.guarded...) {
 		b.add(dir, readOnly)
 	}
 }
@@ -107,7 +109,7 @@ func (b *builder) reveal(dir string) {
 // and the command could create it, create makes something to cover; nil leaves it.
 func (b *builder) guard(path string, kind mountKind, create func(path string) error) {
 	target, steps := resolve(path)
-	if !exists(target) && create != nil && within(b.writable, target) {
+	if !exists(target) && create != nil && paths.Within(target, b.writable...) {
 		// What this process may not create, the command may not either.
 		if err := create(target); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
 			b.err = cmp.Or(b.err, fmt.Errorf("protecting %s: %w", path, err))
@@ -121,7 +123,7 @@ func (b *builder) guard(path string, kind mountKind, create func(path string) er
 
 func (b *builder) pin(steps []string) {
 	for _, step := range steps {
-		if within(b.writable, filepath.Dir(step)) {
+		if paths.Within(filepath.Dir(step), b.writable...) {
 			b.plan.Pins = append(b.plan.Pins, rawPath(step))
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // Policy says what a command may touch. Its paths are absolute.
@@ -40,7 +42,7 @@ func (p Policy) Check() error {
 		if root == "/" {
 			return errors.New("the project is the whole file system")
 		}
-		if within(guarded, root) {
+		if paths.Within(root, guarded...) {
 			return fmt.Errorf("the project %s lies in a directory that commands may not change", root)
 		}
 	}

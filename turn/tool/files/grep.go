@@ -15,8 +15,8 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/search"
+	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
 )
 
 const maxMatches = 250

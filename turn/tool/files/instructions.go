@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/text"
+	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
+	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 const (
@@ -36,21 +37,14 @@ func (i Instructions) Open(_ context.Context, workspace turn.Workspace) (turn.Fe
 }
 
 func (i Instructions) prompt(workspace turn.Workspace) string {
-	cwd, err := filepath.EvalSymlinks(workspace.Cwd)
-	if err != nil {
-		cwd = workspace.Cwd
-	}
-	root, inRepository := disk.Repository(cwd)
-	if !inRepository {
-		root = cwd
-	}
 	reader := instructionReader{notify: workspace.Notify, room: instructionTotalBytes}
 	var user string
 	if i.UserDir != "" {
 		user = reader.section(i.UserDir, "")
 	}
 	// The nearest file matters most, so it gets its room first, and comes last.
-	sections := disk.Descent(root, cwd)
+	sections := paths.Project(workspace.Cwd)
+	root := sections[0]
 	for n, dir := range slices.Backward(sections) {
 		sections[n] = reader.section(dir, root)
 	}
@@ -92,11 +86,8 @@ func (r *instructionReader) read(path, root string) (string, error) {
 	if err != nil || slices.Contains(r.taken, target) {
 		return "", err
 	}
-	if root != "" {
-		relative, inside := disk.Below(root, target)
-		if !inside || slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(relative)), "/"), ".git") {
-			return "", errors.New("it is a link that leads out of the project's files")
-		}
+	if root != "" && (!paths.Within(target, root) || inGitDir(target[len(root):])) {
+		return "", errors.New("it is a link that leads out of the project's files")
 	}
 	// UTF-16 and CRLF can take four bytes for one of text.
 	raw, info, err := disk.ReadHead(target, 4*instructionFileBytes+4)
@@ -121,4 +112,8 @@ func (r *instructionReader) read(path, root string) (string, error) {
 
 func (r *instructionReader) warn(format string, args ...any) {
 	r.notify(turn.Notice{Text: fmt.Sprintf(format, args...), Warning: true})
+}
+
+func inGitDir(path string) bool {
+	return slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(path)), "/"), ".git")
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/text"
+	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 const (

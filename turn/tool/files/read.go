@@ -15,8 +15,8 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/text"
+	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
+	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 type readInput struct {

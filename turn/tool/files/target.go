@@ -11,7 +11,6 @@ import (
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
 )
 
 // target is the file or directory that a call names.
@@ -34,7 +33,7 @@ func locate(env *turn.Env, path string) (target, error) {
 
 // display returns a path relative to the working directory if it lies below it, and else whole.
 func display(env *turn.Env, path string) string {
-	if relative, ok := disk.Below(env.Roots()[0], path); ok {
+	if relative, err := filepath.Rel(env.Roots()[0], path); err == nil && filepath.IsLocal(relative) {
 		return filepath.ToSlash(relative)
 	}
 	return path
@@ -52,7 +51,7 @@ func (t target) confirm() error {
 // root returns the session's root that the target is in.
 func (t target) root() (string, bool) {
 	for _, root := range t.env.Roots() {
-		if _, ok := disk.Below(root, t.path); ok {
+		if paths.Within(t.path, root) {
 			return root, true
 		}
 	}

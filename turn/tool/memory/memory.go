@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/project"
 )
 
 // The most characters of entries in each file. They are paid for on every model call.
@@ -55,8 +55,8 @@ func (m *memory) userFile() file {
 }
 
 func (m *memory) projectFile() file {
-	root := project.Root(m.cwd)
-	path := filepath.Join(m.Dir, "projects", project.Key(root)+".md")
+	root := paths.Project(m.cwd)[0]
+	path := filepath.Join(m.Dir, "projects", paths.Key(root)+".md")
 	return file{dir: m.Dir, path: path, target: "project", subject: "the project " + root, capacity: projectCapacity}
 }
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/acpagent/acp-agent/turn/tool/internal/project"
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 const (
@@ -85,11 +85,11 @@ func (e *Extension) sources(cwd string) []source {
 		}
 	}
 	var sources []source
-	dirs := project.Dirs(cwd)
-	for _, dir := range dirs {
+	dirs := paths.Project(cwd)
+	for _, dir := range slices.Backward(dirs) {
 		for _, name := range []string{".agents", ".claude"} {
 			// In a session in the home directory, these are the user's own.
-			if s := (source{filepath.Join(dir, name, "skills"), dirs[len(dirs)-1]}); !isAmong(personal, s.dir) {
+			if s := (source{filepath.Join(dir, name, "skills"), dirs[0]}); !isAmong(personal, s.dir) {
 				sources = append(sources, s)
 			}
 		}

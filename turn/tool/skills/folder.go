@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
 )
 
@@ -35,15 +36,10 @@ func (s *skill) dir() string { return filepath.Dir(s.path) }
 // resolve follows the links in a path below the source.
 func (s source) resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil && s.project != "" && !isWithin(s.project, resolved) {
+	if err == nil && s.project != "" && !paths.Within(resolved, s.project) {
 		return "", errors.New("it links to a place outside the project")
 	}
 	return resolved, err
-}
-
-func isWithin(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // read returns the text of a file below the source.

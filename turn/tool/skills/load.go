@@ -13,6 +13,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
 )
@@ -85,7 +86,7 @@ func (s *skill) locate(file string) (string, error) {
 	if err := cmp.Or(dirErr, manifestErr); err != nil {
 		return "", err
 	}
-	if !isWithin(dir, path) && !isWithin(filepath.Dir(manifest), path) {
+	if !paths.Within(path, dir, filepath.Dir(manifest)) {
 		return "", errors.New("it links to a place outside the skill's folder")
 	}
 	return path, nil

@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
+	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
 )
 
 const maxFileBytes = 1 << 20
@@ -20,7 +21,7 @@ type Rules struct {
 // Above returns the rules that dir inherits from its repository's root down, or
 // without a repository from top, which is dir or lies above it.
 func Above(dir, top string) *Rules {
-	root, inRepository := disk.Repository(dir)
+	root, inRepository := paths.Repository(dir)
 	if inRepository {
 		top = root
 	}
@@ -28,7 +29,7 @@ func Above(dir, top string) *Rules {
 	if !inRepository {
 		rules = rules.with(top, globalExcludes(""))
 	}
-	parents := disk.Descent(top, dir)
+	parents := paths.Descent(top, dir)
 	for _, parent := range parents[:len(parents)-1] {
 		rules = rules.Enter(parent, parent == root, true)
 	}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/text"
+	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/disk"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/ignore"
 )
 
@@ -117,7 +117,7 @@ func (t Tree) target(path string, kind fs.FileMode) (string, bool) {
 		return path, kind.IsRegular()
 	}
 	target, err := filepath.EvalSymlinks(path)
-	if _, inside := disk.Below(t.Dir, target); err != nil || !inside {
+	if err != nil || !paths.Within(target, t.Dir) {
 		return "", false
 	}
 	info, err := os.Stat(target)

@@ -26,7 +26,7 @@ func Decode(raw []byte) (Document, bool) {
 	if encoding == (Encoding{}) && !utf8.Valid(raw) && mostlyStray(raw) {
 		encoding.charset = legacy
 	}
-	return Document{Raw: raw, Text: toLF(encoding.decode(raw[encoding.Mark:])), encoding: encoding}, true
+	return Document{Raw: raw, Text: toLF(encoding.Decode(raw[encoding.Mark:])), encoding: encoding}, true
 }
 
 // Normalize gives text the form of [Document.Text].

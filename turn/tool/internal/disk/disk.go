@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 )
 
@@ -45,34 +44,6 @@ func ReadHead(path string, limit int64) ([]byte, fs.FileInfo, error) {
 	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
 	_, err = data.ReadFrom(io.LimitReader(file, limit))
 	return data.Bytes(), info, err
-}
-
-// Below returns path relative to dir, and whether it is dir or lies below it.
-func Below(dir, path string) (string, bool) {
-	relative, err := filepath.Rel(dir, path)
-	return relative, err == nil && filepath.IsLocal(relative)
-}
-
-// Descent lists the directories from top down to dir, which lies below it.
-func Descent(top, dir string) []string {
-	if parent := filepath.Dir(dir); dir != top && parent != dir {
-		return append(Descent(top, parent), dir)
-	}
-	return []string{dir}
-}
-
-// Repository returns the root of the git work tree that dir is in.
-func Repository(dir string) (string, bool) {
-	for {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir, true
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
-		}
-		dir = parent
-	}
 }
 
 func irregular(path string, mode fs.FileMode) error {

@@ -107,7 +107,7 @@ func (e Encoding) Reader(r io.Reader) io.Reader {
 }
 
 // Show returns bytes as valid UTF-8, reading those that aren't as Windows-1252.
-func Show(raw []byte) string { return Encoding{}.decode(raw) }
+func Show(raw []byte) string { return Encoding{}.Decode(raw) }
 
 // Head returns at most limit bytes of raw, without splitting a UTF-8 character.
 func Head(raw []byte, limit int) []byte {
@@ -122,7 +122,8 @@ func Head(raw []byte, limit int) []byte {
 	return raw[:limit]
 }
 
-func (e Encoding) decode(raw []byte) string {
+// Decode returns raw as valid UTF-8. A byte order mark is a character like any other.
+func (e Encoding) Decode(raw []byte) string {
 	if !e.Wide() && utf8.Valid(raw) {
 		return string(raw)
 	}
@@ -169,22 +170,27 @@ func (e Encoding) nextWide(raw []byte) (r rune, size int) {
 	return utf8.RuneError, 2
 }
 
-func (e Encoding) appendText(out []byte, text string) ([]byte, error) {
-	switch e.charset {
-	case utf8Charset:
-		return append(out, text...), nil
-	case legacy:
-		return appendLegacy(out, text)
-	default:
-		put := binary.LittleEndian.AppendUint16
-		if e.charset == utf16BE {
-			put = binary.BigEndian.AppendUint16
-		}
-		for _, unit := range utf16.Encode([]rune(text)) {
-			out = put(out, unit)
-		}
-		return out, nil
+// Encode returns text in UTF-16 if the encoding is wide, and else in UTF-8.
+func (e Encoding) Encode(text string) []byte {
+	if !e.Wide() {
+		return []byte(text)
 	}
+	put := binary.LittleEndian.AppendUint16
+	if e.charset == utf16BE {
+		put = binary.BigEndian.AppendUint16
+	}
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		out = put(out, unit)
+	}
+	return out
+}
+
+func (e Encoding) appendText(out []byte, text string) ([]byte, error) {
+	if e.charset == legacy {
+		return appendLegacy(out, text)
+	}
+	return append(out, e.Encode(text)...), nil
 }
 
 func appendLegacy(out []byte, text string) ([]byte, error) {

@@ -114,7 +114,7 @@ func FuzzReplace(f *testing.F) {
 		at.seek(strings.LastIndex(d.Text, old) + len(old))
 		require.True(t, bytes.HasSuffix(edited, raw[at.raw:]))
 		if plain(d.Text, replacement) && (utf8.Valid(raw) || d.encoding.Wide() && !strings.Contains(d.Text, "\uFFFD")) {
-			require.Equal(t, strings.ReplaceAll(d.Text, old, replacement), toLF(d.encoding.decode(edited[d.encoding.Mark:])))
+			require.Equal(t, strings.ReplaceAll(d.Text, old, replacement), toLF(d.encoding.Decode(edited[d.encoding.Mark:])))
 		}
 	})
 }
