@@ -10,10 +10,12 @@ import (
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
 )
 
-// Model is a [turn.Model]. It remembers which parameters its server has refused, so keep and share it.
+// Model is a [turn.Model], made by [New]. It is safe for concurrent use, and it remembers
+// which parameters its server has refused, so keep and share it.
 type Model struct{ client *api.Client }
 
-// New returns the model that config selects. It opens nothing, and a mistake in config is an error of each call.
+// New returns the model that config selects. Its provider defaults to "anthropic".
+// It opens nothing, and a mistake in config is an error of each call.
 func New(config model.Config) *Model {
 	header := api.KeyHeader("X-Api-Key", "", config.APIKey)
 	header.Set("Anthropic-Version", "2023-06-01")

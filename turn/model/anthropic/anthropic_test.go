@@ -119,7 +119,9 @@ func TestTheCallsEffortIsWhatIsSent(t *testing.T) {
 		limit         int
 		sent, body    string
 	}{
-		{"claude-sonnet-5", "", 0, "", `"max_tokens":32000,"messages"`},
+		{"claude-sonnet-4-6", "", 0, "", `"max_tokens":32000,"messages"`},
+		{"glm-5", "", 0, "", `"max_tokens":32000,"messages"`},
+		{"claude-sonnet-5-6", "", 0, "", `"thinking":{"type":"adaptive","display":"summarized"},"messages"`},
 		{"claude-sonnet-5", "none", 0, "none", `"thinking":{"type":"disabled"}`},
 		{"claude-sonnet-5", "minimal", 0, "low", `"effort":"low"`},
 		{"claude-haiku-4-5", "high", 0, "16384", `"budget_tokens":16384`},
@@ -153,6 +155,27 @@ func TestRefusedParametersAreRepairedAndRemembered(t *testing.T) {
 			repair.Check(t, "anthropic", name, newModel, apitest.Everything("other/m"))
 		}
 	}
+}
+
+func TestAModelThatAlwaysThinksGetsTheLowestEffortForNone(t *testing.T) {
+	request := apitest.Hello()
+	request.Effort = "none"
+	for _, refusal := range []string{
+		`"thinking.type.disabled" is not supported for this model. Use "thinking.type.adaptive" and "output_config.effort".`,
+		`To turn thinking off on this model, send "thinking": {"type": "between_tools"} instead of {"type": "disabled"}.`,
+	} {
+		repair := apitest.Repair{Refusal: refusal, Before: "disabled", After: `"effort":"low"`}
+		repair.Check(t, "anthropic", "claude-sonnet-5-6", newModel, request)
+	}
+}
+
+func TestThinkingThatIsBoundToAnotherPrefixIsBlamedAndNoParameter(t *testing.T) {
+	provider := apitest.Script(apitest.Refusal("messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a " +
+		"different conversation. Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to \"drop_block\"."))
+	request := apitest.Exchange("anthropic/claude-sonnet-5-6", apitest.Reasoning("", "signed"), apitest.Call("a", "f", "{}"))
+	request.Effort = "high"
+	assert.Equal(t, turn.FailureReasoning, apitest.Send(t, New(provider.Config("", "claude-sonnet-5-6")), request).Kind())
+	assert.Contains(t, provider.Last(), `{"type":"thinking","thinking":"","signature":"signed"}`)
 }
 
 func TestListFollowsPages(t *testing.T) {

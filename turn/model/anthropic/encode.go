@@ -30,7 +30,7 @@ var (
 	}
 	disabledThinking = &api.Feature{
 		Refusals: []string{"disabled", "thinking: extra"},
-		Change:   `The effort "none" is left out: the model refused it.`,
+		Change:   `The model refused the effort "none", so it may still think.`,
 	}
 	cacheControl = &api.Feature{Refusals: []string{"cache_control"}, Change: "Cache breakpoints are left out."}
 )
@@ -74,17 +74,25 @@ func defaultLimit(effort string) int {
 func (e *encoder) thinking(limit int) {
 	a := e.attempt
 	switch {
-	case a.Effort == "":
-	case a.Effort == "none":
-		if a.Uses(disabledThinking) {
-			e.Key("thinking").Raw(`{"type":"disabled"}`)
-			a.SentEffort = a.Effort
+	case a.Effort == "none" && a.Uses(disabledThinking):
+		e.Key("thinking").Raw(`{"type":"disabled"}`)
+		a.SentEffort = a.Effort
+	case a.Effort == "" || a.Effort == "none":
+		// Left to itself, such a model hides its thoughts, and the user would wait in silence.
+		if thinksUnasked(a.Model) && !a.Refused(adaptiveThinking) {
+			e.adaptive()
 		}
 	case !predatesAdaptiveThinking(a.Model) && !a.Refused(adaptiveThinking):
 		e.adaptive()
 	default:
 		e.budget(limit)
 	}
+}
+
+// thinksUnasked reports whether the model is Claude 5 or later.
+func thinksUnasked(model string) bool {
+	return strings.Contains(model, "claude-") && !api.ContainsAny(model, "claude-3", "-4-", "-4.", "-4@") &&
+		!strings.HasSuffix(model, "-4")
 }
 
 // predatesAdaptiveThinking saves the known models a refusal. An unknown name is taken for a new one.
@@ -101,7 +109,11 @@ func (e *encoder) adaptive() {
 		}
 	})
 	a.Uses(adaptiveThinking) // after the display, whose refusal has "adaptive" in its path
-	if level := a.Level(strings.Replace(a.Effort, "minimal", "low", 1)); level != "" {
+	wanted := a.Effort
+	if wanted == "none" || wanted == "minimal" {
+		wanted = "low"
+	}
+	if level := a.Level(wanted); level != "" {
 		e.Key("output_config").Object(func() { e.Field("effort", level) })
 	}
 }

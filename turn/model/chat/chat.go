@@ -3,7 +3,6 @@ package chat
 
 import (
 	"context"
-	"net/url"
 	"strings"
 
 	"github.com/acpagent/acp-agent/turn"
@@ -11,7 +10,8 @@ import (
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
 )
 
-// Model is a [turn.Model]. It remembers which parameters its server has refused, so keep and share it.
+// Model is a [turn.Model], made by [New]. It is safe for concurrent use, and it remembers
+// which parameters its server has refused, so keep and share it.
 type Model struct {
 	client *api.Client
 	quirks quirks
@@ -41,17 +41,10 @@ func quirksOf(config model.Config) quirks {
 	}[config.Provider]
 }
 
-// New returns the model that config selects. It opens nothing, and a mistake in config is an error of each call.
+// New returns the model that config selects. Its provider defaults to "openai-compatible".
+// It opens nothing, and a mistake in config is an error of each call.
 func New(config model.Config) *Model {
-	header := api.KeyHeader("Authorization", "Bearer ", config.APIKey)
-	if config.Provider == "azure" {
-		header = api.KeyHeader("Api-Key", "", config.APIKey)
-		// Azure's portal shows a resource's address without the path of the API.
-		if base, err := url.Parse(config.BaseURL); err == nil && base.Host != "" && strings.Trim(base.Path, "/") == "" {
-			config.BaseURL = base.JoinPath("openai/v1").String()
-		}
-	}
-	return &Model{client: api.New(config, "openai-compatible", header), quirks: quirksOf(config)}
+	return &Model{client: api.NewOpenAI(config, "openai-compatible"), quirks: quirksOf(config)}
 }
 
 // Info implements [turn.Model].
@@ -67,6 +60,7 @@ func (m *Model) Prepare(request turn.Request) (turn.Call, error) {
 }
 
 // List returns the server's chat models, with the context windows and prices that it gives.
+// OpenAI gives no windows, so its models get the usual one of their family.
 func (m *Model) List(ctx context.Context) ([]turn.ModelInfo, error) {
 	return api.ListOpenAI(ctx, m.client)
 }

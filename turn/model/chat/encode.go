@@ -22,9 +22,13 @@ var (
 		Refusals: []string{"max_completion_tokens"},
 		Change:   "The output limit is sent as max_tokens.",
 	}
-	cacheKey     = &api.Feature{Refusals: []string{"prompt_cache_key"}, Change: "prompt_cache_key is left out."}
-	cacheControl = &api.Feature{Refusals: []string{"cache_control"}, Change: "cache_control is left out."}
-	bareCalls    = &api.Feature{
+	cacheKey           = &api.Feature{Refusals: []string{"prompt_cache_key"}, Change: "prompt_cache_key is left out."}
+	cacheControl       = &api.Feature{Refusals: []string{"cache_control"}, Change: "cache_control is left out."}
+	toolsWithReasoning = &api.Feature{
+		Refusals: []string{"set reasoning_effort to none"},
+		Change:   "Reasoning is turned off: with tools, this model reasons only in the responses format.",
+	}
+	bareCalls = &api.Feature{
 		Refusals: []string{"missing reasoning_content", "reasoning_content is missing", "must be passed back"},
 		Change:   "Every message of the assistant is sent with reasoning_content.",
 	}
@@ -95,7 +99,11 @@ func (e *encoder) options() {
 }
 
 func (e *encoder) effort() {
-	switch level := e.attempt.Level(e.attempt.Effort); {
+	wanted := e.attempt.Effort
+	if len(e.attempt.Tools) > 0 && !e.attempt.Uses(toolsWithReasoning) {
+		wanted = "none"
+	}
+	switch level := e.attempt.Level(wanted); {
 	case level == "":
 	case level == "none" && e.quirks.thinkingSwitch:
 		e.Key("thinking").Raw(`{"type":"disabled"}`)

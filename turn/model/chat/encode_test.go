@@ -104,6 +104,19 @@ func TestRefusedParametersAreRepairedAndRemembered(t *testing.T) {
 	}
 }
 
+func TestReasoningIsTurnedOffWhereItCannotGoWithTools(t *testing.T) {
+	repair := apitest.Repair{
+		Refusal: "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. " +
+			"To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+		After: `"reasoning_effort":"none"`,
+	}
+	for _, effort := range []string{"", "high"} {
+		request := apitest.Everything("other/m")
+		request.Effort = effort
+		repair.Check(t, "openai-compatible", "m", func(c model.Config) turn.Model { return New(c) }, request)
+	}
+}
+
 func TestListKeepsChatModelsWithWindowsAndPrices(t *testing.T) {
 	provider := apitest.Script(
 		apitest.Reply{Body: `{"has_more":true,"data":[{"id":"text-embedding-3"},

@@ -10,12 +10,14 @@ import (
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
 )
 
-// Model is a [turn.Model]. It remembers which parameters its server has refused, so keep and share it.
+// Model is a [turn.Model], made by [New]. It is safe for concurrent use, and it remembers
+// which parameters its server has refused, so keep and share it.
 type Model struct{ client *api.Client }
 
-// New returns the model that config selects. It opens nothing, and a mistake in config is an error of each call.
+// New returns the model that config selects. Its provider defaults to "openai".
+// It opens nothing, and a mistake in config is an error of each call.
 func New(config model.Config) *Model {
-	return &Model{client: api.New(config, "openai", api.KeyHeader("Authorization", "Bearer ", config.APIKey))}
+	return &Model{client: api.NewOpenAI(config, "openai")}
 }
 
 // Info implements [turn.Model].
@@ -31,6 +33,7 @@ func (m *Model) Prepare(request turn.Request) (turn.Call, error) {
 }
 
 // List returns the server's chat models, with the context windows and prices that it gives.
+// OpenAI gives no windows, so its models get the usual one of their family.
 func (m *Model) List(ctx context.Context) ([]turn.ModelInfo, error) {
 	return api.ListOpenAI(ctx, m.client)
 }

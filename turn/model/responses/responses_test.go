@@ -131,7 +131,32 @@ func TestListLeavesOutModelsThatCannotChat(t *testing.T) {
 	provider := apitest.Script(apitest.Reply{Body: `{"data":[{"id":"whisper-1"},{"id":"gpt-5"}]}`})
 	models, err := New(provider.Config("openai", "")).List(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []turn.ModelInfo{{Provider: "openai", Name: "gpt-5"}}, models)
+	assert.Equal(t, []turn.ModelInfo{{Provider: "openai", Name: "gpt-5", ContextWindow: 272_000}}, models)
+}
+
+func TestAWindowThatTheListLeavesOutIsThatOfTheModelsFamily(t *testing.T) {
+	preset, _ := model.Lookup("openai")
+	for entry, window := range map[string]int{
+		`"id":"` + preset.DefaultModel + `"`: 272_000,
+		`"id":"gpt-5.2-chat-latest"`:         128_000,
+		`"id":"gpt-4.1-mini"`:                1_047_576,
+		`"id":"o3"`:                          200_000,
+		`"id":"gpt-5","context_length":64`:   64,
+		`"id":"gpt-oss-20b"`:                 0,
+	} {
+		models, err := New(apitest.Script(apitest.Reply{Body: `{"data":[{` + entry + `}]}`}).Config("openai", "")).List(t.Context())
+		require.NoError(t, err)
+		require.Len(t, models, 1)
+		assert.Equal(t, window, models[0].ContextWindow, entry)
+	}
+}
+
+func TestAzureTakesItsOwnHeaderAndPath(t *testing.T) {
+	provider := apitest.Script(fullStream())
+	apitest.Send(t, New(provider.Config("azure", "m")), apitest.Hello())
+	assert.Equal(t, "/openai/v1/responses", provider.Requests[0].URL.Path)
+	assert.Equal(t, apitest.Key, provider.Requests[0].Header.Get("Api-Key"))
+	assert.Empty(t, provider.Requests[0].Header.Get("Authorization"))
 }
 
 func FuzzDecoder(f *testing.F) { apitest.FuzzStream(f, newModel, fullStream()) }

@@ -71,6 +71,18 @@ func New(config model.Config, fallback string, header http.Header) *Client {
 	return &Client{config: config, provider: provider, header: header}
 }
 
+// NewOpenAI is [New] for either of OpenAI's formats, which Azure serves with a header and a path of its own.
+func NewOpenAI(config model.Config, fallback string) *Client {
+	if config.Provider != "azure" {
+		return New(config, fallback, KeyHeader("Authorization", "Bearer ", config.APIKey))
+	}
+	// Azure's portal shows a resource's address without the path of the API.
+	if base, err := url.Parse(config.BaseURL); err == nil && base.Host != "" && strings.Trim(base.Path, "/") == "" {
+		config.BaseURL = base.JoinPath("openai/v1").String()
+	}
+	return New(config, fallback, KeyHeader("Api-Key", "", config.APIKey))
+}
+
 // KeyHeader returns the header that carries key after prefix. It is empty if there is no key.
 func KeyHeader(name, prefix, key string) http.Header {
 	header := http.Header{}

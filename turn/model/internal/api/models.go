@@ -89,7 +89,7 @@ func ListOpenAI(ctx context.Context, c *Client) ([]turn.ModelInfo, error) {
 	return List(ctx, c, "/models", func(p page) (models []turn.ModelInfo, next string) {
 		for _, m := range p.Data {
 			if m.canChat() {
-				window := cmp.Or(m.ContextLength, m.ContextWindow, m.MaxContextLength, m.MaxModelLen, m.Meta.Window)
+				window := cmp.Or(m.ContextLength, m.ContextWindow, m.MaxContextLength, m.MaxModelLen, m.Meta.Window, usualWindow(m.ID))
 				models = append(models, turn.ModelInfo{Name: m.ID, ContextWindow: window, Price: m.price()})
 			}
 			if p.HasMore {
@@ -98,6 +98,24 @@ func ListOpenAI(ctx context.Context, c *Client) ([]turn.ModelInfo, error) {
 		}
 		return models, next
 	})
+}
+
+// usualWindow returns the window of one of OpenAI's families, which its list leaves out, or zero.
+func usualWindow(name string) int {
+	is := func(families ...string) bool {
+		return slices.ContainsFunc(families, func(family string) bool { return strings.HasPrefix(name, family) })
+	}
+	switch {
+	case is("gpt-4o", "gpt-4-turbo"), is("gpt-5", "gpt-6") && ContainsAny(name, "-chat", "-spark"):
+		return 128_000
+	case is("gpt-5", "gpt-6"):
+		return 272_000 // the input that all take; some take more, at a higher price
+	case is("gpt-4.1"):
+		return 1_047_576
+	case is("o1", "o3", "o4-mini"):
+		return 200_000
+	}
+	return 0
 }
 
 // canChat goes by the name where it must: most lists don't say what a model is for.
