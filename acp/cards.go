@@ -16,6 +16,7 @@ const (
 	inputBytes = 16 << 10
 	// partBytes is the size of a card's part at the first try to make the card fit.
 	partBytes    = 32 << 10
+	titleBytes   = 1000
 	maxLocations = 20
 )
 
@@ -65,18 +66,22 @@ func describe(card history.Card) toolCall {
 	return call
 }
 
-// fit encodes a card, and clips its parts until the result is small enough for every client.
-// write is given a card whose Arguments are valid JSON.
-func fit[T any](card history.Card, write func(history.Card) T) json.RawMessage {
+// shrink encodes what write returns, and halves the limit on its parts until that is small enough for every client.
+func shrink[T any](write func(limit int) T) json.RawMessage {
 	for limit := partBytes; ; limit /= 2 {
-		if encoded := encode(write(clipped(card, limit))); len(encoded) <= frameBytes || limit < 256 {
+		if encoded := encode(write(limit)); len(encoded) <= frameBytes || limit < 256 {
 			return encoded
 		}
 	}
 }
 
+// fit is shrink for a message about a card. write is given one whose Arguments are valid JSON.
+func fit[T any](card history.Card, write func(history.Card) T) json.RawMessage {
+	return shrink(func(limit int) T { return write(clipped(card, limit)) })
+}
+
 func clipped(card history.Card, limit int) history.Card {
-	card.Arguments = rawInput(card.Arguments, min(limit, inputBytes))
+	card.Title, card.Arguments = clip.Middle(card.Title, min(limit, titleBytes), ""), rawInput(card.Arguments, min(limit, inputBytes))
 	card.Output, card.Command = clip.Middle(card.Output, limit, ""), clip.Middle(card.Command, limit, "")
 	if limit < partBytes {
 		card.Locations, card.Diffs = card.Locations[:min(len(card.Locations), 1)], slices.Clone(card.Diffs)

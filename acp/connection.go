@@ -58,7 +58,11 @@ func (c *connection) Handle(_ context.Context, request *Request) {
 	_ = json.Unmarshal(request.Params, &target) // the method reports bad params
 	c.lanes.run(target.SessionID, func() {
 		defer containPanic(request)
-		fail(request, target.SessionID, serve(request))
+		err := c.checkRestrictions(request.Method, target.SessionID)
+		if err == nil {
+			err = serve(request)
+		}
+		fail(request, target.SessionID, err)
 	})
 }
 
@@ -134,5 +138,5 @@ func (c *connection) view(sessionID string) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Client().(*view), nil
+	return viewOf(s), nil
 }

@@ -117,3 +117,18 @@ func decoded[T any](t *testing.T, text string) T {
 	require.NoError(t, json.Unmarshal([]byte(text), &value))
 	return value
 }
+
+// commandList is an extension that adds slash commands.
+type commandList []turn.Command
+
+func (l commandList) Open(context.Context, turn.Workspace) (turn.Features, error) {
+	return turn.Features{Commands: func() []turn.Command { return l }}, nil
+}
+
+func offering(count int, description string) turn.Extension {
+	var list commandList
+	for n := range count {
+		list = append(list, turn.Command{Name: fmt.Sprint("skill-", n), Description: description})
+	}
+	return list
+}

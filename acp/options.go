@@ -85,7 +85,7 @@ func modelChoices(models []turn.ModelInfo, current string) []choice {
 		if mixed {
 			c.Name += " (" + model.Provider + ")"
 		}
-		if room -= len(c.Value) + len(c.Name) + len(`{"value":"","name":""},`); room > 0 || c.Value == current {
+		if room -= len(encode(c)) + len(","); room > 0 || c.Value == current {
 			choices = append(choices, c)
 		}
 	}

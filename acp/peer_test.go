@@ -113,3 +113,12 @@ func (p *peer) wait() error {
 	<-p.done
 	return p.err
 }
+
+// call sends a request and waits for its answer.
+func (l *link) call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	sent, err := l.start(ctx, method, params)
+	if err != nil {
+		return nil, err
+	}
+	return sent.wait(ctx)
+}

@@ -148,9 +148,11 @@ func (c *connection) cancelWork(request *Request, wanted func(cancelWorkParams) 
 	if err != nil {
 		return err
 	}
-	s, err := c.ownerOf(params.SessionID)
+	s, err := c.registry.Get(params.SessionID)
 	if err != nil {
-		return err
+		if s = c.rootOf(params.SessionID); s == nil {
+			return err
+		}
 	}
 	id, tasks := wanted(params), s.Stream().Tasks()
 	if i := slices.IndexFunc(tasks, func(t turn.Task) bool { return !t.Done && id != "" && shownAs(t) == id }); i >= 0 {
@@ -160,17 +162,4 @@ func (c *connection) cancelWork(request *Request, wanted func(cancelWorkParams) 
 	}
 	request.Reply(emptyResult)
 	return nil
-}
-
-// ownerOf finds a session by its own id or by that of one of its subagents.
-func (c *connection) ownerOf(id string) (*session.Session, error) {
-	s, err := c.registry.Get(id)
-	if err != nil {
-		for _, candidate := range c.registry.Sessions() {
-			if candidate.Client().(*view).hasChild(id) {
-				return candidate, nil
-			}
-		}
-	}
-	return s, err
 }

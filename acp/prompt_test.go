@@ -1,17 +1,22 @@
 package acp_test
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/session"
+	"github.com/acpagent/acp-agent/turn"
 )
 
 const png = "\x89PNG\r\n\x1a\n"
@@ -169,4 +174,70 @@ func TestNoticeIsAnUpdateOnlyWhereItIsOffered(t *testing.T) {
 		assert.Equal(t, text, s.Text())
 		assert.Equal(t, text == "ok", len(s.Updates("notice")) == 1)
 	}
+}
+
+func TestLongPlansQuestionsAndListsStayUnder64KiB(t *testing.T) {
+	long := strings.Repeat(`"\`, 40_000)
+	wordy := turn.Func[struct{}]{Name: "wordy", Run: func(ctx context.Context, env *turn.Env, _ struct{}) (string, error) {
+		_, err := env.Ask(ctx, turn.Question{Text: long, Choices: []string{long, "no"}})
+		return "", errors.Join(err,
+			env.SetPlan(ctx, history.Plan{Steps: slices.Repeat([]history.PlanStep{{Text: long[:500], Status: "pending"}}, 300)}),
+			env.Approve(ctx, long, turn.Access{Effect: turn.EffectFetch, Target: "example.com"}))
+	}}
+	inBothVersions(t, func(t *testing.T, version int) {
+		server := retaining(acptest.NewModel(acptest.Call("wordy", "{}")), wordy)
+		server.Agent.Extensions = []turn.Extension{offering(400, long[:160])}
+		editor, s := open(t, server, acptest.Options{Version: version, Elicit: func(context.Context, acptest.Form) acptest.FormAnswer {
+			return acptest.FormAnswer{Action: "accept", Content: `{"choice":"no"}`}
+		}})
+		s.Prompt("go")
+
+		assert.Equal(t, "completed", s.ToolCalls()[0].Status)
+		for _, line := range editor.Wire() {
+			assert.True(t, line.Sent || len(line.Text) < 64<<10, "%d bytes: %.160s", len(line.Text), line.Text)
+		}
+	})
+}
+
+func TestWorkThatOutlivesItsSessionAsksNothingAfterTheClose(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version int) {
+		kept := make(chan *turn.Env, 1)
+		leak := turn.Func[struct{}]{Name: "leak", Run: func(_ context.Context, env *turn.Env, _ struct{}) (string, error) {
+			kept <- env
+			return "", nil
+		}}
+		editor, s := open(t, retaining(acptest.NewModel(acptest.Call("leak", "{}")), leak), acptest.Options{Version: version, Buffers: map[string]string{"/a": ""}})
+		s.Prompt("go")
+		s.Close()
+		env, from := <-kept, len(editor.Wire())
+
+		if read := env.Buffers().Read; read != nil {
+			_, err := read(t.Context(), "/a")
+			require.ErrorIs(t, err, session.ErrClosed)
+		}
+		require.ErrorIs(t, env.Approve(t.Context(), "Fetch", turn.Access{Effect: turn.EffectFetch, Target: "example.com"}), session.ErrClosed)
+		assert.Empty(t, outline(editor, from))
+	})
+}
+
+func TestV1KeepsASideAnswerApartFromTheMessageThatIsStreaming(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gates := []chan struct{}{make(chan struct{}), make(chan struct{}), make(chan struct{})}
+		model := acptest.NewModel(
+			acptest.Reply(acptest.Say("Hel"), acptest.Stall(gates[0]), acptest.Say("lo."), acptest.Stall(gates[2])),
+			acptest.Reply(acptest.Say("Fo"), acptest.Stall(gates[1]), acptest.Say("ur.")))
+		_, s := open(t, retaining(model), acptest.Options{})
+		main := s.Start("greet")
+		synctest.Wait()
+		side := s.Start("/btw 2+2?")
+		for _, gate := range gates[:2] {
+			synctest.Wait()
+			close(gate)
+		}
+		side.Wait()
+
+		assert.Equal(t, "Hello.\n\nFour.", s.Text())
+		close(gates[2])
+		assert.Equal(t, "end_turn", main.Wait())
+	})
 }

@@ -1,13 +1,15 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -17,6 +19,8 @@ const (
 	rejectOnce  = "reject_once"
 	// maxRuleBytes is the most that can be read on a button. Longer rules aren't offered, since they must be shown whole.
 	maxRuleBytes = 1000
+	// anyOwner stands for the asker of a form, which may be the session or any of its subagents.
+	anyOwner = ""
 )
 
 type permissionOption struct {
@@ -47,8 +51,9 @@ func permissionOptions(request turn.Permission) []permissionOption {
 
 // Permit implements [turn.User]. Only an option that was offered approves.
 func (v *view) Permit(ctx context.Context, request turn.Permission) (turn.Consent, error) {
-	answer, err := ask[permissionResult](ctx, v, "session/request_permission", func() json.RawMessage {
-		return v.dialect.permission(v.target(request.Subagent), request)
+	answer, err := ask[permissionResult](ctx, v, "session/request_permission", func() (string, json.RawMessage) {
+		target := v.target(request.Subagent)
+		return target, v.dialect.permission(target, request)
 	})
 	switch outcome := answer.Outcome; {
 	case err != nil || outcome.Outcome != "selected":
@@ -88,19 +93,26 @@ type elicitationResult struct {
 	} `json:"content"`
 }
 
+func elicitation(sessionID string, question turn.Question, limit int) elicitationParams {
+	params := elicitationParams{Mode: "form", SessionID: sessionID, Message: clip.Middle(question.Text, limit, "")}
+	fields := &params.Schema.Properties
+	params.Schema.Type, fields.Answer = "object", formField{Type: "string", Title: "Answer"}
+	if choices := question.Choices[:min(len(question.Choices), limit/minEntryBytes)]; len(choices) > 0 {
+		fields.Choice, fields.Answer.Title = &formField{Type: "string", Title: "Choice"}, "Or in your own words"
+		for _, choice := range choices {
+			fields.Choice.Enum = append(fields.Choice.Enum, clip.Middle(choice, limit/len(choices), ""))
+		}
+	}
+	return params
+}
+
 // Ask implements [turn.User].
 func (v *view) Ask(ctx context.Context, question turn.Question) (string, error) {
 	if !v.conn.offers.forms {
 		return "", turn.ErrNoForms
 	}
-	result, err := ask[elicitationResult](ctx, v, "elicitation/create", func() json.RawMessage {
-		params := elicitationParams{Mode: "form", SessionID: v.id, Message: question.Text}
-		fields := &params.Schema.Properties
-		params.Schema.Type, fields.Answer = "object", formField{Type: "string", Title: "Answer"}
-		if len(question.Choices) > 0 {
-			fields.Choice, fields.Answer.Title = &formField{Type: "string", Title: "Choice", Enum: question.Choices}, "Or in your own words"
-		}
-		return encode(params)
+	result, err := ask[elicitationResult](ctx, v, "elicitation/create", func() (string, json.RawMessage) {
+		return anyOwner, shrink(func(limit int) elicitationParams { return elicitation(v.id, question, limit) })
 	})
 	if err != nil {
 		return "", err
@@ -112,80 +124,81 @@ func (v *view) Ask(ctx context.Context, question turn.Question) (string, error) 
 	return answer, nil
 }
 
-// ask waits until the user may be asked, which on v1 is during a prompt, and then
-// for their answer. It calls params under the view's lock.
-func ask[T any](ctx context.Context, v *view, method string, params func() json.RawMessage) (T, error) {
+// ask waits until the user may be asked, which on v1 is during a prompt, and then for their answer.
+// The question is written and queued under the view's lock, so it can't slip out behind a response.
+func ask[T any](ctx context.Context, v *view, method string, write func() (owner string, params json.RawMessage)) (T, error) {
+	var owner string
+	var sent *outgoingCall
+	err := v.whileFlowing(ctx, func() (err error) {
+		var params json.RawMessage
+		owner, params = write()
+		v.dialect.asking(owner, +1)
+		if sent, err = v.request(ctx, method, params); err != nil {
+			v.dialect.asking(owner, -1)
+		}
+		return err
+	})
+	if err != nil {
+		return *new(T), v.conn.explain(ctx, err)
+	}
+	defer v.locked(func() { v.dialect.asking(owner, -1) })
+	return answerTo[T](ctx, v.conn, method, sent)
+}
+
+// whileFlowing calls f under the view's lock, as soon as questions may be sent.
+func (v *view) whileFlowing(ctx context.Context, f func() error) error {
 	v.mu.Lock()
-	for !v.isFlowing() {
+	defer v.mu.Unlock()
+	for !v.isFlowing() && ctx.Err() == nil {
 		flowing := v.flowing
 		v.mu.Unlock()
 		select {
 		case <-flowing:
 		case <-ctx.Done():
-			return *new(T), context.Cause(ctx)
 		}
 		v.mu.Lock()
 	}
-	encoded := params()
-	v.dialect.asking(true)
-	v.mu.Unlock()
-	defer v.locked(func() { v.dialect.asking(false) })
-	return call[T](ctx, v.conn, method, encoded)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return f()
 }
 
-func call[T any](ctx context.Context, c *connection, method string, params json.RawMessage) (T, error) {
+// request is called under the view's lock.
+func (v *view) request(ctx context.Context, method string, params json.RawMessage) (*outgoingCall, error) {
+	if v.detached {
+		return nil, session.ErrClosed
+	}
+	return v.conn.link.start(ctx, method, params)
+}
+
+// call makes a request that the user doesn't see, and so needs no turn.
+func call[T any](ctx context.Context, v *view, method string, params json.RawMessage) (T, error) {
+	var sent *outgoingCall
+	var err error
+	if v.locked(func() { sent, err = v.request(ctx, method, params) }); err != nil {
+		return *new(T), v.conn.explain(ctx, err)
+	}
+	return answerTo[T](ctx, v.conn, method, sent)
+}
+
+func answerTo[T any](ctx context.Context, c *connection, method string, sent *outgoingCall) (T, error) {
 	var result T
-	raw, err := c.link.call(ctx, method, params)
-	if err != nil && c.ended() {
-		// Teardown is about to cancel ctx. To return first would let the turn take another step.
-		<-ctx.Done()
+	raw, err := sent.wait(ctx)
+	if err != nil {
+		return result, c.explain(ctx, err)
 	}
-	if err != nil && ctx.Err() != nil {
-		return result, context.Cause(ctx)
-	}
-	if err == nil && len(raw) > 0 && json.Unmarshal(raw, &result) != nil {
+	if len(raw) > 0 && json.Unmarshal(raw, &result) != nil {
 		err = fmt.Errorf("the editor's answer to %s is malformed", method)
 	}
 	return result, err
 }
 
-type fileParams struct {
-	SessionID string  `json:"sessionId"`
-	Path      string  `json:"path"`
-	Content   *string `json:"content,omitempty"`
-}
-
-// Buffers implements [turn.User].
-func (v *view) Buffers() turn.Buffers {
-	var buffers turn.Buffers
-	if v.conn.offers.readFiles {
-		buffers.Read = v.readBuffer
+// explain returns the cause of the cancellation that made a request fail, and else err.
+func (c *connection) explain(ctx context.Context, err error) error {
+	if c.ended() && !errors.Is(err, session.ErrClosed) {
+		// Teardown is about to cancel ctx. To return first would let the turn take another step.
+		<-ctx.Done()
 	}
-	if v.conn.offers.writeFiles {
-		buffers.Write = v.writeBuffer
-	}
-	return buffers
-}
-
-func (v *view) readBuffer(ctx context.Context, path string) (string, error) {
-	result, err := call[fileParams](ctx, v.conn, "fs/read_text_file", encode(fileParams{SessionID: v.id, Path: path}))
-	if err == nil && result.Content == nil {
-		err = errors.New("the editor's answer has no content")
-	}
-	if err != nil {
-		return "", fileError(path, err)
-	}
-	return *result.Content, nil
-}
-
-func (v *view) writeBuffer(ctx context.Context, path, text string) error {
-	_, err := call[marker](ctx, v.conn, "fs/write_text_file", encode(fileParams{SessionID: v.id, Path: path, Content: &text}))
-	return fileError(path, err)
-}
-
-func fileError(path string, err error) error {
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == codeNotFound {
-		return fmt.Errorf("the editor doesn't have %s: %w", path, fs.ErrNotExist)
-	}
-	return err
+	return cmp.Or(context.Cause(ctx), err)
 }

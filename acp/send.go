@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,26 +54,40 @@ func (l *link) post(f *frame) {
 	_ = l.conn.Notify(context.Background(), f.method, nil, carry(f))
 }
 
-// call sends a request, as notify would, and waits for its result. The client's
-// error is an *Error. If ctx ends, call withdraws the request and returns ctx.Err();
-// if the handler's context does, it returns the cause. Calling it from Handle would
-// block the loop that reads the answer.
-func (l *link) call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
-	if err := l.usable(ctx); err != nil {
+// An outgoingCall is a request of ours that has been queued.
+type outgoingCall struct {
+	link   *link
+	id     uint64
+	waiter jsonrpc2.Waiter
+}
+
+// start queues a request, as notify would. The caller must then wait for it.
+func (l *link) start(ctx context.Context, method string, params json.RawMessage) (*outgoingCall, error) {
+	if err := cmp.Or(l.usable(ctx), ctx.Err()); err != nil {
 		return nil, err
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	id := l.calls.begin()
+	waiter, err := l.conn.DispatchCall(ctx, method, nil,
+		jsonrpc2.PickID(jsonrpc2.ID{Num: id}), carry(&frame{method: method, member: "params", text: params}))
+	if err != nil {
+		l.calls.finish(id)
+		return nil, cmp.Or(context.Cause(l.ctx), err)
 	}
+	return &outgoingCall{link: l, id: id, waiter: waiter}, nil
+}
+
+// wait returns the result. The client's error is an *Error. If ctx ends, wait withdraws
+// the request and returns ctx.Err(); if the handler's context does, it returns the cause.
+// Calling it from Handle would block the loop that reads the answer.
+func (c *outgoingCall) wait(ctx context.Context) (json.RawMessage, error) {
+	l := c.link
+	defer l.calls.finish(c.id)
 	waitCtx, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	defer context.AfterFunc(l.ctx, stopWaiting)()
-	id := l.calls.begin()
-	defer l.calls.finish(id)
 
 	var result json.RawMessage
-	err := l.conn.Call(waitCtx, method, nil, &result,
-		jsonrpc2.PickID(jsonrpc2.ID{Num: id}), carry(&frame{method: method, member: "params", text: params}))
+	err := c.waiter.Wait(waitCtx, &result)
 	if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
 		return nil, &Error{Code: int(refusal.Code), Message: refusal.Message, Data: *refusal.Data}
 	}
@@ -82,7 +97,7 @@ func (l *link) call(ctx context.Context, method string, params json.RawMessage) 
 	case l.ctx.Err() != nil:
 		return nil, context.Cause(l.ctx)
 	case ctx.Err() != nil:
-		l.notify(cancelMethod, fmt.Appendf(nil, `{"requestId":%d}`, id))
+		l.notify(cancelMethod, fmt.Appendf(nil, `{"requestId":%d}`, c.id))
 		return nil, ctx.Err()
 	default:
 		return nil, err

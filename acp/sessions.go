@@ -44,7 +44,7 @@ func (c *connection) resumeSession(request *Request) error {
 	if err != nil {
 		return err
 	}
-	if from := params.ReplayFrom; from != nil && from.Type != "start" {
+	if from := params.ReplayFrom; c.version == 2 && from != nil && from.Type != "start" {
 		return invalidParams("replayFrom.type is %.40q; use start", from.Type)
 	}
 	return c.open(request, params, func(workspace turn.Workspace, client session.Client) (*session.Session, error) {
@@ -84,7 +84,7 @@ func (c *connection) open(request *Request, params setupParams, open func(turn.W
 	}
 	resumed := request.Method == "session/load" || request.Method == "session/resume"
 	replay := request.Method == "session/load" || resumed && c.version == 2 && params.ReplayFrom != nil
-	s.Client().(*view).attach(s, request, resumed, replay)
+	viewOf(s).attach(s, request, resumed, replay)
 	return nil
 }
 

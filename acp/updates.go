@@ -16,8 +16,9 @@ import (
 const (
 	updateMethod = "session/update"
 	// commandListBytes keeps any number of skills within one update.
-	commandListBytes  = 48 << 10
-	commandFrameBytes = 100
+	commandListBytes = 48 << 10
+	// minEntryBytes is the least that an entry of a plan or a list of choices is given when they must share one update.
+	minEntryBytes = 128
 )
 
 type notification[T any] struct {
@@ -186,45 +187,39 @@ type planEntry struct {
 	Status   string `json:"status"`
 }
 
-func planEntries(plan *history.Plan) []planEntry {
-	entries := make([]planEntry, len(plan.Steps))
-	for i, step := range plan.Steps {
-		entries[i] = planEntry{Content: step.Text, Priority: "medium", Status: step.Status}
-	}
-	return entries
+// planEntries returns as much of a plan as fits in an update.
+func planEntries(plan *history.Plan) json.RawMessage {
+	return shrink(func(limit int) []planEntry {
+		entries := make([]planEntry, min(len(plan.Steps), 2*limit/minEntryBytes))
+		for i := range entries {
+			step := plan.Steps[i]
+			entries[i] = planEntry{Content: clip.Line(step.Text, max(limit/len(entries), minEntryBytes)), Priority: "medium", Status: step.Status}
+		}
+		return entries
+	})
 }
+
+const (
+	stateIdle           = "idle"
+	stateRunning        = "running"
+	stateRequiresAction = "requires_action"
+)
 
 // state is a session's or a subagent's foreground state.
 type state struct {
-	Kind       string            `json:"sessionUpdate,omitempty"`
-	State      string            `json:"state"`
-	StopReason string            `json:"stopReason,omitempty"`
-	Error      *Error            `json:"error,omitempty"`
-	Background *[]backgroundWork `json:"background,omitempty"`
+	Kind       string           `json:"sessionUpdate,omitempty"`
+	State      string           `json:"state"`
+	StopReason string           `json:"stopReason,omitempty"`
+	Error      *Error           `json:"error,omitempty"`
+	Background []backgroundWork `json:"background,omitzero"` // v2, where it is never nil
 }
 
 func idleState(stop turn.Stop, err error) state {
-	idle := state{State: "idle", StopReason: stopReason(stop, err)}
+	idle := state{State: stateIdle, StopReason: stopReason(stop, err)}
 	if idle.StopReason == "" && err != nil {
 		idle.StopReason, idle.Error = "error", protocolError("", err)
 	}
 	return idle
-}
-
-type subagentUpdate struct {
-	Kind      string `json:"sessionUpdate"`
-	SessionID string `json:"sessionId"`
-	Title     string `json:"title"`
-	State     state  `json:"state"`
-}
-
-func (v *view) sendChild(target string, child *turn.Child) state {
-	current := state{State: "running"}
-	if child.Done {
-		current = idleState(child.Stop, child.Err)
-	}
-	sendUpdate(v, target, subagentUpdate{Kind: "subagent_update", SessionID: child.ID, Title: clip.Line(child.Task, 100), State: current})
-	return current
 }
 
 type command struct {
@@ -257,7 +252,7 @@ func (c *connection) listCommands(s *session.Session) []command {
 		if offered.Hint != "" {
 			wire.Input = &commandInput{Type: inputType, Hint: clip.Line(offered.Hint, 80)}
 		}
-		if room -= len(wire.Name) + len(wire.Description) + len(offered.Hint) + commandFrameBytes; room > 0 {
+		if room -= len(encode(wire)) + len(","); room > 0 {
 			listed = append(listed, wire)
 		}
 	}

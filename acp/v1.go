@@ -1,7 +1,9 @@
 package acp
 
 import (
+	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -18,6 +20,10 @@ type dialectV1 struct {
 	calls   map[string]*callV1
 	// speaking is the message that the last thing shown was text of.
 	speaking string
+	// A changed message id starts a new message, so two that stream at once would shred each other.
+	// The first has the floor until it ends, and the other waits.
+	floor   string
+	waiting backlog
 }
 
 type promptResultV1 struct {
@@ -25,15 +31,30 @@ type promptResultV1 struct {
 }
 
 type planUpdateV1 struct {
-	Kind    string      `json:"sessionUpdate"`
-	Entries []planEntry `json:"entries"`
+	Kind    string          `json:"sessionUpdate"`
+	Entries json.RawMessage `json:"entries"`
 }
 
-func (d *dialectV1) attached(bool, bool)                   { d.speaking = "" }
+// attached has the next turn announce the subagents at work again: a client forgets them when it loads or resumes.
+func (d *dialectV1) attached(_, replayed bool) {
+	var again backlog
+	for _, c := range d.children {
+		if d.isAtWork(c) {
+			again = append(again, turn.Update{Subagent: c.parent, Child: new(c.Child)})
+		}
+	}
+	d.held, d.speaking = slices.Concat(again, d.held), ""
+	if replayed {
+		clear(d.calls)
+	}
+}
+
+func (d *dialectV1) shows(callID string) bool { return d.calls[callID] != nil }
+
 func (d *dialectV1) opened()                               {}
 func (d *dialectV1) inserted(*submission, history.Message) {}
 func (d *dialectV1) taskChanged(turn.Task, string)         {}
-func (d *dialectV1) asking(bool)                           {}
+func (d *dialectV1) asking(string, int)                    {}
 
 func (d *dialectV1) submitted() {
 	d.prompts++
@@ -41,6 +62,7 @@ func (d *dialectV1) submitted() {
 }
 
 func (d *dialectV1) finished(sub *submission, stop turn.Stop, err error) {
+	d.yieldFloor()
 	if reason := stopReason(stop, err); reason != "" {
 		sub.request.Reply(encode(promptResultV1{StopReason: reason}))
 	} else {
@@ -54,7 +76,10 @@ func (d *dialectV1) finished(sub *submission, stop turn.Stop, err error) {
 
 func (d *dialectV1) show(target string, u turn.Update) {
 	// A client that knows no subagents sees their calls and notices among the session's own, and nothing else.
-	folded := u.Subagent != "" && target == d.id
+	folded := u.Subagent != "" && !d.conn.offers.subagents
+	if u.Subagent == "" && u.Delta.Text == "" && u.Output == nil {
+		d.yieldFloor()
+	}
 	switch {
 	case u.Card != nil:
 		d.showCard(target, *u.Card, folded)
@@ -63,12 +88,12 @@ func (d *dialectV1) show(target string, u turn.Update) {
 	case u.Notice != nil:
 		d.showNotice(target, *u.Notice)
 	case folded:
+	case u.Delta.Text != "" && target == d.id:
+		d.takeFloor(u)
 	case u.Delta.Text != "":
 		d.speak(target, u.MessageID, u.Delta)
 	case u.Message != nil && u.Message.Role == history.RoleAssistant:
 		d.speak(target, u.Message.ID, turn.Delta{Text: u.Message.Text()})
-	case u.Message != nil && u.Subagent != "": // the client has the user's own messages already
-		d.sendMessage(target, *u.Message)
 	case u.Plan != nil:
 		sendUpdate(d.view, target, planUpdateV1{Kind: "plan", Entries: planEntries(u.Plan)})
 	case u.Context != nil:
@@ -76,9 +101,26 @@ func (d *dialectV1) show(target string, u turn.Update) {
 	case u.Compaction != nil:
 		d.showCompaction(target, *u.Compaction)
 	case u.Child != nil && d.conn.offers.subagents:
-		d.sendChild(target, u.Child)
+		c := d.child(u.Child.ID)
+		d.sendChild(c, c.state())
 		d.linkChild(target, u.Child)
 	}
+}
+
+func (d *dialectV1) takeFloor(u turn.Update) {
+	if d.prompts > 1 && d.floor != "" && d.floor != u.MessageID {
+		d.waiting.add(u)
+		return
+	}
+	d.floor = u.MessageID
+	d.speak(d.id, u.MessageID, u.Delta)
+}
+
+func (d *dialectV1) yieldFloor() {
+	for _, u := range d.waiting.take() {
+		d.speak(d.id, u.MessageID, u.Delta)
+	}
+	d.floor = ""
 }
 
 // speak parts one message from the next with a blank line, for clients that run chunks together.

@@ -2,9 +2,11 @@ package acp_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,6 +42,7 @@ func TestV2HoldsPromptsAndCancelRefusesThoseNotYetInserted(t *testing.T) {
 	editor, s := open(t, retaining(model), v2)
 	first, held := s.Start("one"), s.Start("held")
 	model.AwaitStalled(t, 1)
+	s.AwaitUpdate("state_update", `"running"`)
 	from := len(editor.Wire())
 	s.Cancel()
 
@@ -135,4 +138,43 @@ func TestV2ShowsAnyOtherTaskAsACallAndCloseEndsItBeforeTheResponse(t *testing.T)
 	require.NoError(t, editor.HangUp())
 	names := outline(editor, 0)
 	assert.Equal(t, "response", names[len(names)-1])
+}
+
+func TestV2FailedSideQuestionIsANoticeAndLeavesTheTurnItsOwnEnding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, s := open(t, retaining(acptest.NewModel(acptest.Stall(nil), acptest.Fail(400, "no such model"))), v2)
+		main := s.Start("go")
+		synctest.Wait()
+		s.Start("/btw why?")
+		synctest.Wait()
+		s.Cancel()
+
+		assert.Equal(t, "cancelled", main.Wait())
+		s.AwaitUpdate("notice", "no such model")
+	})
+}
+
+func TestV2ShowsWhyACommandNeverStarted(t *testing.T) {
+	broken := performing{"run", func(*turn.Env) turn.Action {
+		return turn.Action{
+			Access: turn.Access{Effect: turn.EffectExecute, Target: "make"},
+			Run:    func(context.Context) (turn.Result, error) { return turn.Result{}, errors.New("there is no shell") },
+		}
+	}}
+	_, s := open(t, retaining(acptest.NewModel(acptest.Call("run", "{}")), broken), v2)
+	s.Prompt("go")
+	assert.Contains(t, s.ToolCalls()[0].Text, "there is no shell")
+}
+
+func TestV2ResumeDuringATurnInventsNoEndForACallYetToStart(t *testing.T) {
+	dir, model := t.TempDir(), acptest.NewModel(acptest.Reply(acptest.Call("edit", "{}"), acptest.Call("edit", "{}")))
+	editor := acptest.Connect(t, retaining(model, editing("a", "b")), &v2)
+	s := editor.NewSession(dir)
+	s.Start("go")
+	s.AwaitQuestion()
+
+	calls := editor.LoadSession(s.ID, dir).ToolCalls()
+
+	require.Len(t, calls, 1)
+	assert.Equal(t, "pending", calls[0].Status)
 }

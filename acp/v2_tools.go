@@ -11,10 +11,14 @@ import (
 
 // callV2 is a tool call that the client has been told of, until it ends.
 type callV2 struct {
+	owner    string
 	card     history.Card
 	terminal bool
 	child    string
 }
+
+// openTerminal is a terminal that has been announced, until it exits.
+type openTerminal struct{ owner, command string }
 
 // controls is what the client may do to a call or a terminal.
 type controls struct {
@@ -65,9 +69,12 @@ type permissionSubject struct {
 
 func (d *dialectV2) replay(card history.Card) {
 	call, live := d.calls[card.CallID]
-	if live {
+	switch {
+	case live:
 		card = call.card
-	} else {
+	case d.turns > 0 && card.Status == history.CallCancelled && card.Output == "":
+		return // the log has no result for it, and the running turn may yet start it
+	default:
 		call = &callV2{terminal: card.Command != ""}
 	}
 	if call.terminal {
@@ -84,17 +91,17 @@ func (d *dialectV2) replay(card history.Card) {
 func (d *dialectV2) showCard(target string, card history.Card) {
 	call, known := d.calls[card.CallID]
 	if !known {
-		call = &callV2{}
+		call = &callV2{owner: target}
 		d.calls[card.CallID] = call
 	}
 	call.card = card
 	if card.Status == history.CallRunning && card.Command != "" {
-		call.terminal, d.terminals[card.CallID] = true, target
+		call.terminal, d.terminals[card.CallID] = true, openTerminal{owner: target, command: card.Command}
 		sendUpdate(d.view, target, d.describeTerminal(card))
 	}
 	if card.Status.Final() {
 		delete(d.calls, card.CallID)
-		if !slices.ContainsFunc(d.background, func(task turn.Task) bool { return task.Terminal == card.CallID }) {
+		if !slices.ContainsFunc(d.tasks, func(task ownedTask) bool { return task.Terminal == card.CallID }) {
 			d.endTerminal(card.CallID, card.Exit)
 		}
 	}
@@ -112,6 +119,9 @@ func (c *callV2) describe(card history.Card) toolCall {
 	described.Kind, described.Capabilities = "tool_call_update", &controls{Cancel: markerIf(!card.Status.Final())}
 	if c.terminal {
 		described.Content = []toolContent{{Type: "terminal", TerminalID: card.CallID}}
+		if card.Status == history.CallFailed && card.Exit == nil { // it never ran, so the terminal can't say why
+			described.Content = append(described.Content, outputContent(card)...)
+		}
 		return described
 	}
 	if c.child != "" {
@@ -153,16 +163,16 @@ func (d *dialectV2) describeTerminal(card history.Card) terminalUpdate {
 func (d *dialectV2) showOutput(output turn.Output) {
 	if output.Exit != nil {
 		d.endTerminal(output.CallID, output.Exit)
-	} else if target, open := d.terminals[output.CallID]; open {
-		sendUpdate(d.view, target, terminalChunk{Kind: "terminal_output_chunk", ID: output.CallID, Data: []byte(output.Text)})
+	} else if terminal, open := d.terminals[output.CallID]; open {
+		sendUpdate(d.view, terminal.owner, terminalChunk{Kind: "terminal_output_chunk", ID: output.CallID, Data: []byte(output.Text)})
 	}
 }
 
 // endTerminal does nothing for a terminal that isn't open.
 func (d *dialectV2) endTerminal(id string, exit *history.Exit) {
-	if target, open := d.terminals[id]; open {
+	if terminal, open := d.terminals[id]; open {
 		delete(d.terminals, id)
-		sendUpdate(d.view, target, terminalUpdate{Kind: "terminal_update", ID: id, Exit: exitOf(exit), Capabilities: &controls{}})
+		sendUpdate(d.view, terminal.owner, terminalUpdate{Kind: "terminal_update", ID: id, Exit: exitOf(exit), Capabilities: &controls{}})
 	}
 }
 

@@ -3,7 +3,6 @@ package acp
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,12 +11,8 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const (
-	// announceDelay lets the editor register a session before it gets updates for it: Zed drops earlier ones.
-	announceDelay = 100 * time.Millisecond
-	// maxHeld bounds the updates that wait for the next turn. The oldest go first.
-	maxHeld = 512
-)
+// announceDelay lets the editor register a session before it gets updates for it: Zed drops earlier ones.
+const announceDelay = 100 * time.Millisecond
 
 // view is one session as its editor sees it. It implements [session.Client].
 // Everything about the session is sent under its lock, which keeps updates and responses in order.
@@ -30,9 +25,9 @@ type view struct {
 	id      string
 	// flowing is closed while updates and questions may be sent. Until then they wait.
 	flowing  chan struct{}
-	held     []turn.Update
+	held     backlog
 	detached bool
-	children []string // the subagents that are at work
+	children []*child // parents first
 	commands struct {
 		sent   json.RawMessage
 		prompt bool // they have been sent during a prompt
@@ -57,8 +52,10 @@ type dialect interface {
 	taskChanged(task turn.Task, result string)
 	// permission returns the params of a request for permission.
 	permission(target string, request turn.Permission) json.RawMessage
-	// asking reports that a call has begun or ceased to wait for the user.
-	asking(waiting bool)
+	// asking counts a question of a session or subagent in, and out again.
+	asking(owner string, change int)
+	// shows reports whether the client has a call that has not ended.
+	shows(callID string) bool
 }
 
 func newView(c *connection) *view {
@@ -66,10 +63,12 @@ func newView(c *connection) *view {
 	if c.version == 1 {
 		v.dialect = &dialectV1{view: v, calls: make(map[string]*callV1)}
 	} else {
-		v.dialect = &dialectV2{view: v, calls: make(map[string]*callV2), terminals: make(map[string]string)}
+		v.dialect = newDialectV2(v)
 	}
 	return v
 }
+
+func viewOf(s *session.Session) *view { return s.Client().(*view) }
 
 func (v *view) locked(f func()) {
 	v.mu.Lock()
@@ -97,11 +96,11 @@ func (v *view) attach(s *session.Session, request *Request, resumed, replay bool
 	if !resumed {
 		result.SessionID = v.id
 	}
+	v.commands.sent = nil
 	if v.conn.version == 1 {
-		result.Modes, v.commands.sent = modesOf(s.Engine().Settings().Mode), nil
-	} else {
-		result.Commands = commands
-		v.commands.sent, v.commands.prompt = encode(result.Commands), true
+		result.Modes = modesOf(s.Engine().Settings().Mode)
+	} else if list := encode(commands); len(encode(result))+len(list) <= frameBytes { // else they follow as an update
+		result.Commands, v.commands.sent, v.commands.prompt = commands, list, true
 	}
 	request.Reply(encode(result))
 	v.dialect.opened()
@@ -129,7 +128,13 @@ func (v *view) announce(ctx context.Context, resumed bool) {
 	}
 }
 
-func (v *view) detach() { v.locked(func() { v.detached = true }) }
+// detach silences the view for good, and lets the questions that wait find that out.
+func (v *view) detach() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.detached = true
+	v.flow()
+}
 
 func (v *view) replay(events []history.Event) {
 	for _, entry := range history.Transcript(events) {
@@ -156,33 +161,23 @@ func (v *view) Show(ctx context.Context, update turn.Update) {
 		v.deliver(update)
 		return
 	}
-	// What streams is stale by the next turn; a call's last card carries its output.
-	if update.MessageID == "" && update.Output == nil {
-		v.held = append(v.held[max(len(v.held)-maxHeld+1, 0):], update)
+	// Of text, only a subagent's in a session of its own still has a place in the next turn.
+	if update.MessageID == "" || update.Delta.Text != "" && v.target(update.Subagent) != v.id {
+		v.held.add(update)
+		v.held.trim(v.dialect.shows)
 	}
 }
 
 func (v *view) deliver(update turn.Update) {
-	if child := update.Child; child != nil && !child.Done {
-		v.children = append(v.children, child.ID)
-	} else if child != nil {
-		v.children = slices.DeleteFunc(v.children, func(id string) bool { return id == child.ID })
+	target := v.target(update.Subagent)
+	if update.Child != nil && v.conn.offers.subagents {
+		v.noteChild(target, *update.Child)
 	}
-	v.dialect.show(v.target(update.Subagent), update)
-}
-
-// target returns the session id that a subagent's messages bear.
-func (v *view) target(subagent string) string {
-	if subagent != "" && v.conn.offers.subagents {
-		return subagent
+	if update.Message != nil && update.Message.Role == history.RoleUser && target != v.id {
+		v.sendTask(v.child(target), *update.Message)
+		return
 	}
-	return v.id
-}
-
-func (v *view) hasChild(id string) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return slices.Contains(v.children, id)
+	v.dialect.show(target, update)
 }
 
 func (v *view) isFlowing() bool {
@@ -199,14 +194,17 @@ func (v *view) flow() {
 	if v.isFlowing() {
 		return
 	}
-	for _, update := range v.held {
+	for _, update := range v.held.take() {
 		v.deliver(update)
 	}
-	v.held = nil
 	close(v.flowing)
 }
 
-func (v *view) hold() { v.flowing = make(chan struct{}) }
+func (v *view) hold() {
+	if !v.detached {
+		v.flowing = make(chan struct{})
+	}
+}
 
 // Retitled implements [session.Client].
 func (v *view) Retitled(title string) {

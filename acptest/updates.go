@@ -1,6 +1,7 @@
 package acptest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,7 +92,10 @@ func (s *Session) Text() string { return s.joined("agent_message") }
 func (s *Session) Thoughts() string { return s.joined("agent_thought") }
 
 // UserText joins the user's messages that the agent has replayed or echoed.
-func (s *Session) UserText() string { return s.joined("user_message") }
+// In a subagent's session, its parent's messages take their place.
+func (s *Session) UserText() string {
+	return cmp.Or(s.joined("user_message"), s.joined("session_message"))
+}
 
 // joined folds the messages of a kind: a chunk appends, and a whole message replaces.
 func (s *Session) joined(kind string) string {
