@@ -113,6 +113,22 @@ func TestAnUntrustedCertificateIsNotRetried(t *testing.T) {
 	assert.Equal(t, turn.FailureFatal, apitest.Send(t, chat.New(model.Config{Name: "m", BaseURL: server.URL}), apitest.Hello()).Kind())
 }
 
+func TestHTTPSToAPlainServerIsExplainedAndNotRetried(t *testing.T) {
+	for _, greeting := range []string{"HTTP/1.1 400 Bad Request\r\n\r\n", "<!DOCTYPE HTML>"} {
+		server := httptest.NewUnstartedServer(http.NotFoundHandler())
+		server.Config.ConnState = func(connection net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				_, _ = io.WriteString(connection, greeting)
+			}
+		}
+		server.Start()
+		got := apitest.Send(t, chat.New(model.Config{Name: "m", BaseURL: "https://" + server.Listener.Addr().String()}), apitest.Hello())
+		server.Close()
+		require.Equal(t, turn.FailureFatal, got.Kind())
+		assert.Contains(t, got.Failure.Message, "start with http://")
+	}
+}
+
 func TestModelsShareAConnectionUnlessTheServerIsKnownToDropIt(t *testing.T) {
 	for software, want := range map[string]int{"other": 1, "llama.cpp": 3} {
 		var peers sync.Map
