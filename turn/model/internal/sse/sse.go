@@ -24,15 +24,18 @@ type Event struct {
 // Reader splits a stream into events.
 type Reader struct {
 	lines   *bufio.Scanner
+	limit   int
 	data    []byte
 	started bool
 	afterCR bool
 }
 
 // NewReader returns a reader of stream.
-func NewReader(stream io.Reader) *Reader {
-	r := &Reader{lines: bufio.NewScanner(stream)}
-	r.lines.Buffer(make([]byte, 16<<10), maxEventSize)
+func NewReader(stream io.Reader) *Reader { return newReader(stream, maxEventSize) }
+
+func newReader(stream io.Reader, limit int) *Reader {
+	r := &Reader{lines: bufio.NewScanner(stream), limit: limit}
+	r.lines.Buffer(make([]byte, 16<<10), limit)
 	r.lines.Split(r.splitLine)
 	return r
 }
@@ -63,7 +66,7 @@ func (r *Reader) Next() (Event, error) {
 			isError = true
 			fallthrough
 		case "data":
-			if len(r.data)+len(value) > maxEventSize {
+			if len(r.data)+len(value) > r.limit {
 				return Event{}, ErrTooLarge
 			}
 			r.data = append(append(r.data, value...), '\n')

@@ -48,9 +48,12 @@ func TestALongLineIsReadWhole(t *testing.T) {
 	assert.Equal(t, []string{long}, readAll(t, strings.NewReader("data: "+long+"\n\n")))
 }
 
-func TestAnEndlessLineIsRefused(t *testing.T) {
-	_, err := NewReader(strings.NewReader(strings.Repeat("x", maxEventSize+1))).Next()
-	assert.ErrorIs(t, err, ErrTooLarge)
+func TestAnEndlessLineOrEventIsRefused(t *testing.T) {
+	const limit = 32 << 10
+	for _, piece := range []string{"x", "data: x\n"} {
+		_, err := newReader(strings.NewReader(strings.Repeat(piece, limit+1)), limit).Next()
+		assert.ErrorIs(t, err, ErrTooLarge, piece)
+	}
 }
 
 func TestABrokenConnectionDeliversNoHalfEvent(t *testing.T) {
