@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,11 +94,12 @@ func (c *Catalog) List(ctx context.Context) ([]turn.ModelInfo, error) {
 	}
 	named := len(models)
 	listed, err := c.fetch(ctx, main)
+	for i, info := range models {
+		models[i] = completed(info, listed)
+	}
 	for _, info := range listed {
-		if i := index(models[:named], info); i < 0 {
+		if index(models[:named], info) < 0 {
 			models = append(models, info)
-		} else {
-			models[i] = completed(models[i], info)
 		}
 	}
 	return models, err
@@ -108,12 +110,17 @@ func index(models []turn.ModelInfo, wanted turn.ModelInfo) int {
 }
 
 // completed fills in from the provider's list what the settings leave open.
-func completed(set, listed turn.ModelInfo) turn.ModelInfo {
-	if set.ContextWindow == 0 {
-		set.ContextWindow = listed.ContextWindow
+// An alias that isn't listed, such as claude-haiku-4-5, goes by its dated snapshot.
+func completed(set turn.ModelInfo, listed []turn.ModelInfo) turn.ModelInfo {
+	i := index(listed, set)
+	if i < 0 {
+		i = slices.IndexFunc(listed, func(m turn.ModelInfo) bool {
+			date, dated := strings.CutPrefix(m.ID(), set.ID()+"-20")
+			return dated && strings.Trim(date, "-0123456789") == ""
+		})
 	}
-	if set.Price == nil {
-		set.Price = listed.Price
+	if i >= 0 {
+		set.ContextWindow, set.Price = cmp.Or(set.ContextWindow, listed[i].ContextWindow), cmp.Or(set.Price, listed[i].Price)
 	}
 	return set
 }

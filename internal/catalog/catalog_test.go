@@ -18,10 +18,11 @@ import (
 	"github.com/acpagent/acp-agent/turn/model"
 )
 
-// provider takes delay to list two models, or to fail.
+// provider takes delay to list two models and any more, or to fail.
 type provider struct {
 	delay time.Duration
 	err   error
+	more  []turn.ModelInfo
 	lists atomic.Int32
 }
 
@@ -45,7 +46,7 @@ func (c *fakeClient) List(ctx context.Context) ([]turn.ModelInfo, error) {
 	if c.from.err != nil {
 		return nil, c.from.err
 	}
-	return []turn.ModelInfo{{Provider: "anthropic", Name: "listed"}, {Provider: "anthropic", Name: "main", ContextWindow: 7}}, nil
+	return append([]turn.ModelInfo{{Provider: "anthropic", Name: "listed"}, {Provider: "anthropic", Name: "main", ContextWindow: 7}}, c.from.more...), nil
 }
 
 func newCatalog(t *testing.T, from *provider) *catalog.Catalog {
@@ -80,6 +81,14 @@ func TestManySessionsShareOneFetch(t *testing.T) {
 		sessions.Wait()
 		assert.EqualValues(t, 1, from.lists.Load())
 	})
+}
+
+func TestAnAliasHasTheWindowOfItsDatedSnapshot(t *testing.T) {
+	listed, err := newCatalog(t, &provider{more: []turn.ModelInfo{
+		{Provider: "anthropic", Name: "extra-20b", ContextWindow: 1}, {Provider: "anthropic", Name: "extra-20251001", ContextWindow: 9},
+	}}).List(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, turn.ModelInfo{Provider: "anthropic", Name: "extra", ContextWindow: 9}, listed[1])
 }
 
 func TestAFailedFetchKeepsTheNamedModelsAndIsTriedAgainLater(t *testing.T) {
