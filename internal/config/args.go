@@ -122,7 +122,8 @@ func unknownFlag(name string, known []Option) error {
 	for i, option := range known {
 		names[i] = "--" + option.Name
 	}
-	return fmt.Errorf("unknown flag --%s%s", shown(name), Suggest(name, names))
+	dashes := "--"[:min(len(name), 2)] // a single letter has one
+	return fmt.Errorf("unknown flag %s%s%s", dashes, shown(name), Suggest(name, names))
 }
 
 // shown cuts a wrong name that is longer than any right one, since it may be a key.

@@ -176,6 +176,7 @@ func TestAFaultIsNamedAndNoValueIsQuoted(t *testing.T) {
 		{"[[hooks]]\nevent = 'before_tool'\ncommand = 'x'\ntool = '['", "", "a tool's name or a pattern"},
 		{"", "ACP_AGENT_MDOEL=x", "did you mean ACP_AGENT_MODEL?"},
 		{"", "ACP_AGENT_RETAIN_HISTORY=" + canary, "ACP_AGENT_RETAIN_HISTORY must be true or false"},
+		{"", "-p x", "unknown flag -p"},
 		{"", "--mdoel x", "unknown flag --mdoel; did you mean --model?"},
 		{"", "--api-key " + canary, "set ACP_AGENT_API_KEY"},
 		{"", "--token=" + canary, "set ACP_AGENT_TOKEN"},

@@ -38,5 +38,5 @@ func TestTheListShowsEnoughOfEachID(t *testing.T) {
 func TestAnUnreportedCountIsNotShownAsZero(t *testing.T) {
 	text := report.Runs(history.Runs([]history.Event{{Run: "r", Receipt: &history.Receipt{CallID: "c", Role: "agent.main"}}}, false))
 	assert.Regexp(t, `agent.main .*unknown +\? +\? +\?`, text)
-	assert.Regexp(t, `total +1 +0\+`, text)
+	assert.Regexp(t, `total +1 +0\+ +\? +0\+`, text)
 }

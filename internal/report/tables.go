@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -97,6 +98,7 @@ func Runs(runs []history.Run) string {
 const incomplete = "incomplete"
 
 func add(total *history.Run, run history.Run) {
+	total.Receipts = append(total.Receipts, run.Receipts...)
 	total.ProviderCalls += run.ProviderCalls
 	total.InputTokens += run.InputTokens
 	total.CacheReadTokens += run.CacheReadTokens
@@ -117,9 +119,13 @@ func totalsRow(started, origin, status, took string, run history.Run) []string {
 	if run.UsageStatus == incomplete {
 		more = "+"
 	}
+	cached := strconv.Itoa(run.CacheReadTokens)
+	if len(run.Receipts) > 0 && !slices.ContainsFunc(run.Receipts, func(call history.Attempt) bool { return call.CacheReadTokens != nil }) {
+		cached = count(nil)
+	}
 	return []string{
 		started, origin, status, strconv.Itoa(run.ProviderCalls), strconv.Itoa(run.InputTokens) + more,
-		strconv.Itoa(run.CacheReadTokens), strconv.Itoa(run.OutputTokens) + more, took, cost(run.Cost),
+		cached, strconv.Itoa(run.OutputTokens) + more, took, cost(run.Cost),
 	}
 }
 
