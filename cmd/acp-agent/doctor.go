@@ -111,7 +111,11 @@ func (c *checkup) checkKey() finding {
 func (c *checkup) checkModels(ctx context.Context) {
 	models := catalog.New(c.settings, newClient)
 	main, err := models.Main()
-	c.report(ctx, "model", c.checkModel(ctx, main, err))
+	answer := c.checkModel(ctx, main, err)
+	c.report(ctx, "model", answer)
+	if answer.grade == passed {
+		c.report(ctx, "window", checkWindow(ctx, models, main))
+	}
 	for _, other := range [][2]string{{"fallback", c.settings.FallbackModel}, {"review", c.settings.ReviewModel}} {
 		if other[1] != "" {
 			client, err := models.Find(other[1])
@@ -154,11 +158,27 @@ func (c *checkup) checkModel(ctx context.Context, client catalog.Client, err err
 	return result
 }
 
+func checkWindow(ctx context.Context, models *catalog.Catalog, main catalog.Client) finding {
+	window := main.Info().ContextWindow
+	if window == 0 {
+		listed, _ := models.List(ctx) // the main model comes first, even if the provider has no list
+		window = listed[0].ContextWindow
+	}
+	if window == 0 {
+		return finding{warned, "not known, so the editor shows no meter, and compaction waits for an overflow error",
+			"Set context_window to the model's, in tokens."}
+	}
+	return finding{passed, fmt.Sprintf("%d tokens", window), ""}
+}
+
 func (c *checkup) checkStore(ctx context.Context) finding {
 	s := c.settings
 	place, remedy := "SQLite in "+s.DataDir, "Mend that directory, or set data_dir to another."
 	if s.Store != "" {
 		place, remedy = "PostgreSQL", "Check the URL in store, and that the database is up."
+	}
+	if s.Store == "" && s.DataDir == "" {
+		return finding{warned, "there is no data directory, so nothing can be saved", "Set HOME, or data_dir."}
 	}
 	if s.Store != "" && c.offline {
 		return finding{skipped, "PostgreSQL was not called", ""}

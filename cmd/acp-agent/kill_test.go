@@ -18,12 +18,14 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
+var promptName = regexp.MustCompile(`(task|check)-\d+;`)
+
 // worker answers "task-N;" with three tool calls in two steps and then "done-N;", and "check-N;" at once.
 func worker(request turn.Request) acptest.Step {
 	var prompt string
 	steps := 0
 	for _, message := range request.Messages {
-		if found := regexp.MustCompile(`(task|check)-\d+;`).FindAllString(message.Text(), -1); message.Role == history.RoleUser && found != nil {
+		if found := promptName.FindAllString(message.Text(), -1); message.Role == history.RoleUser && found != nil {
 			prompt, steps = found[len(found)-1], 0
 		} else if message.Role == history.RoleAssistant {
 			steps++
@@ -41,8 +43,17 @@ func worker(request turn.Request) acptest.Step {
 
 func TestAKillAtAnyMomentLosesNoFinishedTurn(t *testing.T) {
 	t.Parallel()
-	const kills, killsPerSession, linesPerTurn, callsPerTurn = 100, 20, 26, 3
-	random := rand.New(rand.NewPCG(2026, 3))
+	const kills, lanes = 100, 2
+	for lane := range uint64(lanes) {
+		t.Run(fmt.Sprint("seed ", lane), func(t *testing.T) {
+			t.Parallel()
+			killRepeatedly(t, kills/lanes, rand.New(rand.NewPCG(2026, lane)))
+		})
+	}
+}
+
+func killRepeatedly(t *testing.T, kills int, random *rand.Rand) {
+	const killsPerSession, linesPerTurn, callsPerTurn = 10, 26, 3
 	w := configured(t)
 	w.model.SetDefault(acptest.Func(worker))
 	var id string
@@ -60,11 +71,12 @@ func TestAKillAtAnyMomentLosesNoFinishedTurn(t *testing.T) {
 		replayed := session.UserText() + session.Text()
 		check := fmt.Sprintf("check-%d;", n)
 		require.Equal(t, "end_turn", session.Prompt(check))
+		body := w.lastBody()
 		for _, prompt := range finished {
 			require.Equal(t, 2, strings.Count(replayed, prompt), "the replay of %s and its answer", prompt)
-			require.Contains(t, w.lastBody(), "done-"+prompt)
+			require.Contains(t, body, "done-"+prompt)
 		}
-		require.Equal(t, strings.Count(w.lastBody(), `"role":"tool"`), strings.Count(w.lastBody(), `"arguments":`), "every call has its result")
+		require.Equal(t, strings.Count(body, `"role":"tool"`), strings.Count(body, `"arguments":`), "every call has its result")
 		finished = append(finished, check)
 		return editor, session
 	}

@@ -110,7 +110,10 @@ func (w *world) start(stdin string, args ...string) (*exec.Cmd, func() result) {
 	w.t.Helper()
 	var stdout, stderr strings.Builder
 	cmd := w.command(args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if stdin != "" {
+		cmd.Stdin = strings.NewReader(stdin)
+	}
 	require.NoError(w.t, cmd.Start())
 	return cmd, func() result {
 		_ = cmd.Wait()

@@ -108,12 +108,21 @@ func (a *app) readPrompt(ctx context.Context) (string, error) {
 			return "", err
 		}
 		words = words[:last]
+	} else if last >= 0 && isRedirected(a.stdin) {
+		// To read it unasked would hang wherever a caller leaves a pipe open.
+		a.notef(`stdin is not read. To add it to the prompt, end the command with "-".`)
 	}
 	text := strings.TrimSpace(strings.Join(words, " ") + "\n\n" + strings.TrimPrefix(piped, "\ufeff"))
 	if text == "" {
 		return "", usageErrorf(`run needs a prompt: acp-agent run "Fix the failing test", or "-" for the text on stdin`)
 	}
 	return text, nil
+}
+
+// isRedirected reports whether input comes from a pipe, or from a file that has something in it.
+func isRedirected(input *os.File) bool {
+	info, err := input.Stat()
+	return err == nil && (info.Mode()&os.ModeNamedPipe != 0 || info.Mode().IsRegular() && info.Size() > 0)
 }
 
 // readAll leaves its read to end with the process if ctx ends first.

@@ -26,6 +26,7 @@ type runResult struct {
 }
 
 func TestHelpAndVersion(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	overview := w.cli(0, "--help").stdout
 	assert.Contains(t, overview, "--max-run-tokens N")
@@ -41,6 +42,7 @@ func TestHelpAndVersion(t *testing.T) {
 }
 
 func TestABadCommandLineExitsWith2(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	for line, want := range map[string]string{
 		"docter":                         "did you mean doctor?",
@@ -71,6 +73,7 @@ func TestABadCommandLineExitsWith2(t *testing.T) {
 }
 
 func TestRunStreamsTheAnswerAndDisarmsControlCharacters(t *testing.T) {
+	t.Parallel()
 	w := configured(t, acptest.Reply(acptest.Say("Looking."), shell(`printf '\a\033[2Jout-%s' 42`)), acptest.Say("a\x1b]0;title", "\x07b"))
 	got := w.cli(0, "run", "what", "now", "--mode", "unrestricted")
 	assert.Equal(t, "Looking.\n"+`a\x1b]0;title\x07b`+"\n", got.stdout)
@@ -81,12 +84,22 @@ func TestRunStreamsTheAnswerAndDisarmsControlCharacters(t *testing.T) {
 }
 
 func TestRunAddsStdinToThePrompt(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	w.feed(0, "\ufeffthe diff\n", "run", "Review", "-")
 	assert.Contains(t, w.lastBody(), `Review\n\nthe diff`)
 }
 
+func TestRunSaysWhenItLeavesAPipeUnread(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	assert.Contains(t, w.feed(0, "the diff\n", "run", "Review").stderr, `end the command with "-"`)
+	assert.NotContains(t, w.lastBody(), "the diff")
+	assert.Empty(t, w.cli(0, "run", "Review").stderr)
+}
+
 func TestRunRefusesWithoutATerminal(t *testing.T) {
+	t.Parallel()
 	w := configured(t, shell("touch made"))
 	got := w.feed(4, "y\n", "run", "go")
 	assert.Contains(t, got.stderr, "touch made")
@@ -100,6 +113,7 @@ func TestRunRefusesWithoutATerminal(t *testing.T) {
 }
 
 func TestRunsExitCodeAndJSONTellHowTheTurnEnded(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		step       acptest.Step
 		code       int
@@ -124,6 +138,7 @@ func TestRunsExitCodeAndJSONTellHowTheTurnEnded(t *testing.T) {
 }
 
 func TestRunResumesInTheSessionsDirectory(t *testing.T) {
+	t.Parallel()
 	w := configured(t, acptest.Reply(acptest.Say("First."), acptest.Call("glob", `{"pattern":"*"}`)), acptest.Say("Second."))
 	first := decode[runResult](t, w.cli(0, "run", "--retain-history", "--json", "canary-question").stdout)
 	assert.Equal(t, []string{"First.", "Second."}, first.Messages)
@@ -140,6 +155,7 @@ func TestRunResumesInTheSessionsDirectory(t *testing.T) {
 }
 
 func TestAFlagBeatsTheModeThatWasPickedInAResumedSession(t *testing.T) {
+	t.Parallel()
 	w := configured(t, shell("touch first"), acptest.Say("ok"), shell("touch second"))
 	editor := w.launch("--retain-history")
 	session := editor.NewSession(w.work)
@@ -151,6 +167,7 @@ func TestAFlagBeatsTheModeThatWasPickedInAResumedSession(t *testing.T) {
 }
 
 func TestAnInterruptCancelsTheRun(t *testing.T) {
+	t.Parallel()
 	w := configured(t, acptest.Reply(acptest.Say("Well"), acptest.Stall(nil)))
 	cmd, wait := w.start("", "run", "--retain-history", "--json", "go")
 	w.model.AwaitStalled(t, 1)
@@ -163,6 +180,7 @@ func TestAnInterruptCancelsTheRun(t *testing.T) {
 }
 
 func TestTheDemoFixesItsCheckWhateverTheUsersSettings(t *testing.T) {
+	t.Parallel()
 	w, temp := configured(t), t.TempDir()
 	w.configure("this is not TOML")
 	w.env = append(w.env, "ACP_AGENT_MODE=plan", "TMPDIR="+temp)

@@ -39,6 +39,7 @@ func (w *world) storedIDs(args ...string) (ids []string) {
 }
 
 func TestLookingAtAnEmptyStoreCreatesNothing(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	assert.Contains(t, w.cli(0, "sessions").stderr, "--retain-history")
 	assert.Equal(t, "[]\n", w.cli(0, "sessions", "list", "--json").stdout)
@@ -47,6 +48,7 @@ func TestLookingAtAnEmptyStoreCreatesNothing(t *testing.T) {
 }
 
 func TestASessionIsListedShownSearchedAndExported(t *testing.T) {
+	t.Parallel()
 	w := configured(t,
 		acptest.Reply(acptest.Think("pondering"), shell("echo Needle-$((6*7))"), acptest.Usage(100, 10)),
 		acptest.Reply(acptest.Say("All \x1b[2Jdone."), acptest.Usage(200, 20)))
@@ -77,6 +79,7 @@ func TestASessionIsListedShownSearchedAndExported(t *testing.T) {
 }
 
 func TestAPrefixMustBeUnique(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for _, id := range []string{"ab", "abc1", "abc2"} {
 		w.store(id, "prompt of "+id, 0)
@@ -90,6 +93,7 @@ func TestAPrefixMustBeUnique(t *testing.T) {
 }
 
 func TestPruneDeletesTheOldAndReportsTheOpen(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	w.store("new", "a", 29)
 	w.store("old", "b", 31)
@@ -108,6 +112,7 @@ func TestPruneDeletesTheOldAndReportsTheOpen(t *testing.T) {
 }
 
 func TestARunIsRunningOnlyWhileItsAgentLives(t *testing.T) {
+	t.Parallel()
 	w := configured(t, acptest.Stall(nil))
 	editor := w.launch("--retain-history")
 	session := editor.NewSession(w.work)
@@ -123,6 +128,7 @@ func TestARunIsRunningOnlyWhileItsAgentLives(t *testing.T) {
 }
 
 func TestADamagedSessionIsShownAndReported(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.store("hurt", "still here", 0)
 	database, err := sql.Open("sqlite", filepath.Join(w.dataDir(), "history.db"))

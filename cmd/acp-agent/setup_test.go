@@ -48,6 +48,7 @@ func (w *world) savedConfig() string {
 }
 
 func TestSetupLeadsToAWorkingAgent(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.configure("# mine\nmode = 'plan'\n")
 	address := w.provider("big-a", "big-b")
@@ -67,6 +68,7 @@ func TestSetupLeadsToAWorkingAgent(t *testing.T) {
 }
 
 func TestSetupSavesAFailingModelOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.model.SetDefault(acptest.Fail(404, "no such model"))
 	answers := "openai-compatible\n" + w.provider() + "\n" + testKey + "\nmine\n"
@@ -78,6 +80,7 @@ func TestSetupSavesAFailingModelOnlyOnRequest(t *testing.T) {
 }
 
 func TestThePickerHasTheProvidersModelsAndTheFiles(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.configure("base_url = %q\napi_key = %q\nmodel = 'first'\nmodels = ['mine']", w.provider("listed"), testKey)
 	session := w.launch().NewSession(w.work)
@@ -88,6 +91,7 @@ func TestThePickerHasTheProvidersModelsAndTheFiles(t *testing.T) {
 }
 
 func TestDoctorPassesAHealthySetupAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	assert.Contains(t, w.cli(0, "doctor", "--offline").stdout, "was not called")
 	assert.Empty(t, w.model.Requests())
@@ -97,7 +101,26 @@ func TestDoctorPassesAHealthySetupAndLeavesNothing(t *testing.T) {
 	assert.Empty(t, filesIn(t, w.home))
 }
 
+func TestDoctorSaysWhetherTheWindowIsKnown(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	assert.Regexp(t, `warn +window .*\n +Set context_window`, w.cli(0, "doctor").stdout)
+	assert.Regexp(t, `ok +window +64000 tokens`, w.cli(0, "doctor", "--context-window", "64k").stdout)
+
+	w = newWorld(t)
+	w.configure("base_url = %q\napi_key = %q\nmodel = 'gpt-5'", w.provider("gpt-5"), testKey)
+	assert.Regexp(t, `ok +window +272000 tokens`, w.cli(0, "doctor").stdout)
+}
+
+func TestDoctorSaysWhatIsLostWithoutAHome(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	w.env = append(w.env, "HOME=", "XDG_CONFIG_HOME=", "XDG_DATA_HOME=")
+	assert.Regexp(t, `(?s)warn +config .*no home.*warn +store +there is no data directory`, w.cli(0, "doctor", "--offline").stdout)
+}
+
 func TestDoctorSaysHowToMendEachFault(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, acptest.Fail(404, "no such model"))
 	assert.Regexp(t, `FAIL +key .*acp-agent setup`, w.cli(1, "doctor").stdout)
 

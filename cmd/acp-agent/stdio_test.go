@@ -37,6 +37,7 @@ func startCommand(w *world, editor *acptest.Editor) (awaitEnd func()) {
 }
 
 func TestASignalEndsTheAgentAndItsCommandsWithSuccess(t *testing.T) {
+	t.Parallel()
 	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(sent.String(), func(t *testing.T) {
 			if sent == syscall.SIGHUP && signal.Ignored(sent) {
@@ -53,6 +54,7 @@ func TestASignalEndsTheAgentAndItsCommandsWithSuccess(t *testing.T) {
 }
 
 func TestKillingTheAgentsGroupEndsItsCommands(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	editor := w.launch()
 	awaitEnd := startCommand(w, editor)
@@ -62,6 +64,7 @@ func TestKillingTheAgentsGroupEndsItsCommands(t *testing.T) {
 }
 
 func TestABrokenPipeEndsTheAgentWithSuccess(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	editor := w.launch()
 	awaitEnd := startCommand(w, editor)
@@ -91,6 +94,7 @@ func TestASignalEndsTheAgentWhileItsOutputIsBlocked(t *testing.T) {
 }
 
 func TestStdoutHasOnlyTheProtocolAndNothingIsLeftOnDisk(t *testing.T) {
+	t.Parallel()
 	w := configured(t, shell("echo noise; echo more >&2; env"), acptest.Say("canary-answer"))
 	w.configure("[[hooks]]\nevent = 'before_prompt'\ncommand = 'echo hook-noise; echo more >&2'")
 	before := filesIn(t, w.home)
@@ -111,6 +115,7 @@ func TestStdoutHasOnlyTheProtocolAndNothingIsLeftOnDisk(t *testing.T) {
 }
 
 func TestTheFirstRequestIsUnder10KBWithEveryTool(t *testing.T) {
+	t.Parallel()
 	for provider, path := range map[string]string{"openai-compatible": "/v1", "openai": "/v1", "anthropic": "", "gemini": ""} {
 		w := configured(t)
 		w.cli(0, "run", "--provider", provider, "--base-url", w.url+path, "hi")
@@ -136,6 +141,7 @@ func refusal(w *world, editor *acptest.Editor) *acptest.Error {
 }
 
 func TestABadCommandLineIsTheErrorOfANewSession(t *testing.T) {
+	t.Parallel()
 	for want, args := range map[string][]string{
 		"did you mean --retain-history?": {"--retain-histroy"},
 		"--mode must be one of":          {"--mode", "bold"},
@@ -153,6 +159,7 @@ func TestABadCommandLineIsTheErrorOfANewSession(t *testing.T) {
 }
 
 func TestTheConfigFileCanBeMendedWhileTheAgentRuns(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	editor := w.launch()
 	missing := refusal(w, editor)
@@ -176,6 +183,7 @@ func TestTheConfigFileCanBeMendedWhileTheAgentRuns(t *testing.T) {
 }
 
 func TestANewKeyAppliesAfterARefusal(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, acptest.Fail(401, "bad key"))
 	w.configure("base_url = %q\nmodel = 'm'\napi_key = 'old'", w.url+"/v1")
 	session := w.launch().NewSession(w.work)
@@ -186,6 +194,7 @@ func TestANewKeyAppliesAfterARefusal(t *testing.T) {
 }
 
 func TestSessionsShareWhatTheirModelHasLearned(t *testing.T) {
+	t.Parallel()
 	w := configured(t, acptest.Fail(400, "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."))
 	editor := w.launch("--max-output-tokens", "99")
 	editor.NewSession(w.work).Prompt("hi")
@@ -195,6 +204,7 @@ func TestSessionsShareWhatTheirModelHasLearned(t *testing.T) {
 }
 
 func TestAFallbackOfAnotherProviderGetsItsOwnKey(t *testing.T) {
+	t.Parallel()
 	w := configured(t, acptest.Fail(503, "overloaded"))
 	spare := acptest.NewModel(acptest.Say("from the spare"))
 	w.configure("headers = { X-Team = 't' }\nfallback_model = 'anthropic/spare'\n[providers.anthropic]\nbase_url = %q\napi_key = 'spare-key'", spare.Serve(t))
@@ -209,6 +219,7 @@ func TestAFallbackOfAnotherProviderGetsItsOwnKey(t *testing.T) {
 }
 
 func TestTheConfigFileIsProtectedEvenWhenUnrestricted(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	w.configure("mode = 'unrestricted'")
 	w.model.Add(acptest.Call("read_file", fmt.Sprintf(`{"path":%q}`, w.configFile())))
@@ -218,6 +229,7 @@ func TestTheConfigFileIsProtectedEvenWhenUnrestricted(t *testing.T) {
 }
 
 func TestASandboxedCommandCannotReachTheConfigFileInsideItsProject(t *testing.T) {
+	t.Parallel()
 	w := configured(t)
 	if strings.Contains(w.cli(0, "doctor", "--offline").stdout, "not available") {
 		t.Skip("no sandbox here")
@@ -236,6 +248,7 @@ func TestASandboxedCommandCannotReachTheConfigFileInsideItsProject(t *testing.T)
 }
 
 func TestServeAndConnect(t *testing.T) {
+	t.Parallel()
 	const token = "0123456789abcdef0123456789abcdef"
 	for _, listen := range []string{"unix:acp.sock", "ws://127.0.0.1:0/acp"} {
 		w := configured(t, acptest.Say("from afar"))

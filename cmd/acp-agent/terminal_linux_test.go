@@ -84,6 +84,7 @@ func (term *terminal) exitCode() int {
 }
 
 func TestRunAsksOnTheTerminalWithTheDiffOrTheCommand(t *testing.T) {
+	t.Parallel()
 	for _, stdin := range []string{"", "a piped prompt"} {
 		w := configured(t, acptest.Call("write_file", `{"path":"a.txt","content":"new line\n"}`), shell("true\ntouch refused"), acptest.Say("The end."))
 		term := w.onTerminal(stdin, "run", map[bool]string{true: "go", false: "-"}[stdin == ""])
@@ -99,6 +100,7 @@ func TestRunAsksOnTheTerminalWithTheDiffOrTheCommand(t *testing.T) {
 }
 
 func TestALineTypedAheadAnswersNoQuestion(t *testing.T) {
+	t.Parallel()
 	typed := make(chan struct{})
 	w := configured(t, acptest.Reply(acptest.Say("Wait"), acptest.Stall(typed), shell("touch made")))
 	term := w.onTerminal("", "run", "go")
@@ -111,6 +113,7 @@ func TestALineTypedAheadAnswersNoQuestion(t *testing.T) {
 }
 
 func TestCtrlCCancelsAnOpenQuestion(t *testing.T) {
+	t.Parallel()
 	w := configured(t, shell("touch made"))
 	term := w.onTerminal("", "run", "go")
 	term.answer("Allow?", "\x03")
@@ -119,6 +122,7 @@ func TestCtrlCCancelsAnOpenQuestion(t *testing.T) {
 }
 
 func TestSetupDoesNotEchoTheKeyAndRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for _, keys := range []string{"\x03", testKey + "\n"} {
 		term := w.onTerminal("", "setup")
