@@ -33,18 +33,9 @@ func rewritesPast(e Event) bool {
 }
 
 func project(events []Event) *conversation {
-	c := &conversation{usedIDs: make(map[string]bool), leftOut: make(map[string]bool)}
-	undone := undoneRuns(events)
-	for run := range undone {
-		c.leftOut[run] = true
-	}
-	for _, e := range events {
-		if e.Retract != "" {
-			c.leftOut[e.Retract] = true
-		}
-	}
+	c := &conversation{usedIDs: make(map[string]bool), leftOut: leftOutRuns(events)}
 	var through int64
-	if e := currentCompaction(events, undone); e != nil {
+	if e := currentCompaction(events, c.leftOut); e != nil {
 		through = e.Compaction.Through
 		summary := UserMessage(summaryPreface + e.Compaction.Summary)
 		summary.Seq = through
@@ -62,15 +53,28 @@ func project(events []Event) *conversation {
 	return c
 }
 
-// currentCompaction finds the last compaction that covers no run which has been undone or redone since.
-func currentCompaction(events []Event, undone map[string]int64) *Event {
+func leftOutRuns(events []Event) map[string]bool {
+	leftOut := make(map[string]bool)
+	for run := range undoneRuns(events) {
+		leftOut[run] = true
+	}
+	for _, e := range events {
+		if e.Retract != "" {
+			leftOut[e.Retract] = true
+		}
+	}
+	return leftOut
+}
+
+// currentCompaction finds the last compaction that covers no run which has been undone, redone or retracted since.
+func currentCompaction(events []Event, leftOut map[string]bool) *Event {
 	for i, e := range slices.Backward(events) {
 		if e.Compaction == nil {
 			continue
 		}
-		undoneThen := undoneRuns(events[:i])
+		leftOutThen := leftOutRuns(events[:i])
 		void := slices.ContainsFunc(events[:i], func(covered Event) bool {
-			return covered.Message != nil && covered.Seq <= e.Compaction.Through && (undone[covered.Run] == 0) != (undoneThen[covered.Run] == 0)
+			return covered.Message != nil && covered.Seq <= e.Compaction.Through && leftOut[covered.Run] != leftOutThen[covered.Run]
 		})
 		if !void {
 			return &events[i]

@@ -7,4 +7,7 @@
 //
 // Events are immutable once appended: nothing that they point to may be changed.
 // Their JSON form is the stored format, so a field may be added but never renamed.
+//
+// Later versions may add fields to structs and values to sets of constants, so name
+// the fields in a literal and give a switch a default. [Store] and [Writer] never gain a method.
 package history

@@ -70,7 +70,14 @@ type Plan struct {
 	Steps []PlanStep `json:"steps"`
 }
 
-// PlanStep is one entry of a [Plan]. Status is "pending", "in_progress" or "completed".
+// The values of a [PlanStep]'s Status.
+const (
+	StepPending    = "pending"
+	StepInProgress = "in_progress"
+	StepCompleted  = "completed"
+)
+
+// PlanStep is one entry of a [Plan].
 type PlanStep struct {
 	Text   string `json:"text"`
 	Status string `json:"status"`

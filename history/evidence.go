@@ -13,11 +13,11 @@ import (
 // session, so that a short prompt can't be confirmed by guessing.
 type Evidence struct {
 	// Call numbers the attempts of a run from 1.
-	Call         int            `json:"call"`
-	Capability   *Capability    `json:"capability,omitempty"`
-	Presentation *Presentation  `json:"presentation,omitempty"`
-	Input        *Input         `json:"input,omitempty"`
-	Usage        *UsageEvidence `json:"usage,omitempty"`
+	Call         int                   `json:"call"`
+	Capability   *CapabilityEvidence   `json:"capability,omitempty"`
+	Presentation *PresentationEvidence `json:"presentation,omitempty"`
+	Input        *InputEvidence        `json:"input,omitempty"`
+	Usage        *UsageEvidence        `json:"usage,omitempty"`
 	// Basis is the Digest of the evidence that this rests on:
 	// the capability for an input, and the input for a presentation or a usage.
 	Basis string `json:"basis,omitempty"`
@@ -25,8 +25,8 @@ type Evidence struct {
 	Digest string `json:"digest"`
 }
 
-// Capability is what a run may do. It is emitted again only when it changes.
-type Capability struct {
+// CapabilityEvidence is what a run may do. It is emitted again only when it changes.
+type CapabilityEvidence struct {
 	Tools       int    `json:"tools"`
 	ToolsDigest string `json:"tools_digest"`
 	Mode        string `json:"mode"`
@@ -36,16 +36,16 @@ type Capability struct {
 	Guarded     bool   `json:"guarded"`
 }
 
-// Presentation is the tools that one call was shown.
-type Presentation struct {
+// PresentationEvidence is the tools that one call was shown.
+type PresentationEvidence struct {
 	Role            string `json:"role"`
 	Tools           int    `json:"tools"`
 	ToolsDigest     string `json:"tools_digest"`
 	EstimatedTokens int    `json:"estimated_tokens"`
 }
 
-// Input is what one call was given.
-type Input struct {
+// InputEvidence is what one call was given.
+type InputEvidence struct {
 	Messages       int    `json:"messages"`
 	Images         int    `json:"images"`
 	ToolResults    int    `json:"tool_results"`

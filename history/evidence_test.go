@@ -11,9 +11,9 @@ import (
 )
 
 func chain() (capability, input, presentation, usage history.Evidence) {
-	capability = history.Evidence{Call: 1, Capability: &history.Capability{Tools: 2}}.Sealed()
-	input = history.Evidence{Call: 2, Basis: capability.Digest, Input: &history.Input{ToolsDigest: "t", EstimatedTokens: 9, ToolResults: 1}}.Sealed()
-	presentation = history.Evidence{Call: 2, Basis: input.Digest, Presentation: &history.Presentation{ToolsDigest: "t"}}.Sealed()
+	capability = history.Evidence{Call: 1, Capability: &history.CapabilityEvidence{Tools: 2}}.Sealed()
+	input = history.Evidence{Call: 2, Basis: capability.Digest, Input: &history.InputEvidence{ToolsDigest: "t", EstimatedTokens: 9, ToolResults: 1}}.Sealed()
+	presentation = history.Evidence{Call: 2, Basis: input.Digest, Presentation: &history.PresentationEvidence{ToolsDigest: "t"}}.Sealed()
 	usage = history.Evidence{Call: 2, Basis: input.Digest, Usage: &history.UsageEvidence{
 		Usage: history.Usage{InputTokens: new(10), Cost: new(history.Cost(3))}, EstimatedTokens: 9, ToolResults: 1,
 	}}.Sealed()

@@ -51,6 +51,8 @@ type Receipt struct {
 	// Effort is the reasoning effort in the request as sent, or nil if it had none.
 	Effort          *string `json:"effort"`
 	EstimatedTokens int     `json:"estimated_input_tokens"`
+	// EstimatedCost is that of the estimated input, if the model has a price.
+	EstimatedCost Cost `json:"estimated_input_cost,omitempty"`
 }
 
 // Usage is what a provider reported for one attempt. A nil count was not reported.
@@ -63,10 +65,18 @@ type Usage struct {
 	Cost *Cost `json:"cost,omitempty"`
 }
 
+// The results of an attempt, beside the kinds of failure.
+const (
+	AttemptOK        = "ok"
+	AttemptCancelled = "cancelled"
+	AttemptNotSent   = "not_sent" // it was stopped before its request went out
+	AttemptUnknown   = "unknown"  // it is under way, or its process died
+)
+
 // Outcome settles a [Receipt].
 type Outcome struct {
 	CallID string `json:"call_id"`
-	// Result is "ok", "cancelled", or the kind of failure.
+	// Result is [AttemptOK], [AttemptCancelled], [AttemptNotSent], or the kind of failure.
 	Result     string `json:"result"`
 	DurationMS int64  `json:"duration_ms"`
 	Usage      Usage  `json:"usage"`
@@ -75,8 +85,15 @@ type Outcome struct {
 	ChargedCost   Cost `json:"charged_cost,omitempty"`
 }
 
+// The values of a [Run]'s UsageStatus.
+const (
+	UsageNotRun     = "not_run"    // no request was sent
+	UsageReported   = "reported"   // every attempt has its counts
+	UsageIncomplete = "incomplete" // some attempt has none, so the totals may be too low
+)
+
 // Run is the record of one run. It holds no conversation content.
-// Its totals sum reported counts only.
+// ProviderCalls counts the attempts that were sent, and the other totals sum reported counts only.
 type Run struct {
 	ID string `json:"id"`
 	RunStart
@@ -88,12 +105,12 @@ type Run struct {
 	OutputTokens    int        `json:"output_tokens"`
 	CacheReadTokens int        `json:"cache_read_tokens"`
 	Cost            *Cost      `json:"cost,omitempty"`
-	UsageStatus     string     `json:"usage_status"` // "not_run", "reported" or "incomplete"
+	UsageStatus     string     `json:"usage_status"`
 	Receipts        []Attempt  `json:"receipts"`
 	Evidence        []Evidence `json:"evidence"`
 }
 
-// Attempt is a [Receipt] with its [Outcome]. Result is "unknown" if it has none.
+// Attempt is a [Receipt] with its [Outcome]. Result is [AttemptUnknown] if it has none.
 type Attempt struct {
 	Receipt
 	Usage
@@ -138,7 +155,7 @@ func (r *Run) apply(e Event) {
 			r.Ended = e.Time
 		}
 	case e.Receipt != nil:
-		r.Receipts = append(r.Receipts, Attempt{Receipt: *e.Receipt, Result: "unknown"})
+		r.Receipts = append(r.Receipts, Attempt{Receipt: *e.Receipt, Result: AttemptUnknown})
 	case e.Outcome != nil:
 		for i := range r.Receipts {
 			if a := &r.Receipts[i]; a.CallID == e.Outcome.CallID {
@@ -149,13 +166,16 @@ func (r *Run) apply(e Event) {
 }
 
 func (r *Run) total() {
-	r.ProviderCalls, r.UsageStatus = len(r.Receipts), "reported"
-	if len(r.Receipts) == 0 {
-		r.UsageStatus = "not_run"
-	}
+	r.UsageStatus = UsageNotRun
 	for _, a := range r.Receipts {
+		if a.Result == AttemptNotSent {
+			continue
+		}
+		if r.ProviderCalls++; r.ProviderCalls == 1 {
+			r.UsageStatus = UsageReported
+		}
 		if a.InputTokens == nil || a.OutputTokens == nil {
-			r.UsageStatus = "incomplete"
+			r.UsageStatus = UsageIncomplete
 		}
 		r.InputTokens += orZero(a.InputTokens)
 		r.OutputTokens += orZero(a.OutputTokens)

@@ -4,6 +4,7 @@ import "slices"
 
 // Turn is a prompt and all that came of it, as undo and redo move it.
 type Turn struct {
+	// Run is the id that an [Event]'s Undo or Redo names.
 	Run    string
 	Prompt string
 	// Changes are the turn's file-tool writes, oldest first.

@@ -58,7 +58,7 @@ func (s *Session) usage(context.Context, string) (turn.Reply, error) {
 		for _, run := range runs {
 			if run.Origin == origin {
 				sum = spending{sum.runs + 1, sum.calls + run.ProviderCalls, sum.input + run.InputTokens, sum.cached + run.CacheReadTokens, sum.output + run.OutputTokens}
-				incomplete = incomplete || run.UsageStatus == "incomplete"
+				incomplete = incomplete || run.UsageStatus == history.UsageIncomplete
 			}
 		}
 		if sum.runs > 0 || origin == history.OriginLive {

@@ -54,7 +54,7 @@ func findCommand(commands []turn.Command, name string) (turn.Command, bool) {
 
 // parseCommand splits "/name argument". The name is empty if the message doesn't start with a slash.
 func parseCommand(message history.Message) (name, argument string) {
-	if message.Blocks[0].Kind != history.BlockText || !strings.HasPrefix(strings.TrimSpace(message.Blocks[0].Text), "/") {
+	if first := message.Blocks[0]; first.Kind != history.BlockText || first.Hidden || !strings.HasPrefix(strings.TrimSpace(first.Text), "/") {
 		return "", ""
 	}
 	text := strings.TrimSpace(message.Text())[1:]

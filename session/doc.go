@@ -8,4 +8,7 @@
 //
 // Package acp serves a registry to an editor. A program that needs no editor
 // can use [Registry.Scope] or [Session.Prompt] directly.
+//
+// Later versions may add fields to structs, so name the fields in a literal.
+// [Client] never gains a method.
 package session

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// Limits bound what one connection can hold. A zero field takes its default.
+// Limits bound what one connection can hold. A field of zero or less takes its default.
 type Limits struct {
 	// Sessions is the most open sessions: 1,024. Past it an idle retained one is released.
 	Sessions int
@@ -23,12 +23,12 @@ type Limits struct {
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		Sessions:        cmp.Or(l.Sessions, 1024),
-		WaitingPrompts:  cmp.Or(l.WaitingPrompts, 8),
-		RunningPrompts:  cmp.Or(l.RunningPrompts, 8),
-		AdmittedPrompts: cmp.Or(l.AdmittedPrompts, 64),
-		Inbox:           cmp.Or(l.Inbox, 256),
-		Tasks:           cmp.Or(l.Tasks, 64),
+		Sessions:        cmp.Or(max(l.Sessions, 0), 1024),
+		WaitingPrompts:  cmp.Or(max(l.WaitingPrompts, 0), 8),
+		RunningPrompts:  cmp.Or(max(l.RunningPrompts, 0), 8),
+		AdmittedPrompts: cmp.Or(max(l.AdmittedPrompts, 0), 64),
+		Inbox:           cmp.Or(max(l.Inbox, 0), 256),
+		Tasks:           cmp.Or(max(l.Tasks, 0), 64),
 	}
 }
 

@@ -58,15 +58,18 @@ func (s *Session) Submit(ctx context.Context, prompt Prompt) error {
 	}})
 }
 
-// Prompt submits text and waits for its turn to finish.
+// Prompt submits text and waits for its turn to finish. Inside one of the session's own turns it fails with [ErrBusy].
 func (s *Session) Prompt(ctx context.Context, text string) (turn.Report, error) {
-	return await(func(finished func(turn.Report, error)) error {
+	return s.await(ctx, func(finished func(turn.Report, error)) error {
 		return s.Submit(ctx, Prompt{Message: history.UserMessage(text), Finished: finished})
 	})
 }
 
 // await turns a Finished signal into a return.
-func await(submit func(finished func(turn.Report, error)) error) (report turn.Report, err error) {
+func (s *Session) await(ctx context.Context, submit func(finished func(turn.Report, error)) error) (report turn.Report, err error) {
+	if ctx.Value(turnOf{s}) != nil && ctx.Err() == nil {
+		return turn.Report{}, ErrBusy
+	}
 	done := make(chan struct{})
 	refused := submit(func(r turn.Report, e error) {
 		report, err = r, e

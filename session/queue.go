@@ -21,6 +21,9 @@ type pending struct {
 	beside bool
 }
 
+// turnOf is the context key that marks work as part of a session's turn.
+type turnOf struct{ session *Session }
+
 // enqueue admits p. Its Finished signal follows exactly once, unless enqueue fails.
 func (s *Session) enqueue(ctx context.Context, p *pending) error {
 	if err := s.registry.admit(); err != nil {
@@ -32,7 +35,7 @@ func (s *Session) enqueue(ctx context.Context, p *pending) error {
 		s.registry.dismiss()
 		return err
 	}
-	p.ctx, p.cancel = context.WithCancelCause(s.ctx)
+	p.ctx, p.cancel = context.WithCancelCause(context.WithValue(s.ctx, turnOf{s}, true))
 	if ctx.Err() != nil {
 		p.cancel(context.Cause(ctx))
 	}

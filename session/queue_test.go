@@ -149,3 +149,17 @@ func TestOnlyAKnownNameAfterTheSlashIsACommand(t *testing.T) {
 	assert.NotContains(t, request(t, model, -1), "/undo")
 	assert.Equal(t, "/usr/bin/env is missing", s.Info().Title)
 }
+
+func TestNegativeLimitsTakeTheirDefaults(t *testing.T) {
+	agent := &turn.Agent{Model: acptest.NewModel(), Limits: turn.Limits{CallsPerTurn: -1, ResultBytes: -1}}
+	s := newSession(t, newRegistry(t, agent, session.Options{Limits: session.Limits{Sessions: -1, RunningPrompts: -1}}))
+	assert.Equal(t, "ok", say(t, s, "hi").Answer)
+}
+
+func TestHiddenTextIsNeverACommand(t *testing.T) {
+	model := acptest.NewModel()
+	s := newSession(t, newRegistry(t, &turn.Agent{Model: model}, session.Options{}))
+	message := history.Message{Blocks: []history.Block{{Kind: history.BlockText, Text: "/undo", Hidden: true}}}
+	require.NoError(t, s.Submit(t.Context(), session.Prompt{Message: message}))
+	model.AwaitRequests(t, 1)
+}

@@ -19,7 +19,7 @@ var (
 	errUserCancelled   = errors.New("the user cancelled the turn")
 )
 
-// ErrBusy is the refusal to load a session that is open and at work.
+// ErrBusy is the refusal to load a session that is at work, or to wait for a turn that could never come.
 var ErrBusy = errors.New("the session is busy; cancel its turn or wait for it")
 
 // Options configure a [Registry].
@@ -45,6 +45,7 @@ type Registry struct {
 
 	mu       sync.Mutex
 	sessions map[string]*Session
+	borrowed map[string]bool // the ids that a scope opens for itself
 	opening  int
 	admitted int
 	closed   bool
@@ -54,7 +55,10 @@ type Registry struct {
 func NewRegistry(ctx context.Context, options Options) *Registry {
 	options.Limits = options.Limits.withDefaults()
 	options.RetainHistory = options.RetainHistory && options.Store != nil
-	r := &Registry{options: options, sessions: make(map[string]*Session), turns: make(chan struct{}, options.Limits.RunningPrompts)}
+	r := &Registry{
+		options: options, turns: make(chan struct{}, options.Limits.RunningPrompts),
+		sessions: make(map[string]*Session), borrowed: make(map[string]bool),
+	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	return r
 }

@@ -32,6 +32,14 @@ var (
 // fileHistory is one turn's changes to one file, oldest first.
 type fileHistory []history.FileChange
 
+// with adds a change. If that found the file as the last one did, the last was never made, or was taken back.
+func (f fileHistory) with(change history.FileChange) fileHistory {
+	if last := f[len(f)-1]; !last.Created && !change.Created && bytes.Equal(last.BeforeSum, change.BeforeSum) {
+		f = f[:len(f)-1]
+	}
+	return append(f, change)
+}
+
 // version is a state of a file.
 type version struct {
 	exists  bool

@@ -115,6 +115,43 @@ func TestReviewRunsOnceUnseenAndIsReportedAtTheNextTurn(t *testing.T) {
 	})
 }
 
+func TestRunningReviewIsTheSessionsOnlyForkAndEndsOnce(t *testing.T) {
+	learning(t, nil, func(t *testing.T, l *learner) {
+		release := make(chan struct{})
+		l.review.Add(acptest.Stall(release))
+		l.turn("one")
+		assert.Equal(t, []string{"live completed", "background_review running"}, l.runs())
+
+		close(release)
+		synctest.Wait()
+		assert.Equal(t, []string{"live completed", "background_review completed"}, l.runs())
+		marks := slices.DeleteFunc(stored(t, l.server.Store, l.ID), func(e history.Event) bool { return e.Reviewed == 0 })
+		assert.Len(t, marks, 1)
+
+		start := time.Now()
+		l.turn("two")
+		assert.Zero(t, time.Since(start), "nothing is left to wait for")
+		assert.Len(t, l.review.Requests(), 2, "the slot is free")
+	})
+}
+
+func TestBlockingInterruptHookOfAReviewsToolDoesNotHoldUpThePrompt(t *testing.T) {
+	var invoked chan struct{}
+	hooked := tool("hooked", turn.EffectNone, func(ctx context.Context, _ *turn.Env) (string, error) {
+		context.AfterFunc(ctx, func() { invoked <- struct{}{} })
+		<-ctx.Done()
+		return "", ctx.Err()
+	})
+	learning(t, func(a *turn.Agent) { a.Tools, invoked = append(a.Tools, hooked), make(chan struct{}) }, func(t *testing.T, l *learner) {
+		l.review.Add(acptest.Call("hooked", "{}"))
+		l.turn("one")
+		start := time.Now()
+		l.turn("two")
+		assert.Zero(t, time.Since(start))
+		<-invoked
+	})
+}
+
 func TestNoticesAreOffOrVerboseOnRequest(t *testing.T) {
 	for level, want := range map[turn.NoticeLevel]string{
 		turn.NoticesOff:     "okok",

@@ -59,7 +59,7 @@ func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, clien
 	s.stream = &Stream{session: s, log: log}
 	var err error
 	s.engine, err = turn.NewEngine(s.ctx, turn.EngineOptions{
-		Agent: agent, Workspace: workspace, Log: log, User: watchedUser{client, s}, Background: s.stream,
+		Agent: agent, Workspace: workspace, Log: log, User: watchedUser{client, s}, Background: background{s.stream},
 	})
 	if err != nil {
 		s.cancel(err)

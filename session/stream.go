@@ -15,18 +15,27 @@ import (
 // finishedTasksKept bounds the list of tasks in a long session.
 const finishedTasksKept = 32
 
-// Stream holds a session's history, inbox and background tasks.
-// It implements [turn.Background], and is safe for concurrent use.
+// Stream holds a session's history, inbox and background tasks. It is safe for concurrent use.
 type Stream struct {
 	session *Session
 	log     *history.Log
 
 	mu        sync.Mutex
-	inbox     []history.Message
-	listening bool // a turn will read the inbox before it ends
+	inbox     []letter
+	shelved   []letter // the reports of subagents whose turn is undone
+	listening bool     // a turn will read the inbox before it ends
 	tasks     []*task
 	started   int
 }
+
+// letter is a message in the inbox.
+type letter struct {
+	history.Message
+	turn string // set for a subagent's report
+}
+
+// background is the stream as its engine sees it, which alone may empty the inbox.
+type background struct{ *Stream }
 
 type task struct {
 	turn.Task
@@ -41,10 +50,10 @@ func (s *Stream) Events() []history.Event { return s.log.Events() }
 func (s *Stream) Post(message history.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.post(message)
+	return s.post(letter{Message: message})
 }
 
-func (s *Stream) post(message history.Message) error {
+func (s *Stream) post(message letter) error {
 	if limit := s.session.registry.options.Limits.Inbox; len(s.inbox) >= limit {
 		return &LimitError{What: "messages in the inbox", Limit: limit}
 	}
@@ -59,19 +68,46 @@ func (s *Stream) Steer(message history.Message) (bool, error) {
 	if !s.listening {
 		return false, nil
 	}
-	err := s.post(message)
+	err := s.post(letter{Message: message})
 	return err == nil, err
 }
 
 // Drain empties the inbox. With final set and nothing there, steering ends in the
 // same step, so no message can slip in behind a turn's last look.
-func (s *Stream) Drain(final bool) []history.Message {
+func (s background) Drain(final bool) []history.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	messages := s.inbox
+	messages := make([]history.Message, len(s.inbox))
+	for i, waiting := range s.inbox {
+		messages[i] = waiting.Message
+	}
 	s.inbox = nil
 	s.listening = s.listening && (!final || len(messages) > 0)
 	return messages
+}
+
+// shelve keeps the unread reports of a turn's subagents from the model, since what they tell of is undone.
+func (s *Stream) shelve(turnID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inbox, s.shelved = moveLetters(s.inbox, s.shelved, turnID)
+}
+
+func (s *Stream) unshelve(turnID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shelved, s.inbox = moveLetters(s.shelved, s.inbox, turnID)
+}
+
+func moveLetters(from, to []letter, turnID string) (rest, more []letter) {
+	for _, l := range from {
+		if l.turn == turnID {
+			to = append(to, l)
+		} else {
+			rest = append(rest, l)
+		}
+	}
+	return rest, to
 }
 
 func (s *Stream) listen(on bool) {
@@ -81,7 +117,7 @@ func (s *Stream) listen(on bool) {
 }
 
 // Start runs work until it ends or the session does, and returns the task's id.
-// What work returns is posted to the inbox, unless it is empty.
+// It sets the task's ID, Started and Done. What work returns is posted to the inbox, unless it is empty.
 func (s *Stream) Start(described turn.Task, work func(ctx context.Context) string) (string, error) {
 	ctx, cancel := context.WithCancel(s.session.ctx)
 	t := &task{Task: described, cancel: cancel, done: make(chan struct{})}
@@ -134,7 +170,11 @@ func (s *Stream) finish(t *task, result string) {
 	if result != "" {
 		report := history.Text(fmt.Sprintf("[Background task %s has ended: %s]\n%s", t.ID, t.Title, result))
 		report.Hidden = true
-		err = s.post(history.Message{Role: history.RoleUser, Blocks: []history.Block{report}})
+		posted := letter{Message: history.Message{Role: history.RoleUser, Blocks: []history.Block{report}}}
+		if t.Subagent != "" {
+			posted.turn = t.Turn
+		}
+		err = s.post(posted)
 	}
 	s.mu.Unlock()
 	if err != nil {

@@ -21,7 +21,13 @@ func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
 	if !ok {
 		return turn.Reply{}, errors.New("there is nothing to undo")
 	}
-	lines := append([]string{fmt.Sprintf("Undid “%s”.\n", clip.Line(last.Prompt, titleBytes))}, s.moveFiles(ctx, last, backward)...)
+	stopped, err := s.stopSubagents(ctx, last.Run)
+	if err != nil {
+		return turn.Reply{}, err
+	}
+	last, _ = history.LastTurn(s.stream.Events()) // with all that they did until they stopped
+	s.stream.shelve(last.Run)
+	lines := slices.Concat([]string{fmt.Sprintf("Undid “%s”.\n", clip.Line(last.Prompt, titleBytes))}, stopped, s.moveFiles(ctx, last, backward))
 	if len(last.Commands) > 0 {
 		lines = append(lines, "\nThat turn ran commands, whose effects were not undone:\n")
 		for _, command := range last.Commands[:min(len(last.Commands), commandsNamed)] {
@@ -34,11 +40,27 @@ func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
 	return s.concludeMove(ctx, history.Event{Undo: last.Run}, lines)
 }
 
+// stopSubagents ends those that still work for a turn, since undo could never reach their later edits.
+func (s *Session) stopSubagents(ctx context.Context, turnID string) (lines []string, err error) {
+	for {
+		tasks := s.stream.Tasks() // afresh, since one may start another before it stops
+		i := slices.IndexFunc(tasks, func(t turn.Task) bool { return t.Turn == turnID && t.Subagent != "" && !t.Done })
+		if i < 0 {
+			return lines, nil
+		}
+		if err := s.stream.Stop(ctx, tasks[i].ID); err != nil {
+			return nil, fmt.Errorf("nothing was undone, since %s has not stopped: %w", tasks[i].ID, err)
+		}
+		lines = append(lines, fmt.Sprintf("- Stopped %s: %s", tasks[i].ID, code(tasks[i].Title)))
+	}
+}
+
 func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
 	undone, ok := history.LastUndone(s.stream.Events())
 	if !ok {
 		return turn.Reply{}, errors.New("there is nothing to redo")
 	}
+	s.stream.unshelve(undone.Run)
 	lines := append([]string{fmt.Sprintf("Redid “%s”.\n", clip.Line(undone.Prompt, titleBytes))}, s.moveFiles(ctx, undone, forward)...)
 	if len(undone.Commands) > 0 {
 		lines = append(lines, "\nThat turn's commands were not run again.")
@@ -61,7 +83,7 @@ func (s *Session) moveFiles(ctx context.Context, t history.Turn, way direction) 
 	var files []fileHistory
 	for _, change := range t.Changes {
 		if i := slices.IndexFunc(files, func(f fileHistory) bool { return f[0].Path == change.Path }); i >= 0 {
-			files[i] = append(files[i], change)
+			files[i] = files[i].with(change)
 		} else {
 			files = append(files, fileHistory{change})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -160,4 +161,41 @@ func TestUndoRestoresTextThatWasOnlyInTheEditor(t *testing.T) {
 	assert.Equal(t, "unsaved one\n", p.read("a.txt"))
 	p.turn("/redo")
 	assert.Equal(t, "unsaved two\n", p.read("a.txt"))
+}
+
+func TestRedoGetsPastAWriteThatNeverHappened(t *testing.T) {
+	p := newProject(t, nil)
+	p.write("a.txt", "two\n")
+	p.turn("go", acptest.Call("half_done", "{}"), replacing("two", "four"))
+	p.turn("/undo")
+	require.Equal(t, "two\n", p.read("a.txt"))
+	p.turn("/redo")
+	assert.Equal(t, "four\n", p.read("a.txt"))
+}
+
+func TestUndoStopsTheTurnsSubagentAndItsReportWaitsForARedo(t *testing.T) {
+	for _, redo := range []bool{false, true} {
+		p, release := newProject(t, nil), make(chan struct{})
+		p.write("a.txt", "one\n")
+		child := []acptest.Step{replacing("one", "two"), acptest.Reply(acptest.Stall(release), replacing("one", "late"))}
+		p.model.SetDefault(acptest.Func(func(request turn.Request) acptest.Step {
+			if request.SessionID == p.ID || len(request.Messages) > 3 {
+				return acptest.Say("ok")
+			}
+			return child[len(request.Messages)/2]
+		}))
+		p.turn("go", acptest.Call("delegate", `{"task":"edit","background":true}`))
+		p.model.AwaitStalled(t, 1)
+
+		require.Contains(t, p.turn("/undo"), "Stopped job-1")
+		close(release)
+
+		assert.Contains(t, p.turn("/jobs"), "job-1, finished")
+		assert.Equal(t, "one\n", p.read("a.txt"))
+		if redo {
+			p.turn("/redo")
+		}
+		p.turn("next")
+		assert.Equal(t, redo, strings.Contains(request(t, p.model, -1), "job-1 has ended"))
+	}
 }

@@ -31,7 +31,8 @@ type Agent struct {
 	Rules Rules
 	// Protected are files and directories, such as the agent's own settings, that no tool reads or writes unasked.
 	Protected []string
-	// Secrets are blanked out of tool results and errors before those are shown, sent or stored.
+	// Secrets of 12 bytes or more are blanked out of tool output and errors before those are shown,
+	// sent or stored. They stay in prompts, and in the bytes that undo keeps of a changed file.
 	Secrets []string
 
 	Budget Budget
@@ -75,7 +76,7 @@ const (
 	NoticesVerbose                    // the line shows old → new
 )
 
-// Limits bound a turn. A zero field takes its default.
+// Limits bound a turn. A zero field takes its default, as does a negative one where that has no meaning.
 type Limits struct {
 	// CallsPerTurn is the most model calls in one turn, retries aside: 200.
 	CallsPerTurn int
@@ -85,16 +86,16 @@ type Limits struct {
 	RetryWait time.Duration
 	// ResultBytes is the most that a model is given of one tool result: 30,000.
 	ResultBytes int
-	// SubagentDepth is how deep subagents may nest: 2.
+	// SubagentDepth is how deep subagents may nest: 2. Negative means that there are none.
 	SubagentDepth int
 }
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		CallsPerTurn:  cmp.Or(l.CallsPerTurn, 200),
+		CallsPerTurn:  cmp.Or(max(l.CallsPerTurn, 0), 200),
 		Retries:       max(cmp.Or(l.Retries, 4), 0),
-		RetryWait:     cmp.Or(l.RetryWait, time.Minute),
-		ResultBytes:   cmp.Or(l.ResultBytes, 30_000),
+		RetryWait:     cmp.Or(max(l.RetryWait, 0), time.Minute),
+		ResultBytes:   cmp.Or(max(l.ResultBytes, 0), 30_000),
 		SubagentDepth: cmp.Or(l.SubagentDepth, 2),
 	}
 }

@@ -37,7 +37,7 @@ func (e *BudgetError) Unwrap() error { return e.Err }
 
 // Guard is an embedder's own budget, such as one across sessions. Its methods may be called concurrently.
 type Guard interface {
-	// Reserve is called before each attempt. An error refuses it.
+	// Reserve is called before each attempt. An error or a panic refuses it.
 	Reserve(ctx context.Context, spend Spend) error
 	// Settle is called once for each attempt that Reserve allowed, however it ended.
 	// Nothing is charged for one that was not sent or that the provider refused.
@@ -53,6 +53,11 @@ type Spend struct {
 type charge struct {
 	tokens int
 	cost   history.Cost
+}
+
+// estimateOf is what an attempt reserves.
+func estimateOf(receipt history.Receipt) charge {
+	return charge{tokens: receipt.EstimatedTokens, cost: receipt.EstimatedCost}
 }
 
 // meter counts the tokens that a run has spent or reserved. The ledger's lock guards it.
@@ -72,17 +77,17 @@ type ledger struct {
 
 // restore charges the estimate for an attempt whose process was killed, so that even that dodges nothing.
 func (l *ledger) restore(events []history.Event) {
-	unsettled := make(map[string]int)
+	unsettled := make(map[string]charge)
 	for _, e := range events {
 		if e.Receipt != nil {
-			unsettled[e.Receipt.CallID] = e.Receipt.EstimatedTokens
+			unsettled[e.Receipt.CallID] = estimateOf(*e.Receipt)
 		} else if e.Outcome != nil {
 			delete(unsettled, e.Outcome.CallID)
 			l.settle(&meter{}, charge{}, *e.Outcome)
 		}
 	}
-	for _, tokens := range unsettled {
-		l.total.tokens += tokens
+	for _, c := range unsettled {
+		l.total = charge{l.total.tokens + c.tokens, l.total.cost + c.cost}
 	}
 }
 
@@ -127,23 +132,21 @@ func (l *ledger) cost() *history.Cost {
 func (l *ledger) missesCost(t *ticket, outcome history.Outcome) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	missing := !l.warned && l.budget.SessionCost > 0 && outcome.Result == "ok" && outcome.Usage.Cost == nil && t.model.Price == nil
+	missing := !l.warned && l.budget.SessionCost > 0 && outcome.Result == history.AttemptOK && outcome.Usage.Cost == nil && t.model.Price == nil
 	l.warned = l.warned || missing
 	return missing
 }
 
 func (r *Run) reserve(ctx context.Context, t *ticket) error {
-	estimate := t.receipt.EstimatedTokens
-	t.reservation = charge{tokens: estimate, cost: t.model.Price.of(history.Usage{InputTokens: &estimate})}
-	if err := r.engine.ledger.reserve(r.meter, t.reservation); err != nil {
+	if err := r.engine.ledger.reserve(r.meter, estimateOf(t.receipt)); err != nil {
 		return err
 	}
 	guard := r.engine.agent.Guard
 	if guard == nil {
 		return nil
 	}
-	if err := guard.Reserve(ctx, r.spend(t)); err != nil {
-		r.engine.ledger.settle(r.meter, t.reservation, history.Outcome{})
+	if err := recoveredError(r.logger, func() error { return guard.Reserve(ctx, r.spend(t)) }); err != nil {
+		r.engine.ledger.settle(r.meter, estimateOf(t.receipt), history.Outcome{})
 		return &BudgetError{Err: err}
 	}
 	return nil
@@ -151,9 +154,9 @@ func (r *Run) reserve(ctx context.Context, t *ticket) error {
 
 // release ends a reservation.
 func (r *Run) release(ctx context.Context, t *ticket, outcome history.Outcome) {
-	r.engine.ledger.settle(r.meter, t.reservation, outcome)
+	r.engine.ledger.settle(r.meter, estimateOf(t.receipt), outcome)
 	if guard := r.engine.agent.Guard; guard != nil {
-		guard.Settle(r.spend(t), outcome)
+		_ = recoveredError(r.logger, func() error { guard.Settle(r.spend(t), outcome); return nil }) // it is logged
 	}
 	if r.engine.ledger.missesCost(t, outcome) {
 		r.warn(ctx, "max_session_cost can't limit %s: it has no price in the settings, and its provider reports no cost.", t.model.ID())
@@ -168,6 +171,9 @@ func (r *Run) spend(t *ticket) Spend {
 // An attempt that was cut off may have reported less output than it streamed.
 func (t *ticket) owed(usage history.Usage, streamedTokens int, finished bool) charge {
 	input, output := valueOr(usage.InputTokens, t.receipt.EstimatedTokens), valueOr(usage.OutputTokens, streamedTokens)
+	if input <= 0 || output < 0 { // no request is empty, so the server doesn't count
+		input, finished = max(input, t.receipt.EstimatedTokens), false
+	}
 	if !finished {
 		output = max(output, streamedTokens)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -125,4 +127,63 @@ func TestCostIsNeverGuessedAndAnUnenforceableCapIsNamedOnce(t *testing.T) {
 	s.Prompt("/usage")
 	assert.Contains(t, s.Text(), "| live | 2 | 2 | 20 | 0 | 2 |")
 	assert.NotContains(t, s.Text(), "$")
+}
+
+func TestUsageOfZeroOrLessIsChargedTheEstimate(t *testing.T) {
+	for _, count := range []int{0, -1000} {
+		scripted, guard := acptest.NewModel(acptest.Reply(acptest.Say("four"), acptest.Usage(count, count))), &recordingGuard{}
+		record := newHost(t, &turn.Agent{Model: scripted, Guard: guard}).say("go").Record
+		assert.Equal(t, []int{record.Receipts[0].EstimatedTokens + 1}, guard.charges())
+	}
+}
+
+func TestKilledAttemptCountsAgainstTheCostCap(t *testing.T) {
+	scripted := acptest.NewModel(acptest.Stall(nil))
+	scripted.SetInfo(turn.ModelInfo{Provider: "p", Name: "m", Price: &turn.Price{Input: 100 * history.Dollar}})
+	agent := &turn.Agent{Model: scripted, Budget: turn.Budget{SessionCost: history.Dollar * 3 / 2}}
+	h := newHost(t, agent)
+	require.NoError(t, h.Submit(t.Context(), session.Prompt{Message: history.UserMessage(strings.Repeat("x", 40_000))}))
+	scripted.AwaitStalled(t, 1)
+	left := history.NewMemoryStore() // what a kill would leave now
+	writer, err := left.Create(t.Context(), h.ID(), h.Workspace().Cwd)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(writer.Append(t.Context(), h.Stream().Events()), writer.Close()))
+
+	s, err := newRegistry(t, agent, left).Load(t.Context(), h.Workspace(), nil)
+	require.NoError(t, err)
+	_, err = s.Prompt(t.Context(), "again")
+
+	assert.ErrorContains(t, err, "max_session_cost")
+}
+
+func TestDetachedRunsAndReviewsSpendFromTheirParentsRunBudget(t *testing.T) {
+	scripted := acptest.NewModel(acptest.Reply(acptest.Say("a"), acptest.Usage(5000, 0)))
+	newHost(t, &turn.Agent{Model: scripted, Budget: turn.Budget{RunTokens: 5000}}).mustScope(inOrder(classify, func(ctx context.Context, run *turn.Run) error {
+		_, err := run.Detach(ctx, classify)
+		assert.ErrorContains(t, err, "max_run_tokens")
+		_, err = run.Review(ctx, turn.ReviewOptions{})
+		assert.ErrorContains(t, err, "max_run_tokens")
+		return nil
+	}))
+}
+
+type panickingGuard struct{ reserved atomic.Bool }
+
+func (g *panickingGuard) Reserve(context.Context, turn.Spend) error {
+	if !g.reserved.Swap(true) {
+		panic("reserve")
+	}
+	return nil
+}
+
+func (*panickingGuard) Settle(turn.Spend, history.Outcome) { panic("settle") }
+
+func TestPanicInAGuardLosesNoReservationAndNoOutcome(t *testing.T) {
+	h := newHost(t, &turn.Agent{Model: acptest.NewModel(), Guard: &panickingGuard{}, Budget: turn.Budget{SessionTokens: 1500}})
+	large := completing(question(strings.Repeat("x", 4000)))
+
+	_, err := h.scope(t.Context(), large)
+
+	require.ErrorContains(t, err, "panic: reserve")
+	assert.Equal(t, "ok", h.mustScope(large).Record.Receipts[0].Result)
 }

@@ -139,12 +139,8 @@ func (r *Run) prepare(call *toolCall) error {
 		whole.Old, whole.New = r.engine.redact(whole.Old), r.engine.redact(whole.New)
 		card.Diffs = displayDiffs(whole)
 	}
-	switch action.Access.Effect {
-	case EffectExecute:
+	if action.Access = action.Access.targeted(call.Name); action.Access.Effect == EffectExecute {
 		card.Command = action.Access.Target
-	case EffectExternal:
-		action.Access.Target = cmp.Or(action.Access.Target, call.Name)
-	default:
 	}
 	call.action = action
 	return nil
@@ -161,10 +157,7 @@ func (r *Run) perform(ctx context.Context, call *toolCall) error {
 	if err != nil {
 		result = Result{Text: paragraphs(result.Text, "Error: "+err.Error()), Failed: true}
 	}
-	if call.ctx.Err() == nil {
-		result = r.afterTool(call.ctx, call.ToolCall, result)
-	}
-	return r.settle(ctx, call, result, nil)
+	return r.settle(ctx, call, r.afterTool(call.ctx, call.ToolCall, result), nil)
 }
 
 // settle stores the call's result, or the reason that it never ran, and then shows it.

@@ -58,7 +58,7 @@ func (r *Run) compactIfFull(ctx context.Context) error {
 	if _, overBudget := errors.AsType[*BudgetError](err); overBudget || errors.Is(err, ErrCancelled) {
 		return err
 	}
-	if t.compactAbove = 0; err != nil {
+	if err != nil {
 		t.compactAbove = size + window*worthPercent/100
 	}
 	return nil
@@ -115,7 +115,7 @@ func (r *Run) compact(ctx context.Context, older []history.Message, focus string
 	}
 	state := &CompactionState{ID: id, Done: true, Err: err}
 	if err == nil {
-		state.Summary = summary
+		state.Summary, r.thread.compactAbove = summary, 0
 	}
 	r.show(ctx, Update{Compaction: state})
 	return err

@@ -163,3 +163,30 @@ func TestCompactCommandTakesAFocusAndReportsItself(t *testing.T) {
 	s.Prompt("next")
 	assert.NotContains(t, lastSent(scripted), "prompt-0")
 }
+
+func TestRefusedTurnDoesNotLiveOnInASummary(t *testing.T) {
+	scripted := smallModel(8000, 1_000_000, "the gist of what was refused", acptest.Say("ok"))
+	scripted.Add(acptest.Call("read", "{}"), acptest.Say("the gist of what was refused"), acptest.Refuse())
+	h := newHost(t, &turn.Agent{Model: scripted, Tools: []turn.Tool{saying("read", strings.Repeat("r", 29_000))}})
+	require.Equal(t, turn.StopRefusal, h.say("refused").Stop)
+	require.Equal(t, 1, compactions(scripted))
+
+	h.say("next")
+
+	assert.Equal(t, "next\n", lastSent(scripted))
+}
+
+func TestOneFailedCompactionDoesNotRaiseTheThresholdForGood(t *testing.T) {
+	scripted := smallModel(8000, 1_000_000, "the gist", acptest.Say("ok"))
+	h := newHost(t, &turn.Agent{Model: scripted})
+	h.say(filler(0))
+	scripted.Add(acptest.Fail(400, "not now"))
+	h.say(strings.Repeat("x", 60_000))
+	require.Equal(t, 1, compactions(scripted))
+	h.say("/compact")
+
+	for n := range 10 {
+		h.say(filler(n))
+		require.Less(t, h.Engine().Context().Used, 8000)
+	}
+}

@@ -35,6 +35,11 @@ func recovered[T any](logger *slog.Logger, work func() (T, error)) (result T, er
 	return work()
 }
 
+func recoveredError(logger *slog.Logger, work func() error) error {
+	_, err := recovered(logger, func() (struct{}, error) { return struct{}{}, work() })
+	return err
+}
+
 // contained is [recovered] for work that may also ignore ctx, such as a read from a hung file system.
 func contained[T any](ctx context.Context, logger *slog.Logger, work func() (T, error)) (T, error) {
 	type outcome struct {

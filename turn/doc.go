@@ -7,4 +7,7 @@
 // cancellation, reserves the budget, emits evidence, stores a receipt, sends the
 // request and settles what it cost. An [Engine] holds this state for one session;
 // package session drives it, and few other programs need to.
+//
+// Later versions may add fields to structs and values to sets of constants, so name
+// the fields in a literal and give a switch a default. An interface never gains a method.
 package turn

@@ -47,6 +47,7 @@ type Engine struct {
 	models  modelChoice
 	picked  history.Settings
 	hooks   []Hook
+	secrets secrets
 	system  history.System
 	tools   *toolset
 	running []*toolCall // those that a client may cancel
@@ -72,7 +73,6 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 		logger: cmp.Or(agent.Logger, slog.New(slog.DiscardHandler)).With("session", workspace.SessionID),
 		ledger: &ledger{budget: agent.Budget},
 		main:   &thread{id: workspace.SessionID, log: options.Log},
-		models: modelChoice{source: agent, current: agent.Model},
 	}
 	e.protected = sync.OnceValue(func() []string {
 		var protected []string
@@ -119,9 +119,7 @@ func (e *Engine) restore() error {
 		}
 	}
 	e.ledger.restore(e.log.Events())
-	if err := e.models.choose(e.picked.Model); err != nil {
-		e.notify(Notice{Warning: true, Text: fmt.Sprintf("This session goes on with %s: %v", e.agent.Model.Info().ID(), err)})
-	}
+	e.takeModels(e.agent)
 	var repairs []history.Event
 	for _, id := range open {
 		repairs = append(repairs, history.Event{Run: id, RunEnd: &history.RunEnd{Status: history.RunUnknown}})
@@ -186,21 +184,6 @@ func (e *Engine) notify(notice Notice) {
 	cancel()
 	notice.Text = e.redact(notice.Text)
 	e.user.Show(now, Update{Notice: &notice})
-}
-
-// shortestSecret keeps a placeholder key such as "none" from blanking out ordinary words.
-const shortestSecret = 12
-
-func (e *Engine) redact(text string) string {
-	e.mu.Lock()
-	secrets := e.models.source.Secrets
-	e.mu.Unlock()
-	for _, secret := range secrets {
-		if len(secret) >= shortestSecret {
-			text = strings.ReplaceAll(text, secret, "[secret]")
-		}
-	}
-	return text
 }
 
 // forModel makes a tool's text fit to store and send.

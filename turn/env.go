@@ -119,8 +119,13 @@ func (e *Env) start(task Task, work func(ctx context.Context) string) (string, e
 	if e.run.fork != nil {
 		return "", errInFork
 	}
+	task.Turn = e.run.turn
 	return e.run.engine.background.Start(task, func(ctx context.Context) string {
-		return e.run.engine.forModel(work(ctx))
+		result, err := recovered(e.run.logger, func() (string, error) { return work(ctx), nil })
+		if err != nil {
+			result = "Error: " + err.Error()
+		}
+		return e.run.engine.forModel(result)
 	})
 }
 

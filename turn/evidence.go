@@ -27,7 +27,7 @@ func (r *Run) announce(ctx context.Context, t *ticket) error {
 		evidence = append(evidence, *capability)
 	}
 	t.input = history.Evidence{Call: number, Input: new(t.reading.input), Basis: capability.Digest}.Sealed()
-	presentation := history.Evidence{Call: number, Basis: t.input.Digest, Presentation: &history.Presentation{
+	presentation := history.Evidence{Call: number, Basis: t.input.Digest, Presentation: &history.PresentationEvidence{
 		Role: t.receipt.Role, Tools: t.reading.tools, ToolsDigest: t.reading.input.ToolsDigest, EstimatedTokens: t.reading.toolTokens,
 	}}
 	evidence = append(evidence, presentation.Sealed(), t.input)
@@ -40,15 +40,15 @@ func (r *Run) announce(ctx context.Context, t *ticket) error {
 	return r.engine.log.Stage(history.Event{Run: r.id, Receipt: new(t.receipt), Evidence: evidence})
 }
 
-func (r *Run) currentCapability() (history.Capability, error) {
+func (r *Run) currentCapability() (history.CapabilityEvidence, error) {
 	e, tools := r.engine, r.tools.Load()
 	if tools == nil { // the loop hasn't begun
 		var err error
 		if tools, err = e.currentTools(); err != nil {
-			return history.Capability{}, err
+			return history.CapabilityEvidence{}, err
 		}
 	}
-	return history.Capability{
+	return history.CapabilityEvidence{
 		Tools: len(tools.specs), ToolsDigest: digestTools(e.digestKey, tools.specs), Mode: string(e.Settings().Mode),
 		Origin: r.origin, MaxCalls: r.maxCalls, Budgeted: e.agent.Budget != Budget{}, Guarded: e.agent.Guard != nil,
 	}, nil

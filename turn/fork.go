@@ -40,13 +40,13 @@ func (e *Engine) Review(ctx context.Context, options ReviewOptions) (Report, err
 	return e.newFork(history.OriginReview, e.main).review(ctx, options)
 }
 
-// Review is [Engine.Review] for this run's conversation, which may be a subagent's.
+// Review is [Engine.Review] for this run's conversation, which may be a subagent's, and under its budget.
 func (r *Run) Review(ctx context.Context, options ReviewOptions) (Report, error) {
 	if r.fork != nil {
 		return Report{}, errInFork
 	}
 	review := r.engine.newFork(history.OriginReview, r.thread)
-	review.parent, review.subagent = r.id, r.subagent
+	review.parent, review.subagent, review.meter = r.id, r.subagent, r.meter
 	return review.review(ctx, options)
 }
 

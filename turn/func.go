@@ -16,6 +16,7 @@ type Func[In any] struct {
 	Name        string
 	Description string
 	// Effect decides whether the user is asked. By default they are; with [EffectNone] never.
+	// An effect that needs an [Access.Target] takes a [Tool] of your own.
 	Effect Effect
 	Run    func(ctx context.Context, env *Env, input In) (string, error)
 }

@@ -15,16 +15,12 @@ import (
 	"github.com/acpagent/acp-agent/history"
 )
 
-// notSent is the result of an attempt that was stopped before its request went out.
-const notSent = "not_sent"
-
 // ticket is an attempt that has passed the gateway's checks and has its receipt.
 type ticket struct {
-	model       ModelInfo
-	receipt     history.Receipt
-	input       history.Evidence
-	reading     reading
-	reservation charge
+	model   ModelInfo
+	receipt history.Receipt
+	input   history.Evidence
+	reading reading
 }
 
 // attempt is the gateway: the one place where a request is sent to a model.
@@ -42,11 +38,11 @@ func (x *exchange) attempt(ctx context.Context, request Request) (Response, erro
 		return Response{}, err
 	}
 	if err := r.announce(ctx, t); err != nil {
-		r.release(ctx, t, history.Outcome{CallID: t.receipt.CallID, Result: notSent})
+		r.release(ctx, t, history.Outcome{CallID: t.receipt.CallID, Result: history.AttemptNotSent})
 		return Response{}, err
 	}
 	if err := r.engine.log.Append(); err != nil {
-		_ = r.conclude(ctx, t, history.Outcome{Result: notSent}) // the store's error says more
+		_ = r.conclude(ctx, t, history.Outcome{Result: history.AttemptNotSent}) // the store's error says more
 		return Response{}, err
 	}
 
@@ -66,6 +62,7 @@ func (x *exchange) newTicket(request Request, call Call) *ticket {
 		CallID: uuid.NewString(), Attempt: x.attempts, Role: x.role,
 		Provider: t.model.Provider, Model: t.model.Name, EstimatedTokens: t.reading.input.EstimatedTokens,
 	}
+	t.receipt.EstimatedCost = t.model.Price.of(history.Usage{InputTokens: &t.receipt.EstimatedTokens})
 	if call.Effort != "" {
 		t.receipt.Effort = &call.Effort
 	}
@@ -82,10 +79,10 @@ func (x *exchange) dispatch(ctx context.Context, call Call, t *ticket) (Response
 			}
 		})
 	})
-	outcome := history.Outcome{Result: "ok", DurationMS: time.Since(start).Milliseconds(), Usage: t.model.Price.priced(response.Usage)}
+	outcome := history.Outcome{Result: history.AttemptOK, DurationMS: time.Since(start).Milliseconds(), Usage: t.model.Price.priced(response.Usage)}
 	refused := false
 	if cancelled := cancellation(ctx); cancelled != nil {
-		outcome.Result, err = "cancelled", cancelled
+		outcome.Result, err = history.AttemptCancelled, cancelled
 	} else if err != nil {
 		failure := x.run.engine.classify(err)
 		outcome.Result, refused, err = string(failure.Kind), failure.Refused, failure

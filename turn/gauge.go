@@ -50,7 +50,7 @@ type gauge struct {
 
 // reading is the measure of one request.
 type reading struct {
-	input         history.Input
+	input         history.InputEvidence
 	rawTokens     int
 	tools         int
 	toolTokens    int
@@ -72,7 +72,7 @@ func (g *gauge) read(key []byte, model string, request Request) reading {
 
 	r := reading{tools: len(request.Tools), toolTokens: estimateTools(request.Tools), uniqueResults: len(g.unique)}
 	r.rawTokens = tokensIn(len(request.System)) + r.toolTokens + g.tokens
-	r.input = history.Input{
+	r.input = history.InputEvidence{
 		Messages: g.count, Images: g.images, ToolResults: g.results, EstimatedTokens: g.correct(r.rawTokens),
 		SystemDigest: digestFields(key, "system", request.System), ToolsDigest: digestTools(key, request.Tools),
 		MessagesDigest: g.chain.sum(), PrefixMessages: shared, PrefixDigest: prefix,

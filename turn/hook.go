@@ -11,11 +11,13 @@ import (
 // Hook watches or steers a session. Every field is optional, and may be called concurrently.
 // A model call that a hook makes through the run is on that run's record.
 type Hook struct {
-	// BeforePrompt sees each of the user's prompts. An error or a panic fails the turn.
+	// BeforePrompt sees each of the user's prompts, side questions and steering messages.
+	// An error or a panic fails the turn; of a steering message, it only blocks that.
 	BeforePrompt func(ctx context.Context, run *Run, prompt history.Message) (Verdict, error)
 	// BeforeTool sees each call before it is approved. An error or a panic blocks the call.
 	BeforeTool func(ctx context.Context, run *Run, call history.ToolCall) (Verdict, error)
 	// AfterTool sees the result of each call that ran. To block is to withhold that result from the model.
+	// So is the result of a call that is cancelled before the hook has passed it.
 	AfterTool func(ctx context.Context, run *Run, call history.ToolCall, result Result) (Verdict, error)
 }
 
@@ -52,7 +54,7 @@ func (r *Run) consult(ask func(Hook) (Verdict, error)) (Verdict, error) {
 
 func (r *Run) beforePrompt(ctx context.Context, prompt history.Message) (Verdict, error) {
 	return r.consult(func(hook Hook) (Verdict, error) {
-		if hook.BeforePrompt == nil || r.origin != history.OriginLive {
+		if hook.BeforePrompt == nil || r.origin != history.OriginLive && r.origin != history.OriginSideQuestion {
 			return Verdict{}, nil
 		}
 		return hook.BeforePrompt(ctx, r, prompt.Clone())
@@ -73,8 +75,14 @@ func (r *Run) afterTool(ctx context.Context, call history.ToolCall, result Resul
 		if hook.AfterTool == nil {
 			return Verdict{}, nil
 		}
+		if err := cancellation(ctx); err != nil {
+			return Verdict{}, err
+		}
 		return hook.AfterTool(ctx, r, call, result)
 	})
+	if err != nil && ctx.Err() != nil {
+		return Result{Text: "The call ran, but was cancelled before a hook could check its result.", Failed: true, Lesson: result.Lesson}
+	}
 	if verdict.Block != "" {
 		result = Result{Text: "The call ran, but a hook withheld its result: " + verdict.Block, Failed: true, Lesson: result.Lesson}
 	}

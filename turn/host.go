@@ -48,6 +48,8 @@ type Task struct {
 	Title   string
 	Started time.Time
 	Done    bool
+	// Turn is the id of the live run that the task was started for, if any.
+	Turn string
 	// Terminal is the id of the call whose terminal shows the task, if one does.
 	Terminal string
 	// Subagent is the id of the subagent that the task runs, if it does.

@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -14,7 +15,12 @@ import (
 const maxCutCalls = 2
 
 // Loop puts a prompt to the model, and runs the tools that it calls until it has an answer.
+// A run may have any number of loops, but one at a time: a tool or a hook uses [Run.Detach] for its own.
 func (r *Run) Loop(ctx context.Context, prompt history.Message) (Stop, error) {
+	if r.looping.Swap(true) {
+		return "", errors.New("the run is in a loop already; detach another run for this one")
+	}
+	defer r.looping.Store(false)
 	stop, err := r.loop(ctx, prompt)
 	r.note(func(report *Report) { report.Stop = stop })
 	return stop, err
@@ -57,7 +63,7 @@ func (r *Run) loop(ctx context.Context, prompt history.Message) (Stop, error) {
 
 // begin inserts the prompt and readies the system prompt and tools. It returns a Stop if a hook blocked the prompt.
 func (r *Run) begin(ctx context.Context, prompt history.Message) (Stop, error) {
-	if err := cancellation(ctx); err != nil {
+	if err := cmp.Or(cancellation(ctx), cancellation(r.ctx)); err != nil {
 		return "", err
 	}
 	prompt.Role, prompt.ID = history.RoleUser, cmp.Or(prompt.ID, uuid.NewString())
@@ -71,7 +77,7 @@ func (r *Run) begin(ctx context.Context, prompt history.Message) (Stop, error) {
 		r.warn(ctx, "A hook blocked this prompt: %s", verdict.Block)
 		return StopBlocked, err
 	}
-	prompt.Blocks = slices.Concat(r.waitingBlocks(), prompt.Blocks, r.contextBlocks(verdict))
+	prompt.Blocks = slices.Concat(r.inboxBlocks(ctx, false), prompt.Blocks, r.contextBlocks(verdict))
 	if err := r.insert(ctx, prompt); err != nil {
 		return "", err
 	}
@@ -79,15 +85,6 @@ func (r *Run) begin(ctx context.Context, prompt history.Message) (Stop, error) {
 		return "", err
 	}
 	return "", r.takeTools(ctx)
-}
-
-// waitingBlocks empties the inbox of what came while the session was idle.
-func (r *Run) waitingBlocks() []history.Block {
-	var blocks []history.Block
-	for _, message := range r.drain(false) {
-		blocks = append(blocks, message.Blocks...)
-	}
-	return blocks
 }
 
 func (r *Run) contextBlocks(verdict Verdict) []history.Block {
@@ -110,10 +107,7 @@ func (r *Run) insert(ctx context.Context, message history.Message) error {
 
 // readInbox merges what is in the inbox into one message, and reports whether there was any.
 func (r *Run) readInbox(ctx context.Context, final bool) (bool, error) {
-	merged := history.Message{Role: history.RoleUser}
-	for _, message := range r.drain(final) {
-		merged.Blocks = append(merged.Blocks, message.Blocks...)
-	}
+	merged := history.Message{Role: history.RoleUser, Blocks: r.inboxBlocks(ctx, final)}
 	if len(merged.Blocks) == 0 {
 		return false, nil
 	}
@@ -121,9 +115,33 @@ func (r *Run) readInbox(ctx context.Context, final bool) (bool, error) {
 	return true, r.insert(ctx, merged)
 }
 
-func (r *Run) drain(final bool) []history.Message {
-	if r.thread != r.engine.main {
+// inboxBlocks empties the inbox. If final is set and it returns nothing, its last look found the inbox empty.
+func (r *Run) inboxBlocks(ctx context.Context, final bool) (blocks []history.Block) {
+	for r.thread == r.engine.main && len(blocks) == 0 {
+		messages := r.engine.background.Drain(final)
+		if len(messages) == 0 {
+			break
+		}
+		for _, message := range messages {
+			blocks = append(blocks, r.screened(ctx, message)...)
+		}
+	}
+	return blocks
+}
+
+// screened puts what the user sent during a turn to the hooks, as any prompt is.
+func (r *Run) screened(ctx context.Context, message history.Message) []history.Block {
+	if !slices.ContainsFunc(message.Blocks, func(b history.Block) bool { return !b.Hidden }) {
+		return message.Blocks
+	}
+	verdict, err := r.beforePrompt(ctx, message)
+	switch {
+	case err != nil:
+		r.warn(ctx, "Your message was not sent, since %v", err)
+		return nil
+	case verdict.Block != "":
+		r.warn(ctx, "A hook blocked your message: %s", verdict.Block)
 		return nil
 	}
-	return r.engine.background.Drain(final)
+	return slices.Concat(message.Blocks, r.contextBlocks(verdict))
 }

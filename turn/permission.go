@@ -76,7 +76,7 @@ func (r *Run) authorize(ctx context.Context, access Access, card history.Card) e
 		if err := r.engine.agent.Rules.Save(r.Cwd(), ruling.Proposal); err != nil {
 			r.warn(ctx, "Allowed once, since the rule could not be saved: %v", err)
 		}
-	case consent == Reject:
+	case consent != AllowOnce && consent != AllowAlways:
 		return errRejected
 	}
 	return nil
@@ -93,7 +93,7 @@ func (r *Run) decide(access Access) (Ruling, error) {
 	switch {
 	case ruling.Decision == Deny:
 		return Ruling{}, fmt.Errorf("the user's rules deny this: %s", ruling.Reason)
-	case effect == EffectNone, effect == EffectSession, learns && r.fork != nil:
+	case effect == EffectNone, effect == EffectSession, learns && r.fork != nil && ruling.Decision != MustAsk:
 		return Ruling{Decision: Allow}, nil
 	case mode == ModePlan && effect != EffectRead && effect != EffectFetch:
 		return Ruling{}, errPlanMode

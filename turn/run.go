@@ -53,6 +53,7 @@ type Run struct {
 	subagent string // set in a subagent
 	depth    int
 	fork     *fork // set in a fork
+	detached bool
 	thread   *thread
 	maxCalls int
 	hooks    []Hook
@@ -60,6 +61,7 @@ type Run struct {
 	meter    *meter
 	tools    atomic.Pointer[toolset]
 	system   string
+	looping  atomic.Bool
 
 	admitting  chan struct{} // held while an attempt is numbered and announced
 	attempts   int
@@ -93,9 +95,11 @@ func (e *Engine) Run(ctx context.Context, body func(ctx context.Context, run *Ru
 }
 
 // Detach calls body in a run of its own, whose calls leave no trace in this one. The budgets are shared.
+// A loop in it starts an empty conversation, of which the user sees only the tool calls.
 func (r *Run) Detach(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
 	detached := r.child(r.origin, newThread(nil))
 	detached.subagent, detached.depth, detached.fork = r.subagent, r.depth, r.fork
+	detached.detached = true
 	return detached.execute(ctx, body)
 }
 
@@ -148,7 +152,7 @@ func (r *Run) execute(ctx context.Context, body func(ctx context.Context, run *R
 		report.Record = records[i]
 	}
 	r.logger.Info("turn ended", "run", r.id, "status", string(end.Status), "calls", report.Record.ProviderCalls)
-	return report, err
+	return report, r.engine.redactError(err)
 }
 
 var errRunEnded = errors.New("the run has ended")
@@ -157,7 +161,7 @@ var errRunEnded = errors.New("the run has ended")
 func (r *Run) attend(ctx context.Context, body func(ctx context.Context, run *Run) error) error {
 	var end context.CancelCauseFunc
 	r.ctx, end = context.WithCancelCause(ctx)
-	_, err := recovered(r.logger, func() (struct{}, error) { return struct{}{}, body(r.ctx, r) })
+	err := recoveredError(r.logger, func() error { return body(r.ctx, r) })
 	r.mu.Lock()
 	r.ended = true
 	r.mu.Unlock()
@@ -203,6 +207,9 @@ func (r *Run) currentModel() Model {
 // show passes an update on to the user. Of a fork they see at most the answer.
 func (r *Run) show(ctx context.Context, update Update) {
 	if r.fork != nil && (!r.fork.speaks || update.MessageID == "" && update.Notice == nil) {
+		return
+	}
+	if r.detached && (update.MessageID != "" || update.Message != nil || update.Plan != nil || update.Compaction != nil) {
 		return
 	}
 	update.Subagent = r.subagent

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,6 +16,7 @@ import (
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/sqlite"
+	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
 	"github.com/acpagent/acp-agent/turn/model/chat"
@@ -251,4 +254,108 @@ func TestRunOfAKilledProcessIsUnknownAndItsAttemptIsCharged(t *testing.T) {
 	assert.Equal(t, history.RunUnknown, history.Runs(s.Stream().Events(), true)[0].Status)
 	_, err = s.Prompt(t.Context(), "go")
 	assert.ErrorContains(t, err, "max_session_tokens")
+}
+
+func TestLoopRefusesToNestOrToOutliveItsRun(t *testing.T) {
+	var kept *turn.Run
+	scripted := acptest.NewModel(acptest.Call("nest", "{}"))
+	nest := tool("nest", func(ctx context.Context, env *turn.Env) (string, error) { kept = env.Run(); return "", loop(ctx, kept) })
+	h := newHost(t, &turn.Agent{Model: scripted, Tools: []turn.Tool{nest}})
+	h.say("one")
+	assert.Contains(t, lastSent(scripted), "in a loop already")
+	before := len(h.Stream().Events())
+
+	require.ErrorContains(t, loop(t.Context(), kept), "has ended")
+	assert.Len(t, h.Stream().Events(), before)
+}
+
+func TestDetachedLoopIsNotShownAsPartOfTheConversation(t *testing.T) {
+	helper := tool("helper", func(ctx context.Context, env *turn.Env) (string, error) {
+		report, err := env.Run().Detach(ctx, loop)
+		return report.Answer, err
+	})
+	scripted := acptest.NewModel(acptest.Call("helper", "{}"), acptest.Say("private"))
+	s := edit(t, &turn.Agent{Model: scripted, Tools: []turn.Tool{helper}}, nil)
+	s.Prompt("one")
+
+	assert.Contains(t, lastSent(scripted), "private")
+	assert.Equal(t, "ok", s.Text())
+}
+
+// fullDisk refuses the first write of a receipt.
+type fullDisk struct {
+	history.Store
+	history.Writer
+	refused bool
+}
+
+func (d *fullDisk) Create(ctx context.Context, id, cwd string) (_ history.Writer, err error) {
+	d.Writer, err = d.Store.Create(ctx, id, cwd)
+	return d, err
+}
+
+func (d *fullDisk) Append(ctx context.Context, events []history.Event) error {
+	if !d.refused && events[len(events)-1].Receipt != nil {
+		d.refused = true
+		return errors.New("the disk is full")
+	}
+	return d.Writer.Append(ctx, events)
+}
+
+func TestAttemptWhoseReceiptCannotBeStoredIsNeitherSentNorCounted(t *testing.T) {
+	scripted := acptest.NewModel()
+	h := newHostOn(t, &turn.Agent{Model: scripted}, &fullDisk{Store: history.NewMemoryStore()})
+
+	_, err := h.Prompt(t.Context(), "go")
+
+	require.ErrorContains(t, err, "the disk is full")
+	assert.Empty(t, scripted.Requests())
+	run := h.runs()[0]
+	assert.Equal(t, []string{"not_sent", "not_run"}, []string{run.Receipts[0].Result, run.UsageStatus})
+	assert.Zero(t, run.ProviderCalls)
+}
+
+func TestScopeInsideItsOwnSessionsTurnIsRefusedAndDoesNotDeadlock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t, &turn.Agent{Model: acptest.NewModel()})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		_, err := h.scope(ctx, func(ctx context.Context, _ *turn.Run) error {
+			_, err := h.Prompt(ctx, "nested")
+			assert.ErrorIs(t, err, session.ErrBusy)
+			_, err = h.scope(ctx, loop)
+			return err
+		})
+		assert.ErrorIs(t, err, session.ErrBusy)
+	})
+}
+
+func TestScopeOnASessionThatAnotherScopeOwnsIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		registry := newRegistry(t, &turn.Agent{Model: acptest.NewModel()}, history.NewMemoryStore())
+		workspace, second := turn.Workspace{Cwd: t.TempDir()}, make(chan error, 1)
+		_, err := registry.Scope(t.Context(), "mine", workspace, func(context.Context, *turn.Run) error {
+			go func() { _, err := registry.Scope(t.Context(), "mine", workspace, loop); second <- err }()
+			synctest.Wait()
+			return nil
+		})
+		require.NoError(t, err)
+		assert.ErrorIs(t, <-second, session.ErrBusy)
+	})
+}
+
+func TestSessionWhoseModelIsGoneStillTakesNewCredentials(t *testing.T) {
+	store, dir := history.NewMemoryStore(), t.TempDir()
+	writer, err := store.Create(t.Context(), "old", dir)
+	require.NoError(t, err)
+	require.NoError(t, writer.Append(t.Context(), []history.Event{{Seq: 1, Settings: &history.Settings{Model: "gone/model"}}}))
+	require.NoError(t, writer.Close())
+	registry := newRegistry(t, &turn.Agent{Model: acptest.NewModel()}, store)
+	s, err := registry.Load(t.Context(), turn.Workspace{SessionID: "old", Cwd: dir}, nil)
+	require.NoError(t, err)
+
+	require.NoError(t, registry.Authenticate())
+
+	_, err = s.Prompt(t.Context(), "go")
+	assert.NoError(t, err)
 }

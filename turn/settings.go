@@ -101,10 +101,19 @@ func (e *Engine) Reauthorize(agent *Agent) error {
 	if err := agent.validate(); err != nil {
 		return err
 	}
+	e.takeModels(agent)
+	return nil
+}
+
+// takeModels goes on with the agent's own model if the one that the user picked is no longer on offer.
+func (e *Engine) takeModels(agent *Agent) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.models.source = agent
-	return e.models.choose(e.picked.Model)
+	e.models.source, e.models.current, e.secrets = agent, agent.Model, e.secrets.with(agent.Secrets)
+	err := e.models.choose(e.picked.Model)
+	e.mu.Unlock()
+	if err != nil {
+		e.notify(Notice{Warning: true, Text: fmt.Sprintf("This session goes on with %s: %v", agent.Model.Info().ID(), err)})
+	}
 }
 
 // Models lists the models known so far, without using the network. The current one is among them.

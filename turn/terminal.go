@@ -74,35 +74,36 @@ func (t *Terminal) close(exit *history.Exit) {
 func (t *Terminal) flush() {
 	t.showing.Lock()
 	defer t.showing.Unlock()
-	if text := t.take(); text != "" {
-		t.run.show(t.run.engine.ctx, Update{Output: &Output{CallID: t.callID, Text: t.run.engine.redact(text)}})
+	if text := t.take(t.run.engine.knownSecrets()); text != "" {
+		t.run.show(t.run.engine.ctx, Update{Output: &Output{CallID: t.callID, Text: text}})
 	}
 }
 
-func (t *Terminal) take() string {
+// take returns what can be shown. It holds back a character or a secret that may be incomplete.
+func (t *Terminal) take(hidden secrets) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.timer != nil {
 		t.timer.Stop()
 		t.timer = nil
 	}
-	end := len(t.waiting)
-	if !t.closed {
-		end = wholeRunes(t.waiting)
-	}
-	text := strings.ToValidUTF8(string(t.waiting[:end]), "\uFFFD")
-	t.waiting = t.waiting[:copy(t.waiting, t.waiting[end:])]
+	text := hidden.redact(string(t.waiting))
 	if t.skipped {
-		text, t.skipped = skippedMark+text, false
+		text, t.skipped = skippedMark+text[hidden.endedAtStart(text):], false
 	}
-	return text
+	end := len(text)
+	if !t.closed {
+		end = wholeRunes(text[:end-hidden.begunAtEnd(text)])
+	}
+	t.waiting = append(t.waiting[:0], text[end:]...)
+	return strings.ToValidUTF8(text[:end], "\uFFFD")
 }
 
 // wholeRunes returns the length of p without a character that is cut off at its end.
-func wholeRunes(p []byte) int {
+func wholeRunes(p string) int {
 	for i := len(p) - 1; i >= max(len(p)-utf8.UTFMax, 0); i-- {
 		if utf8.RuneStart(p[i]) {
-			if !utf8.FullRune(p[i:]) {
+			if !utf8.FullRuneInString(p[i:]) {
 				return i
 			}
 			break

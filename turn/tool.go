@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/acpagent/acp-agent/history"
 )
@@ -92,10 +93,20 @@ const (
 type Access struct {
 	Effect Effect
 	// Target is a path from [Env.Resolve], a command or a host.
-	// For [EffectExternal] it defaults to the tool's name.
+	// For [EffectExternal] it defaults to the tool's name. Any other access
+	// that lacks the target it needs counts as external.
 	Target string
 	// Sandboxed is set for a command that will run in the sandbox.
 	Sandboxed bool
 	// Reason tells the user why they are asked, where that isn't plain.
 	Reason string
+}
+
+// targeted gives the rules something to rule on: the tool's name, if nothing better.
+func (a Access) targeted(tool string) Access {
+	needsTarget := slices.Contains([]Effect{EffectExternal, EffectRead, EffectWrite, EffectExecute, EffectFetch}, a.Effect)
+	if needsTarget && a.Target == "" {
+		a.Effect, a.Target = EffectExternal, tool
+	}
+	return a
 }

@@ -46,7 +46,7 @@ func (Plan) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (tu
 		if step.Text = clip.Line(step.Text, stepBytes); step.Text == "" {
 			return turn.Action{}, fmt.Errorf("step %d has no text", i+1)
 		}
-		if !slices.Contains([]string{"pending", "in_progress", "completed"}, step.Status) {
+		if !slices.Contains([]string{history.StepPending, history.StepInProgress, history.StepCompleted}, step.Status) {
 			return turn.Action{}, fmt.Errorf("step %d has status %.40q; use pending, in_progress or completed", i+1, step.Status)
 		}
 	}
