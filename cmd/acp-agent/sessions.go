@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/history/sqlite"
 	"github.com/acpagent/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/report"
@@ -267,22 +268,41 @@ func (a archive) prune(ctx context.Context) error {
 }
 
 func (a archive) erase(ctx context.Context, infos []history.Info) error {
-	var held []error
-	for _, info := range infos {
-		done, err := "Would delete", error(nil)
-		if !a.args.On("dry-run") {
-			done, err = "Deleted", a.store.Delete(ctx, info.ID)
-		}
-		switch {
+	ids, titles := make([]string, len(infos)), make(map[string]string)
+	for i, info := range infos {
+		ids[i], titles[info.ID] = info.ID, info.Title
+	}
+	done, deleted, held, err := "Would delete", ids, []string(nil), error(nil)
+	if !a.args.On("dry-run") {
+		done = "Deleted"
+		deleted, held, err = deleteMany(ctx, a.store, ids)
+	}
+	for _, id := range deleted {
+		fmt.Fprintln(a.stdout, done, id, console.Line(titles[id]))
+	}
+	var failures []error
+	for _, id := range held {
+		failures = append(failures, fmt.Errorf("session %s is open in an agent, so it was kept", id))
+	}
+	return errors.Join(append(failures, err)...)
+}
+
+// deleteMany spares SQLite a pass over its file for each session.
+func deleteMany(ctx context.Context, store history.Store, ids []string) (deleted, held []string, err error) {
+	if file, ok := store.(*sqlite.Store); ok {
+		return file.DeleteMany(ctx, ids)
+	}
+	for _, id := range ids {
+		switch err := store.Delete(ctx, id); {
 		case errors.Is(err, history.ErrHeld):
-			held = append(held, fmt.Errorf("session %s is open in an agent, so it was kept", info.ID))
+			held = append(held, id)
 		case err != nil:
-			return errors.Join(append(held, err)...)
+			return deleted, held, err
 		default:
-			fmt.Fprintln(a.stdout, done, info.ID, console.Line(info.Title))
+			deleted = append(deleted, id)
 		}
 	}
-	return errors.Join(held...)
+	return deleted, held, nil
 }
 
 func (a *app) runs(ctx context.Context) error { return a.withArchive(ctx, archive.printRuns) }

@@ -119,3 +119,23 @@ func FuzzStaleBytes(f *testing.F) {
 		assert.True(t, bytes.HasPrefix(page, header))
 	})
 }
+
+func TestDeleteManyErasesAllButTheHeld(t *testing.T) {
+	dir := t.TempDir()
+	s := newStore(t, dir)
+	deleted, _, err := s.DeleteMany(t.Context(), []string{"a", "b"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "b"}, deleted, "there is no database yet")
+	require.NoError(t, create(t, s, "a", said(1, "secret one")).Close())
+	require.NoError(t, create(t, s, "b", said(1, "secret two")).Close())
+	create(t, s, "open", said(1, "kept"))
+
+	deleted, held, err := s.DeleteMany(t.Context(), []string{"a", "open", "unknown", "b"})
+
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "unknown", "b"}, deleted)
+	assert.Equal(t, []string{"open"}, held)
+	assert.False(t, onDisk(t, dir, "secret"))
+	assert.Len(t, read(t, s, "open"), 1)
+	requireSound(t, s)
+}

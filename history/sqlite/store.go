@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
@@ -171,17 +172,36 @@ func (s *Store) List(ctx context.Context, query history.Query) (history.Page, er
 // database and empties the write-ahead log, which takes a pass over the whole file.
 // If it is interrupted, any later Delete finishes the work.
 func (s *Store) Delete(ctx context.Context, id string) error {
-	err := s.use(ctx, reportMissing, func(db *database) error { return db.deleteSession(id) })
-	if errors.Is(err, errNoDatabase) {
-		return nil
+	_, held, err := s.DeleteMany(ctx, []string{id})
+	if len(held) > 0 {
+		return history.ErrHeld
 	}
-	if unlessNotFound(err) != nil {
-		return err
+	return err
+}
+
+// DeleteMany is [Store.Delete] for several sessions, with one pass over the file for them all.
+// It returns those that are gone, unknown ones included, and those that were kept because
+// they are held. It stops at any other failure; the lists are valid beside the error.
+func (s *Store) DeleteMany(ctx context.Context, ids []string) (deleted, held []string, err error) {
+	for i := 0; i < len(ids) && err == nil; i++ {
+		failure := s.use(ctx, reportMissing, func(db *database) error { return db.deleteSession(ids[i]) })
+		switch {
+		case errors.Is(failure, errNoDatabase):
+			return slices.Clone(ids), nil, nil
+		case errors.Is(failure, history.ErrHeld):
+			held = append(held, ids[i])
+		case unlessNotFound(failure) == nil:
+			deleted = append(deleted, ids[i])
+		default:
+			err = failure
+		}
 	}
-	if err := s.erase(ctx); err != nil {
-		return fmt.Errorf("the session is deleted, but its bytes may remain until a delete succeeds: %w", err)
+	if len(deleted) > 0 {
+		if failure := s.erase(ctx); failure != nil {
+			err = errors.Join(err, fmt.Errorf("the session is deleted, but its bytes may remain until a delete succeeds: %w", failure))
+		}
 	}
-	return nil
+	return deleted, held, err
 }
 
 func unlessNotFound(err error) error {
