@@ -62,7 +62,7 @@ func (c Caller) Stream(ctx context.Context, request Request) iter.Seq2[Chunk, er
 		}()
 		defer func() {
 			cancel()
-			for range chunks { //nolint:revive // Draining waits for the call to be settled.
+			for range chunks { // draining waits for the call to be settled
 			}
 		}()
 		for chunk := range chunks {

@@ -128,7 +128,8 @@ func TestEstimateIsCorrectedByReportedUsage(t *testing.T) {
 func TestAbandoningAStreamCancelsTheProvidersStream(t *testing.T) {
 	scripted := acptest.NewModel(acptest.Reply(acptest.Say("first"), acptest.Stall(nil)))
 	run := newHost(t, &turn.Agent{Model: scripted}).mustScope(func(ctx context.Context, run *turn.Run) error {
-		for chunk := range run.Caller("helper").Stream(ctx, question("hi")) {
+		for chunk, err := range run.Caller("helper").Stream(ctx, question("hi")) {
+			require.NoError(t, err)
 			assert.Equal(t, "first", chunk.Delta.Text)
 			break
 		}

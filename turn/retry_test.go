@@ -142,6 +142,7 @@ func TestRefusedImageDoesNotWedgeTheSession(t *testing.T) {
 
 func TestRepairIsTriedOnce(t *testing.T) {
 	calls := 0
-	edit(t, &turn.Agent{Model: refusing(turn.FailureImage, history.BlockText, &calls)}, nil).Start("go").Failure()
+	s := edit(t, &turn.Agent{Model: refusing(turn.FailureImage, history.BlockText, &calls)}, nil)
+	require.Error(t, s.Start("go").Failure())
 	assert.Equal(t, 2, calls)
 }
