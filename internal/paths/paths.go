@@ -80,10 +80,14 @@ func Rebase(path, from, to string) string {
 	return filepath.Join(to, path[len(from):])
 }
 
-// ControlsGit reports whether a write to path could make git run a program: a
-// hook, a config file (a submodule's too), or a file that points git at others.
+// ControlsGit reports whether a write to path could make git run a program: a hook,
+// a config file (the user's and a submodule's too), or a file that points git at others.
 func ControlsGit(path string) bool {
-	names := strings.Split(strings.ToLower(filepath.ToSlash(path)), "/")
+	path = strings.ToLower(filepath.ToSlash(path))
+	if strings.HasSuffix(path, "/.gitconfig") || strings.HasSuffix(path, "/.config/git/config") {
+		return true
+	}
+	names := strings.Split(path, "/")
 	i := slices.Index(names, ".git")
 	if i < 0 {
 		return false

@@ -55,3 +55,12 @@ func TestDirectoriesOfOneNameHaveDifferentKeys(t *testing.T) {
 	assert.Regexp(t, `^app-[0-9a-f]{24}$`, paths.Key("/src/app"))
 	assert.NotEqual(t, paths.Key("/src/app"), paths.Key("/play/app"))
 }
+
+func TestControlsGitKnowsEveryFileThatNamesAProgram(t *testing.T) {
+	for _, path := range []string{"/a/.git/hooks/b", "/a/.git/modules/m/config", "/a/.git", "/home/me/.gitconfig", "/home/me/.config/git/config"} {
+		assert.True(t, paths.ControlsGit(path), path)
+	}
+	for _, path := range []string{"/a/.gitignore", "/a/hooks/b", "/a/git/config", "/a/.git/info/exclude"} {
+		assert.False(t, paths.ControlsGit(path), path)
+	}
+}

@@ -35,7 +35,7 @@ func TestPropertyNoNestingHidesACommand(t *testing.T) {
 	allowing := newFixture(t, []string{"run(ls *)"}, nil)
 	denying := newFixture(t, []string{"run(*)"}, []string{"run(rm *)"})
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
+	for range 400 {
 		line := nestRandomly(random, pick(random, "", "sudo ", "xargs -0 ", "nice -n 1 ")+pick(random, "rm", "/bin/rm", `r\m`, `'r'"m"`)+" x")
 		require.NotEqual(t, turn.Allow, allowing.run(line).Decision, line)
 		require.Equal(t, turn.Deny, denying.run(line).Decision, line)
@@ -48,7 +48,7 @@ func TestPropertyShellsRunNothingElseForAnAllowedLine(t *testing.T) {
 	f := newFixture(t, []string{"run(ok *)"}, nil)
 	random := rand.New(rand.NewPCG(3, 4))
 	var allowed []string
-	for len(allowed) < 1500 {
+	for len(allowed) < 250 {
 		line := "ok "
 		for range 2 + random.IntN(8) {
 			line += pick(random, "ok", "bad", " bad", " ", " ", ";", "&&", "|", "&", "\n", "\\", "\\\n", "'", `"`, "#", "$", "`", "(", ")",

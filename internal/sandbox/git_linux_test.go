@@ -68,3 +68,11 @@ func TestAForgedWorktreeOpensNoOtherRepository(t *testing.T) {
 	p.inside("echo gitdir: ~/.git/worktrees/real > .git")
 	p.refuses("touch ~/.git/refs/heads/f")
 }
+
+func TestASubdirectoryReadsItsRepositoryButChangesOnlyItself(t *testing.T) {
+	p := newRepository(t)
+	p.outside("mkdir sub")
+	p.policy.Roots = []string{p.root + "/sub"}
+	assert.Equal(t, "first\n?? a\n", p.inside("cd sub; touch a; git log --format=%s; git status -suall"))
+	p.refuses("touch b", "cd sub; git add a", "touch .git/hooks/pre-commit")
+}

@@ -120,7 +120,9 @@ func TestEverythingHoldsForAnUnprivilegedUser(t *testing.T) {
 	if testing.Short() {
 		cmd.Args = append(cmd.Args, "-test.short")
 	}
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
+	// That user's build cache outlasts the test, or every run would compile the standard library.
+	cache := filepath.Join(os.TempDir(), "acp-agent-test-cache")
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GOCACHE=" + cache, "GORACE=atexit_sleep_ms=0"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := cmd.CombinedOutput()
 	t.Logf("%s", output)

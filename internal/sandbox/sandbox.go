@@ -63,6 +63,9 @@ func (p Policy) Plan() (*Plan, error) {
 	b.allowCaches()
 	for _, root := range p.Roots {
 		b.allowWorktreeData(root)
+		if repository, found := paths.Repository(root); found {
+			b.reveal(repository)
+		}
 	}
 	for _, root := range p.Roots {
 		b.guardRepositories(root)

@@ -58,8 +58,11 @@ func (l *ledger) prepareWrite(ctx context.Context, env *turn.Env, in writeInput)
 		if !s.version.exists {
 			return []byte(*in.Content), fmt.Sprintf("Created %s (%s).", t.name, size), nil
 		}
-		if _, read := l.lastSeen(t); !read {
+		if _, read := l.lastSeen(t); !read && s.current.Text != "" {
 			return nil, "", fmt.Errorf("%s exists, and you have not read it. Read it first, or use edit_file", t.name)
+		}
+		if err := checkMasks(s.current.Text, *in.Content); err != nil {
+			return nil, "", err
 		}
 		raw, err := s.current.Rewrite(*in.Content)
 		return raw, fmt.Sprintf("Wrote %s (%s).", t.name, size), err
@@ -72,7 +75,7 @@ func (l *ledger) prepareEdit(ctx context.Context, env *turn.Env, in editInput) (
 	case err != nil:
 		return turn.Action{}, err
 	case in.OldText == "":
-		return turn.Action{}, errors.New("old_text is required and can't be empty; to create a file, use write_file")
+		return turn.Action{}, errors.New("old_text is required and can't be empty; to create a file or fill an empty one, use write_file")
 	case in.NewText == nil:
 		return turn.Action{}, errors.New("new_text is required; to delete old_text, make it an empty string")
 	case in.OldText == *in.NewText:

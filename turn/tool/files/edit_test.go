@@ -187,3 +187,26 @@ func TestAChangeThatCannotBeRecordedIsNotMade(t *testing.T) {
 	assert.Equal(t, "Edit a", p.card().Title)
 	assert.Equal(t, "one\n", p.get("a"))
 }
+
+func TestAnEmptyFileNeedNotBeReadToBeFilled(t *testing.T) {
+	p := open(t, setup{})
+	p.put("a", "")
+	p.ok("write_file", write("a", "x"))
+	assert.Equal(t, "x", p.get("a"))
+}
+
+func TestWhatWasMaskedInAReadIsNotWrittenBack(t *testing.T) {
+	const key = "canary-key-123456"
+	p := open(t, setup{agent: turn.Agent{Secrets: []string{key}}})
+	for _, line := range []string{"KEY=" + key, strings.Repeat("long ", 500)} {
+		p.put("a", line+"\nA=1\n")
+		shown, _, _ := strings.Cut(strings.TrimPrefix(p.read("a"), "1\t"), "\n")
+		assert.Contains(t, p.fails("write_file", write("a", shown+"\nA=2\n")), "Use edit_file")
+		p.ok("edit_file", edit("a", "A=1", "A=2"))
+		assert.Equal(t, line+"\nA=2\n", p.get("a"))
+	}
+	p.ok("write_file", write("b", "KEY=[secret]\nKEY=other\n"))
+	p.ok("write_file", write("b", "KEY=[secret]\nNEW=[secret]\n"))
+	p.ok("write_file", write("c", "[public]\n"))
+	p.ok("write_file", write("c", "[public]\n[secret]\n"))
+}

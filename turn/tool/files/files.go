@@ -11,11 +11,11 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
-// Extension adds the file tools to a session.
+// Extension is a [turn.Extension] that adds the file tools to a session.
 type Extension struct{}
 
 // Open implements [turn.Extension].
@@ -39,7 +39,7 @@ type tool[In any] struct {
 func (t tool[In]) Spec() turn.ToolSpec { return t.spec }
 
 func (t tool[In]) Prepare(ctx context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	decoded, err := toolinput.Decode[In](input)
+	decoded, err := arguments.Decode[In](input)
 	if err != nil {
 		return turn.Action{}, err
 	}

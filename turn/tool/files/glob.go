@@ -22,13 +22,14 @@ const (
 
 type globInput struct {
 	Pattern string `json:"pattern"`
+	Path    string `json:"path"`
 }
 
 func globSpec() turn.ToolSpec {
 	return turn.ToolSpec{
 		Name:        "glob",
 		Description: "List files whose path matches a pattern, such as **/*.go or src/*.{ts,tsx}. Skips git-ignored files.",
-		Schema:      []byte(`{"type":"object","properties":{"pattern":{"type":"string"}},"required":["pattern"]}`),
+		Schema:      []byte(`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"}},"required":["pattern"]}`),
 		Concurrent:  true,
 	}
 }
@@ -55,6 +56,9 @@ func prepareGlob(_ context.Context, env *turn.Env, in globInput) (turn.Action, e
 		return turn.Action{}, err
 	}
 	base, rest := doublestar.SplitPattern(pattern)
+	if in.Path != "" && !filepath.IsAbs(base) && !strings.HasPrefix(base, "~") {
+		base = in.Path + "/" + base
+	}
 	t, err := locate(env, base+"/")
 	if err != nil {
 		return turn.Action{}, err
@@ -67,7 +71,7 @@ func prepareGlob(_ context.Context, env *turn.Env, in globInput) (turn.Action, e
 }
 
 func glob(ctx context.Context, t target, pattern string) (turn.Result, error) {
-	if err := t.confirm(); err != nil {
+	if err := t.searchable(); err != nil {
 		return turn.Result{}, err
 	}
 	if info, err := os.Stat(t.path); err != nil {

@@ -68,7 +68,7 @@ func prepareGrep(_ context.Context, env *turn.Env, in grepInput) (turn.Action, e
 }
 
 func grep(ctx context.Context, t target, pattern *search.Pattern, glob string) (turn.Result, error) {
-	if err := t.confirm(); err != nil {
+	if err := t.searchable(); err != nil {
 		return turn.Result{}, err
 	}
 	files, err := t.files(glob)
@@ -85,7 +85,7 @@ func grep(ctx context.Context, t target, pattern *search.Pattern, glob string) (
 			break
 		}
 	}
-	return found.result(ctx, "matching line", "No matches.")
+	return found.result(ctx, "matching line", "No matches. Files that git ignores are searched only if path names them.")
 }
 
 // files returns the target itself, or if it is a directory those of its files that glob chooses.

@@ -27,7 +27,7 @@ const (
 //
 // It takes 32 KiB of a file and 96 KiB in all, and warns the user of what it leaves out.
 type Instructions struct {
-	// UserDir holds the instructions for all projects. It may be empty.
+	// UserDir holds the instructions for all projects. If it is empty, only the project's are read.
 	UserDir string
 }
 

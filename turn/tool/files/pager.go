@@ -83,7 +83,7 @@ func (p pager) next(lines *bufio.Reader, number int) (string, error) {
 	}
 	line := text.Show(head)
 	if left := length - len(head); left > 0 {
-		line += fmt.Sprintf("[… %d more bytes in this line; grep or a command can show them]", left)
+		line += clipMask + fmt.Sprintf("%d more bytes in this line; grep or a command can show them]", left)
 	}
 	if !p.listing {
 		line = strconv.Itoa(number) + "\t" + line

@@ -113,6 +113,9 @@ func (l *ledger) readLarge(ctx context.Context, t target, p pager) (turn.Result,
 }
 
 func list(ctx context.Context, t target, p pager) (turn.Result, error) {
+	if err := t.searchable(); err != nil {
+		return turn.Result{}, err
+	}
 	entries, err := os.ReadDir(t.path)
 	if err != nil {
 		return turn.Result{}, err

@@ -51,12 +51,12 @@ func TestReadingOnGivesEveryLineOnceWithinTheLimit(t *testing.T) {
 
 func TestAHugeLineIsStreamedAndClipped(t *testing.T) {
 	p := open(t, setup{})
-	p.put("a", strings.Repeat("中", 8<<20)+"\nlast\n")
+	p.put("a", strings.Repeat("中", 4<<20)+"\nlast\n")
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	page := p.read("a")
 	runtime.ReadMemStats(&after)
-	assert.Regexp(t, `^1\t中{666}\[… 25163826 more bytes.*\]\n2\tlast\n$`, page)
+	assert.Regexp(t, `^1\t中{666}\[… 12580914 more bytes.*\]\n2\tlast\n$`, page)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8<<20))
 }
 

@@ -19,6 +19,14 @@ func (t target) tree() search.Tree {
 	return search.Tree{Dir: t.path, Top: top, Enter: t.env.Readable}
 }
 
+// searchable refuses a protected target, in which a search or a listing would seem to find nothing.
+func (t target) searchable() error {
+	if !t.env.Readable(t.path) {
+		return fmt.Errorf("%s is protected, so it can't be searched or listed; read_file can ask for one file by its name", t.name)
+	}
+	return t.confirm()
+}
+
 // findings are the lines of a search's result, up to a number and a size.
 type findings struct {
 	env         *turn.Env

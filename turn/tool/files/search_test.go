@@ -28,13 +28,13 @@ func searchable(t *testing.T) *project {
 func TestGrepShowsMatchingLinesOfTheFilesThatItMay(t *testing.T) {
 	p := searchable(t)
 	for want, input := range map[string]args{
-		"main.go:2:a needle\nsrc/a_test.go:1:needle\nsrc/deep/b.ts:1:needle": {"pattern": "needle$"},
-		"src/a.go:1:Needle\nsrc/a_test.go:1:needle":                          {"pattern": "(?i)needle", "path": "src", "glob": "*.{go,c}"},
-		"src/a.go:1:Needle\nsrc/deep/b.ts:1:needle":                          {"pattern": "eedle", "path": "src", "glob": "!*_test.go"},
-		"src/deep/b.ts:1:needle":                                             {"pattern": "needle", "path": "src", "glob": "src/deep/*"},
-		"main.go:1:one":                                                      {"pattern": "^o", "path": "main.go"},
-		"build/out.go:1:needle":                                              {"pattern": "needle", "path": "build"},
-		"No matches.":                                                        {"pattern": "haystack"},
+		"main.go:2:a needle\nsrc/a_test.go:1:needle\nsrc/deep/b.ts:1:needle":       {"pattern": "needle$"},
+		"src/a.go:1:Needle\nsrc/a_test.go:1:needle":                                {"pattern": "(?i)needle", "path": "src", "glob": "*.{go,c}"},
+		"src/a.go:1:Needle\nsrc/deep/b.ts:1:needle":                                {"pattern": "eedle", "path": "src", "glob": "!*_test.go"},
+		"src/deep/b.ts:1:needle":                                                   {"pattern": "needle", "path": "src", "glob": "src/deep/*"},
+		"main.go:1:one":                                                            {"pattern": "^o", "path": "main.go"},
+		"build/out.go:1:needle":                                                    {"pattern": "needle", "path": "build"},
+		"No matches. Files that git ignores are searched only if path names them.": {"pattern": "haystack"},
 	} {
 		assert.Equal(t, want, p.ok("grep", input))
 		assert.Empty(t, p.session.Questions())
@@ -80,4 +80,26 @@ func TestSearchesAreBoundedAndSaySo(t *testing.T) {
 	}
 	p.put("a", strings.Repeat("y\n", 1000))
 	assert.Contains(t, p.ok("grep", args{"pattern": "y"}), "a:250:y\n[These are the first 250")
+}
+
+func TestGlobStartsFromItsPath(t *testing.T) {
+	p := searchable(t)
+	t.Setenv("HOME", p.path("src"))
+	assert.Equal(t, "src/deep/b.ts", p.ok("glob", args{"pattern": "deep/*", "path": "src"}))
+	assert.Equal(t, "src/deep/b.ts", p.ok("glob", args{"pattern": "**/*.ts", "path": "~"}))
+	assert.Equal(t, "main.go", p.ok("glob", args{"pattern": p.path("*.go"), "path": "src"}))
+}
+
+func TestAnIgnoredDirectoryThatIsNamedIsSearched(t *testing.T) {
+	p := searchable(t)
+	p.put(".venv/.gitignore", "*\n")
+	p.put(".venv/lib/pkg/m.py", "needle")
+	assert.Equal(t, ".venv/lib/pkg/m.py:1:needle", p.ok("grep", args{"pattern": "needle", "path": ".venv/lib"}))
+}
+
+func TestAProtectedDirectoryIsNotPassedOffAsEmpty(t *testing.T) {
+	p := searchable(t)
+	for tool, input := range map[string]args{"grep": {"pattern": "needle", "path": "keys"}, "glob": {"pattern": "keys/*"}, "read_file": {"path": "keys"}} {
+		assert.Contains(t, p.fails(tool, input), "is protected")
+	}
 }

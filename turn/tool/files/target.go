@@ -24,6 +24,9 @@ func locate(env *turn.Env, path string) (target, error) {
 	if path == "" {
 		return target{}, errors.New("path is required")
 	}
+	if path == "~" {
+		path = "~/"
+	}
 	resolved, err := env.Resolve(path)
 	if err != nil {
 		return target{}, err

@@ -59,7 +59,7 @@ func TestALinkOutOfTheProjectAsksWithTheRealPath(t *testing.T) {
 		assert.Contains(t, p.session.Questions()[0].ToolCall.Title, outside)
 	}
 	assert.NoFileExists(t, filepath.Join(outside, "new"))
-	assert.Equal(t, "No matches.", p.ok("grep", args{"pattern": "can"}))
+	assert.Regexp(t, `^No matches\..*$`, p.ok("grep", args{"pattern": "can"}))
 	assert.Contains(t, p.ok("glob", args{"pattern": "**"}), "No files match")
 }
 
@@ -83,7 +83,7 @@ func TestANamedPipeBlocksNoTool(t *testing.T) {
 	} {
 		assert.Contains(t, p.fails(tool, input), "named pipe")
 	}
-	assert.Equal(t, "No matches.", p.ok("grep", args{"pattern": "x"}))
+	assert.Regexp(t, `^No matches\..*$`, p.ok("grep", args{"pattern": "x"}))
 }
 
 func TestALinkDoesNotShowAProtectedFileToGrep(t *testing.T) {

@@ -16,11 +16,13 @@ import (
 const defaultPatience = 5 * time.Second
 
 // Extension is a [turn.Extension] that connects each session to its own instances
-// of the servers. A server's tools are named SERVER__TOOL, and always need permission.
+// of the servers. A server's tools are named SERVER__TOOL. Their calls have
+// [turn.EffectExternal], whatever the server claims. Its zero value uses the editor's servers.
 type Extension struct {
 	// Servers are added to those that the editor names. Where two share a name, the editor's is used.
 	Servers []turn.MCPServer
-	// Secrets, such as the model's key, are kept out of the environment that a server inherits.
+	// Secrets, such as the model's key, are kept out of the environment that a server
+	// inherits, and blanked in what it sends back.
 	Secrets []string
 	// Version is the agent's version, as servers are told it.
 	Version string
@@ -28,7 +30,7 @@ type Extension struct {
 	patience time.Duration
 }
 
-// Open starts connecting, and returns at once.
+// Open implements [turn.Extension]. It starts connecting, and returns at once.
 func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Features, error) {
 	configs := slices.Concat(workspace.MCPServers, e.Servers)
 	if len(configs) == 0 {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,7 +26,7 @@ const serveFlag = "-serve-mcp"
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == serveFlag {
 		serve(os.Args[2])
-		return
+		syscall.Exit(0) // at once: under the race detector a normal exit takes a second
 	}
 	goleak.VerifyTestMain(m)
 }

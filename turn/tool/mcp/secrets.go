@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,12 +33,12 @@ func newRedactor(config turn.MCPServer, others []string) *strings.Replacer {
 		add(secret, shortestValue)
 	}
 	for _, variable := range slices.Concat(config.Env, config.Headers) {
-		if !namesCredential(variable.Name) {
-			add(variable.Value, shortestValue)
-		} else {
+		if namesCredential(variable.Name) {
 			add(variable.Value, shortestCredential)
 			_, token, _ := strings.Cut(variable.Value, " ") // as in "Bearer TOKEN"
 			add(token, shortestCredential)
+		} else if !isSetting(variable) {
+			add(variable.Value, shortestValue)
 		}
 		add(passwordIn(variable.Value), shortestCredential)
 	}
@@ -59,6 +61,17 @@ func namesCredential(name string) bool {
 	name = strings.ToLower(name)
 	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "authorization", "cookie", "credential"},
 		func(hint string) bool { return strings.Contains(name, hint) })
+}
+
+// isSetting knows the values that results have for reasons of their own: the path of a file, and a word such as "production".
+func isSetting(variable turn.Variable) bool {
+	if filepath.IsAbs(variable.Value) {
+		_, err := os.Stat(variable.Value)
+		return err == nil
+	}
+	last := variable.Name[strings.LastIndexAny(variable.Name, "_-")+1:]
+	return slices.Contains([]string{"env", "environment", "level", "mode", "region"}, strings.ToLower(last)) &&
+		strings.Trim(variable.Value, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
 }
 
 func passwordIn(text string) string {

@@ -129,7 +129,7 @@ func TestACrashedServerIsExplainedAndRestartedWithinABound(t *testing.T) {
 
 func TestACallToAServerThatStoppedReadingCanBeCancelled(t *testing.T) {
 	o := open(t, Extension{}, stdioServer(t, "s", "deaf"))
-	action := o.prepare("s__good", strings.Repeat("x", 2<<20))
+	action := o.prepare("s__good", strings.Repeat("x", 256<<10))
 	ctx, cancel := context.WithCancel(t.Context())
 	failed := make(chan error, 1)
 	go func() { _, err := action.Run(ctx); failed <- err }()

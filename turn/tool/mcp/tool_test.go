@@ -100,3 +100,11 @@ func TestSecretsAreBlankedInEachSpelling(t *testing.T) {
 	assert.Equal(t, "[secret] [secret] [secret] [secret] [secret] true",
 		redactor.Replace(`Bearer abc123 abc123 long \"value\" long+%22value%22 hunter2 true`))
 }
+
+func TestPlainSettingsDoNotGarbleResults(t *testing.T) {
+	dir := t.TempDir()
+	redactor := newRedactor(turn.MCPServer{Env: []turn.Variable{
+		{Name: "ROOT", Value: dir}, {Name: "NODE_ENV", Value: "production"}, {Name: "HOOK", Value: "/T0/canary"},
+	}}, nil)
+	assert.Equal(t, dir+"/production.go [secret]", redactor.Replace(dir+"/production.go /T0/canary"))
+}

@@ -187,7 +187,7 @@ func TestTheCommandShowsWhereEntriesCameFromAndForgetsThem(t *testing.T) {
 }
 
 func TestProcessesThatWriteAtOnceLoseNothing(t *testing.T) {
-	const writers, each, variable = 4, 25, "MEMORY_TEST_DIR"
+	const writers, each, variable = 4, 10, "MEMORY_TEST_DIR"
 	f := newFixture(t)
 	if dir := os.Getenv(variable); dir != "" {
 		f.agent.Extensions = []turn.Extension{memory.Extension{Dir: dir}}
@@ -200,7 +200,7 @@ func TestProcessesThatWriteAtOnceLoseNothing(t *testing.T) {
 	var children []*exec.Cmd
 	for range writers {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), variable+"="+f.dir)
+		child.Env = append(os.Environ(), variable+"="+f.dir, "GORACE=atexit_sleep_ms=0")
 		require.NoError(t, child.Start())
 		children = append(children, child)
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 	"github.com/acpagent/acp-agent/turn/tool/internal/screen"
 )
 
@@ -35,7 +35,7 @@ func (*memory) Spec() turn.ToolSpec {
 
 // Prepare implements [turn.Tool].
 func (m *memory) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	in, err := toolinput.Decode[input](raw)
+	in, err := arguments.Decode[input](raw)
 	if err != nil {
 		return turn.Action{}, err
 	}

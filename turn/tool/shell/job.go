@@ -10,8 +10,8 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // noteBytes is the room that a result keeps for what it says of the output in it.
@@ -35,7 +35,7 @@ func (jobTool) Spec() turn.ToolSpec {
 }
 
 func (t jobTool) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	input, err := toolinput.Decode[jobInput](raw)
+	input, err := arguments.Decode[jobInput](raw)
 	if err != nil {
 		return turn.Action{}, err
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/sandbox"
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // maxTimeoutSeconds is some thirty years, and keeps a larger number from overflowing.
@@ -43,7 +43,7 @@ func (t runTool) Spec() turn.ToolSpec {
 }
 
 func (t runTool) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	input, err := toolinput.Decode[runInput](raw)
+	input, err := arguments.Decode[runInput](raw)
 	if err != nil {
 		return turn.Action{}, err
 	}
@@ -88,9 +88,13 @@ func (t runTool) confinement(env *turn.Env, input runInput) (policy *sandbox.Pol
 
 func (t runTool) run(ctx context.Context, env *turn.Env, input runInput, policy *sandbox.Policy) (turn.Result, error) {
 	name, args := interpreter()
+	dir := env.Cwd()
+	if policy != nil {
+		dir = policy.Roots[0] // a link to it may lie in a directory that the sandbox covers
+	}
 	spec := process.Spec{
 		Path: name, Args: append(args, input.Command),
-		Dir: env.Cwd(), Env: environment(env.Cwd(), t.options.Secrets), Sandbox: policy,
+		Dir: dir, Env: environment(env.Cwd(), t.options.Secrets), Sandbox: policy,
 	}
 	command, err := t.commands.start(spec, env.Terminal(), env.ResultBytes())
 	if err != nil {

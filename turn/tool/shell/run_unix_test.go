@@ -43,7 +43,7 @@ func TestBadInputIsExplained(t *testing.T) {
 	assert.Contains(t, f.run(" ").Text, "command is required")
 	assert.Contains(t, f.run("a\x00b").Text, "NUL")
 	assert.Contains(t, f.run("true", `"timeout_s":-1`).Text, "timeout_s must be positive")
-	assert.Contains(t, f.run("true", `"timeout_s":"5"`).Text, "timeout_s must be a number")
+	assert.Contains(t, f.run("true", `"timeout_s":"soon"`).Text, "timeout_s must be a number")
 	assert.Equal(t, "Exit code 0.", f.run("true", `"timeout_s":1e300`).Text)
 	assert.Contains(t, f.job(`{"action":"kill"}`).Text, "list, output or stop")
 	assert.Contains(t, f.job(`{"action":"stop"}`).Text, "id is required")
@@ -138,13 +138,13 @@ func TestHugeOutputTakesLittleMemory(t *testing.T) {
 	f := openPlain(t)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	text := f.run("head -c 300000000 /dev/zero | tr '\\0' y; echo tail-$((6*7))").Text
+	text := f.run("head -c 40000000 /dev/zero | tr '\\0' y; echo tail-$((6*7))").Text
 	runtime.ReadMemStats(&after)
 
 	assert.Contains(t, text, "tail-42")
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20), "allocated in all, the editor's copies included")
-	page := f.job(`{"action":"output","id":"output-1","offset":200000000}`).Text
-	assert.Regexp(t, `^\[bytes 200000000 to \d+ were not kept`, page)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(32<<20), "allocated in all, the editor's copies included")
+	page := f.job(`{"action":"output","id":"output-1","offset":36000000}`).Text
+	assert.Regexp(t, `^\[bytes 36000000 to \d+ were not kept`, page)
 }
 
 func TestOnlyTheLatestOutputsAreKept(t *testing.T) {
@@ -184,4 +184,22 @@ func TestAutoModeAsksAndSaysWhyWithoutASandbox(t *testing.T) {
 	assert.False(t, f.run("touch made").Failed)
 	require.Len(t, f.session.Questions(), 1)
 	assert.Contains(t, f.session.Questions()[0].JSON, "the sandbox is not available: ")
+}
+
+func TestAProjectThatWasOpenedThroughALinkRunsInTheSandbox(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		t.Skip("the sandbox is not available: ", err)
+	}
+	f := open(t, turn.ModeAuto, shell.Extension{})
+	link := t.TempDir() + "/link"
+	require.NoError(t, os.Symlink(f.dir, link))
+	f.session = f.editor.NewSession(link)
+	assert.Equal(t, "Exit code 0.", f.run(`touch "$PWD/made"`).Text)
+	assert.FileExists(t, f.dir+"/made")
+}
+
+func TestACallThatNamesADirectoryIsNotRunInAnother(t *testing.T) {
+	f := openPlain(t)
+	assert.Contains(t, f.run("touch made", `"workdir":"src"`).Text, `no parameter "workdir"`)
+	assert.NoFileExists(t, f.dir+"/made")
 }

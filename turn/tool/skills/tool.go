@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 type input struct {
@@ -36,7 +36,7 @@ func (*session) Spec() turn.ToolSpec {
 
 // Prepare implements [turn.Tool].
 func (s *session) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	in, err := toolinput.Decode[input](raw)
+	in, err := arguments.Decode[input](raw)
 	if err != nil {
 		return turn.Action{}, err
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 const (
@@ -45,7 +45,7 @@ func (Fetch) Spec() turn.ToolSpec {
 
 // Prepare implements [turn.Tool].
 func (Fetch) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	call, err := toolinput.Decode[struct {
+	call, err := arguments.Decode[struct {
 		URL    string `json:"url"`
 		Offset int    `json:"offset"`
 	}](input)

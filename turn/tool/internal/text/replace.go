@@ -28,15 +28,20 @@ func (m *Mismatch) Error() string { return m.Brief + m.help }
 
 // Replace returns the document's bytes with replacement in place of old, and how often
 // that was. Either line ending matches the other. Unless all is set, old must occur once.
+// Where nothing matches exactly, whole lines match whatever white space they end in.
 func (d Document) Replace(old, replacement string, all bool) (raw []byte, count int, err error) {
 	old, replacement = toLF(old), toLF(replacement)
 	if old == "" {
 		return nil, 0, errors.New("old_text is empty")
 	}
-	first := strings.Index(d.Text, old)
-	if first < 0 {
-		return nil, 0, d.missing(old, replacement)
+	if !strings.Contains(d.Text, old) {
+		actual, mended, found := d.align(old, replacement)
+		if !found {
+			return nil, 0, d.missing(old, replacement)
+		}
+		old, replacement, all = actual, mended, false
 	}
+	first := strings.Index(d.Text, old)
 	if !all && strings.Contains(d.Text[first+1:], old) {
 		return nil, 0, d.ambiguous(old)
 	}
@@ -89,6 +94,10 @@ func (d Document) ambiguous(old string) error {
 
 func (d Document) missing(old, replacement string) error {
 	mismatch := &Mismatch{Brief: "old_text was not found"}
+	if isNumbered(old) && !isNumbered(d.Text) {
+		mismatch.help = ". The number and tab before each line are not in the file: leave them out of old_text and new_text"
+		return mismatch
+	}
 	if i := strings.Index(d.Text, replacement); i >= 0 && len(replacement) > len(old)/2 && strings.Count(d.Text, replacement) == 1 {
 		mismatch.help = fmt.Sprintf(", though new_text is there already, at line %d", lineAt(d.Text, i))
 	}

@@ -27,6 +27,9 @@ func TestReplaceChangesOnlyTheBytesThatItMeansTo(t *testing.T) {
 		"CRLF text in an LF file":     {"one\ntwo\n", "one\r\ntwo", "1\r\n2", "1\n2\n"},
 		"mixed endings in the match":  {"a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "A\nb\nc\nD\nE", "A\r\nb\nc\r\nD\nE\n"},
 		"a last line with no ending":  {"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
+		"unseen trailing spaces":      {"a  \r\nb\t\r\nc\r\n", "a\nb\n", "a\nB\n", "a  \r\nB\r\nc\r\n"},
+		"stray trailing spaces":       {"a\nb\nc\n", "a \nb ", "a \nB", "a\nB\nc\n"},
+		"a last newline that isn't":   {"a\nb", "b\n", "B\nc\n", "a\nB\nc"},
 		"a deleted line":              {"a\nb\r\nc\n", "b\n", "", "a\nc\n"},
 		"a lone CR":                   {"a\rb\r\n", "b", "c", "a\rc\r\n"},
 		"Windows-1252":                {"caf\xe9 \x80\n", "café", "“thé”", "\x93th\xe9\x94 \x80\n"},
@@ -59,6 +62,8 @@ func TestAFailedReplaceSaysHowToSucceed(t *testing.T) {
 		{source, "func f() {\n    return value\n}", "y", "3\tfunc f() {\n4\t\treturn value\n5\t}"},
 		{source, "return values[0]", "y", "4\t\treturn value"},
 		{source, "func g() {", "func f() {", "new_text is there already, at line 3"},
+		{source, "3\tfunc f() {\n4\t\treturn value\n", "y", "leave them out"},
+		{source, "x \n", "y", "not found"},
 		{source, "nothing alike", "y", "Read the file"},
 		{"caf\xe9", "caf", "中", `has no '中'`},
 	} {
@@ -92,6 +97,7 @@ func FuzzReplace(f *testing.F) {
 	f.Add([]byte("one\r\ntwo\nthree"), "e\nt", "x\ny", false)
 	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00a\x00"), "a", "😀\n", true)
 	f.Add([]byte("\xef\xbb\xbfcaf\xe9\n"), "é", "e", false)
+	f.Add([]byte("a \r\nb"), "a\nb\n", "a\nc\n", false)
 	f.Add([]byte("a\x80\xc3\xa9\xe9\n"), "a€", "", true)
 	f.Fuzz(func(t *testing.T, raw []byte, old, replacement string, all bool) {
 		d, isText := Decode(raw)
@@ -102,7 +108,9 @@ func FuzzReplace(f *testing.F) {
 		if err != nil {
 			return
 		}
-		old, replacement = toLF(old), toLF(replacement)
+		if old, replacement = toLF(old), toLF(replacement); !strings.Contains(d.Text, old) {
+			old, replacement, _ = d.align(old, replacement)
+		}
 		require.Equal(t, strings.Count(d.Text, old), count)
 		if old == replacement {
 			require.True(t, bytes.Equal(raw, edited))

@@ -19,7 +19,8 @@ type Rules struct {
 }
 
 // Above returns the rules that dir inherits from its repository's root down, or
-// without a repository from top, which is dir or lies above it.
+// without a repository from top, which is dir or lies above it. Rules that ignore dir
+// itself are dropped, since whoever names such a directory wants to see what is in it.
 func Above(dir, top string) *Rules {
 	root, inRepository := paths.Repository(dir)
 	if inRepository {
@@ -30,8 +31,10 @@ func Above(dir, top string) *Rules {
 		rules = rules.with(top, globalExcludes(""))
 	}
 	parents := paths.Descent(top, dir)
-	for _, parent := range parents[:len(parents)-1] {
-		rules = rules.Enter(parent, parent == root, true)
+	for i, parent := range parents[:len(parents)-1] {
+		if rules = rules.Enter(parent, parent == root, true); rules.Ignores(parents[i+1], true) {
+			rules = nil
+		}
 	}
 	return rules
 }

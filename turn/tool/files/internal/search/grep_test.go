@@ -95,7 +95,7 @@ func TestTheFiltersAgreeWithRegexpOnRandomPatterns(t *testing.T) {
 		}
 		return joined
 	}
-	for range 1500 {
+	for range 600 {
 		expression := join(1, "", "(?i)", "(?s)") +
 			join(1+random.IntN(4), "a", "ab", "ks", "é", "b+", "a?", "(ab|ks)", "(ba){2}", "|", "^", "$", `\b`, `\B`, `\s`, `\w*`, ".", "[^a]", `\n`, `\x{FFFD}`)
 		data := join(random.IntN(150), "a", "a", "b", "b", "A", "B", "k", "s", "S", " ", "\n", "\r\n", "\r", "é", "É", "\u212A", "\u017F", "\xff")

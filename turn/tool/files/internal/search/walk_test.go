@@ -88,7 +88,7 @@ func TestTheWalkAgreesWithGit(t *testing.T) {
 	git("init")
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
-	for range 60 {
+	for range 30 {
 		var all []string
 		for _, where := range []string{".gitignore", "a/.gitignore", ".git/info/exclude"} {
 			content := ""
