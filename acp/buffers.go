@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -16,19 +17,36 @@ type fileParams struct {
 }
 
 // Buffers implements [turn.User].
-func (v *view) Buffers() turn.Buffers {
+func (v *view) Buffers(subagent string) turn.Buffers {
 	var buffers turn.Buffers
+	files := editorFiles{view: v, subagent: subagent}
 	if v.conn.offers.readFiles {
-		buffers.Read = v.readBuffer
+		buffers.Read = files.read
 	}
 	if v.conn.offers.writeFiles {
-		buffers.Write = v.writeBuffer
+		buffers.Write = files.write
 	}
 	return buffers
 }
 
-func (v *view) readBuffer(ctx context.Context, path string) (string, error) {
-	result, err := call[fileParams](ctx, v, "fs/read_text_file", encode(fileParams{SessionID: v.id, Path: path}))
+type editorFiles struct {
+	view     *view
+	subagent string
+}
+
+// sessionID is the subagent's, unless its announcement still waits for the next turn.
+func (f editorFiles) sessionID() string {
+	v := f.view
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if slices.ContainsFunc(v.held, func(u turn.Update) bool { return u.Child != nil && u.Child.ID == f.subagent }) {
+		return v.id
+	}
+	return v.target(f.subagent)
+}
+
+func (f editorFiles) read(ctx context.Context, path string) (string, error) {
+	result, err := call[fileParams](ctx, f.view, "fs/read_text_file", encode(fileParams{SessionID: f.sessionID(), Path: path}))
 	if err == nil && result.Content == nil {
 		err = errors.New("the editor's answer has no content")
 	}
@@ -38,8 +56,8 @@ func (v *view) readBuffer(ctx context.Context, path string) (string, error) {
 	return *result.Content, nil
 }
 
-func (v *view) writeBuffer(ctx context.Context, path, text string) error {
-	_, err := call[marker](ctx, v, "fs/write_text_file", encode(fileParams{SessionID: v.id, Path: path, Content: &text}))
+func (f editorFiles) write(ctx context.Context, path, text string) error {
+	_, err := call[marker](ctx, f.view, "fs/write_text_file", encode(fileParams{SessionID: f.sessionID(), Path: path, Content: &text}))
 	return fileError(path, err)
 }
 

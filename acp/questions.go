@@ -19,8 +19,6 @@ const (
 	rejectOnce  = "reject_once"
 	// maxRuleBytes is the most that can be read on a button. Longer rules aren't offered, since they must be shown whole.
 	maxRuleBytes = 1000
-	// anyOwner stands for the asker of a form, which may be the session or any of its subagents.
-	anyOwner = ""
 )
 
 type permissionOption struct {
@@ -112,7 +110,8 @@ func (v *view) Ask(ctx context.Context, question turn.Question) (string, error) 
 		return "", turn.ErrNoForms
 	}
 	result, err := ask[elicitationResult](ctx, v, "elicitation/create", func() (string, json.RawMessage) {
-		return anyOwner, shrink(func(limit int) elicitationParams { return elicitation(v.id, question, limit) })
+		target := v.target(question.Subagent)
+		return target, shrink(func(limit int) elicitationParams { return elicitation(target, question, limit) })
 	})
 	if err != nil {
 		return "", err

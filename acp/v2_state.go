@@ -41,7 +41,7 @@ func (d *dialectV2) asking(owner string, change int) {
 
 // isBlocked reports whether all of owner's calls wait for the user, themselves or through their subagents.
 func (d *dialectV2) isBlocked(owner string) bool {
-	calls, unasked := 0, -d.questions[owner]-d.questions[anyOwner]
+	calls, unasked := 0, -d.questions[owner]
 	for _, call := range d.calls {
 		if call.owner != owner {
 			continue

@@ -22,7 +22,7 @@ type unattended struct{}
 func (unattended) Show(context.Context, turn.Update) {}
 func (unattended) Retitled(string)                   {}
 func (unattended) TaskChanged(turn.Task, string)     {}
-func (unattended) Buffers() turn.Buffers             { return turn.Buffers{} }
+func (unattended) Buffers(string) turn.Buffers       { return turn.Buffers{} }
 
 func (unattended) Permit(context.Context, turn.Permission) (turn.Consent, error) {
 	return turn.Reject, nil

@@ -95,7 +95,7 @@ func (s *Session) moveFiles(ctx context.Context, t history.Turn, way direction) 
 	root, _ := paths.Resolve("", s.workspace.Cwd) // it resolved when the session opened
 	for i, file := range files {
 		name := code(paths.Rebase(file[0].Path, root, "."))
-		editor := editorFile{s.client.Buffers(), paths.Rebase(file[0].Path, root, s.workspace.Cwd)}
+		editor := editorFile{s.client.Buffers(""), paths.Rebase(file[0].Path, root, s.workspace.Cwd)}
 		switch err := file.move(ctx, way, editor, s.stream.Events()); {
 		case err != nil:
 			lines[i] = fmt.Sprintf("- Left %s alone: %v.", name, err)

@@ -54,7 +54,7 @@ func (e *Env) Buffers() Buffers {
 	if e.run.fork != nil {
 		return Buffers{}
 	}
-	return e.run.engine.user.Buffers()
+	return e.run.engine.user.Buffers(e.run.subagent)
 }
 
 // Approve gets leave for something that came up while the call ran, such as a redirect to another host.
@@ -76,6 +76,7 @@ func (e *Env) Ask(ctx context.Context, question Question) (string, error) {
 	if e.run.fork != nil {
 		return "", errInFork
 	}
+	question.Subagent = e.run.subagent
 	return e.run.engine.user.Ask(ctx, question)
 }
 

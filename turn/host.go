@@ -23,8 +23,8 @@ type User interface {
 	Permit(ctx context.Context, request Permission) (Consent, error)
 	// Ask puts a question. It fails with [ErrNoForms] or [ErrDeclined].
 	Ask(ctx context.Context, question Question) (string, error)
-	// Buffers returns the editor's view of files.
-	Buffers() Buffers
+	// Buffers returns the editor's view of files, for a subagent or, with no id, for the session itself.
+	Buffers(subagent string) Buffers
 }
 
 // Background is a session's inbox and tasks. Its methods may be called concurrently.
@@ -87,7 +87,9 @@ const (
 
 // Question is something that a tool asks the user.
 type Question struct {
-	Text string
+	// Subagent is the id of the subagent that asks, if one does. [Env.Ask] sets it.
+	Subagent string
+	Text     string
 	// Choices are suggested answers. The user may give another.
 	Choices []string
 }

@@ -131,6 +131,16 @@ func TestSubagentIsASessionOfItsOwnWhereTheClientKnowsThem(t *testing.T) {
 	}
 }
 
+func TestSubagentsFormBearsItsOwnSession(t *testing.T) {
+	model := acptest.NewModel(acptest.Call("delegate", `{"task":"a"}`), acptest.Call("ask_user", `{"question":"Which?"}`))
+	decline := func(context.Context, acptest.Form) acptest.FormAnswer { return acptest.FormAnswer{Action: "decline"} }
+	s := open(t, turn.Agent{Model: model}, &acptest.Options{Version: 2, Elicit: decline})
+	s.Prompt("go")
+
+	require.Len(t, s.editor.Forms(), 1)
+	assert.Equal(t, "a", s.editor.Session(s.editor.Forms()[0].SessionID).UserText())
+}
+
 func TestSubagentsRunInParallelAndCancelReachesThem(t *testing.T) {
 	twice := acptest.Reply(acptest.Call("delegate", `{"task":"a"}`), acptest.Call("delegate", `{"task":"b"}`))
 	model := acptest.NewModel(twice, acptest.Stall(nil), acptest.Stall(nil))
