@@ -60,13 +60,13 @@ func write(t *testing.T, path, text string) {
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-func (p *project) run(policy *sandbox.Policy, script string) (output string, ok bool) {
+func (p *project) run(script string) (output string, ok bool) {
 	p.t.Helper()
 	reader, writer, err := os.Pipe()
 	require.NoError(p.t, err)
 	defer reader.Close()
 	tree, err := process.Start(process.Spec{
-		Path: "sh", Args: []string{"-ec", script}, Dir: p.root, Stdout: writer, Stderr: writer, Sandbox: policy,
+		Path: "sh", Args: []string{"-ec", script}, Dir: p.root, Stdout: writer, Stderr: writer, Sandbox: &p.policy,
 	})
 	writer.Close()
 	require.NoError(p.t, err)
@@ -76,13 +76,20 @@ func (p *project) run(policy *sandbox.Policy, script string) (output string, ok 
 	return string(all), tree.Exit().Code == 0
 }
 
-// outside runs a script without the sandbox, and inside with it. It must succeed.
-func (p *project) outside(script string) string { p.t.Helper(); return p.mustRun(nil, script) }
-func (p *project) inside(script string) string  { p.t.Helper(); return p.mustRun(&p.policy, script) }
-
-func (p *project) mustRun(policy *sandbox.Policy, script string) string {
+// outside runs a script that must succeed, without the sandbox or the cost of a supervisor.
+func (p *project) outside(script string) string {
 	p.t.Helper()
-	output, ok := p.run(policy, script)
+	cmd := exec.CommandContext(p.t.Context(), "sh", "-ec", script)
+	cmd.Dir = p.root
+	output, err := cmd.CombinedOutput()
+	require.NoError(p.t, err, "%s\n%s", script, output)
+	return string(output)
+}
+
+// inside runs a script that must succeed in the sandbox.
+func (p *project) inside(script string) string {
+	p.t.Helper()
+	output, ok := p.run(script)
 	require.True(p.t, ok, "%s\n%s", script, output)
 	return output
 }
@@ -92,7 +99,7 @@ func (p *project) mustRun(policy *sandbox.Policy, script string) string {
 func (p *project) refuses(scripts ...string) {
 	p.t.Helper()
 	for _, script := range scripts {
-		output, ok := p.run(&p.policy, script)
+		output, ok := p.run(script)
 		assert.False(p.t, ok, "the sandbox allowed: %s\n%s", script, output)
 	}
 	for _, script := range scripts {

@@ -125,7 +125,7 @@ func TestTheHostsServersAreOutOfReach(t *testing.T) {
 		require.NoError(t, err)
 		defer listener.Close()
 		script := fmt.Sprintf("%s='%s %s' '%s'", dialVariable, server[0], listener.Addr(), self)
-		output, ok := p.run(&p.policy, script)
+		output, ok := p.run(script)
 		assert.False(t, ok, script)
 		assert.Contains(t, output, "dial "+server[0])
 		p.outside(script)
