@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 const maxQuestionBytes = 4000
@@ -34,7 +34,7 @@ func (AskUser) Spec() turn.ToolSpec {
 
 // Prepare implements [turn.Tool].
 func (AskUser) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	in, err := toolinput.Decode[askInput](input)
+	in, err := arguments.Decode[askInput](input)
 	if err != nil {
 		return turn.Action{}, err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // Delegate is the tool `delegate`, which hands a task to a subagent.
@@ -33,7 +33,7 @@ func (Delegate) Spec() turn.ToolSpec {
 
 // Prepare implements [turn.Tool].
 func (Delegate) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	in, err := toolinput.Decode[delegateInput](input)
+	in, err := arguments.Decode[delegateInput](input)
 	if err != nil {
 		return turn.Action{}, err
 	}

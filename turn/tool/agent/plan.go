@@ -8,8 +8,8 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/toolinput"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // A plan is sent whole in one update, which these keep small.
@@ -34,7 +34,7 @@ func (Plan) Spec() turn.ToolSpec {
 
 // Prepare implements [turn.Tool].
 func (Plan) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	plan, err := toolinput.Decode[history.Plan](input)
+	plan, err := arguments.Decode[history.Plan](input)
 	if err != nil {
 		return turn.Action{}, err
 	}

@@ -54,8 +54,8 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 
 // Check connects to a server as a session in dir would, counts its usable tools and disconnects.
 // It gives up when ctx ends, or after two minutes.
-func Check(ctx context.Context, server turn.MCPServer, dir string) (tools int, err error) {
-	s := newServer(server, dir, Extension{})
+func (e Extension) Check(ctx context.Context, server turn.MCPServer, dir string) (tools int, err error) {
+	s := newServer(server, dir, e)
 	if err := s.connect(ctx); err != nil {
 		return 0, err
 	}

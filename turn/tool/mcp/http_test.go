@@ -168,10 +168,10 @@ func TestABrokenStreamOfNotificationsIsNotRetriedDuringTheHandshake(t *testing.T
 func TestAnErrorShowsNoKeyFromTheURL(t *testing.T) {
 	config := httpServer(t, "http", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	config.URL += "/s/canary-in-the-path-0123456789?key=canary-in-url"
-	_, err := Check(t.Context(), config, t.TempDir())
+	_, err := Extension{}.Check(t.Context(), config, t.TempDir())
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "canary")
 
-	_, err = Check(t.Context(), httpServer(t, "http", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }), "")
+	_, err = Extension{}.Check(t.Context(), httpServer(t, "http", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }), "")
 	assert.ErrorContains(t, err, "Unauthorized")
 }

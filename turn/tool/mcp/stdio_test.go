@@ -139,16 +139,16 @@ func TestACallToAServerThatStoppedReadingCanBeCancelled(t *testing.T) {
 }
 
 func TestCheckCountsToolsOrSaysWhatIsWrong(t *testing.T) {
-	tools, err := Check(t.Context(), stdioServer(t, "s", "full"), t.TempDir())
+	tools, err := Extension{}.Check(t.Context(), stdioServer(t, "s", "full"), t.TempDir())
 	require.NoError(t, err)
 	assert.Equal(t, 5, tools)
 
-	_, err = Check(t.Context(), stdioServer(t, "s", "broken"), t.TempDir())
+	_, err = Extension{}.Check(t.Context(), stdioServer(t, "s", "broken"), t.TempDir())
 	assert.ErrorContains(t, err, "code 3")
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	_, err = Check(ctx, stdioServer(t, "s", "silent"), t.TempDir())
+	_, err = Extension{}.Check(ctx, stdioServer(t, "s", "silent"), t.TempDir())
 	assert.ErrorContains(t, err, "did not answer")
 }
 
