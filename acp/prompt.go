@@ -71,12 +71,11 @@ func (c *connection) prompt(request *Request) error {
 	}
 	v.sendCommands(true)
 	v.locked(v.dialect.submitted)
-	err = v.session.Submit(ctx, session.Prompt{
-		Message:  message,
-		Inserted: func(message history.Message) { v.locked(func() { v.dialect.inserted(sub, message) }) },
-		Finished: finished,
-	})
-	if err != nil {
+	prompt := session.Prompt{Message: message, Finished: finished}
+	if d, ok := v.dialect.(*dialectV2); ok { // v1 has no use for the signal, which costs a write to the store
+		prompt.Inserted = func(message history.Message) { v.locked(func() { d.inserted(sub, message) }) }
+	}
+	if err := v.session.Submit(ctx, prompt); err != nil {
 		finished(turn.Report{}, err)
 	}
 	return nil

@@ -51,10 +51,9 @@ func (d *dialectV1) attached(_, replayed bool) {
 
 func (d *dialectV1) shows(callID string) bool { return d.calls[callID] != nil }
 
-func (d *dialectV1) opened()                               {}
-func (d *dialectV1) inserted(*submission, history.Message) {}
-func (d *dialectV1) taskChanged(turn.Task, string)         {}
-func (d *dialectV1) asking(string, int)                    {}
+func (d *dialectV1) opened()                       {}
+func (d *dialectV1) taskChanged(turn.Task, string) {}
+func (d *dialectV1) asking(string, int)            {}
 
 func (d *dialectV1) submitted() {
 	d.prompts++

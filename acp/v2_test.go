@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -28,6 +29,17 @@ func TestV2AnswersOnInsertionAndReportsEachState(t *testing.T) {
 		"state_update running", "tool_call_update", "tool_call_update", "agent_message_chunk", "state_update idle",
 	}, outline(editor, from))
 	assert.JSONEq(t, fmt.Sprintf(`{"messageId":%q}`, s.Updates("user_message")[0].MessageID), turn.Request.Wait())
+}
+
+func TestV2PromptIsStoredBeforeItIsAnswered(t *testing.T) {
+	server := retaining(acptest.NewModel())
+	server.Store, server.Agent.Observer = history.NewMemoryStore(), make(chan turn.Observation) // holds the turn before its first receipt
+	_, s := open(t, server, v2)
+	s.Start("go").Request.Wait()
+
+	events, err := server.Store.Read(t.Context(), s.ID)
+	require.NoError(t, err)
+	assert.Len(t, history.Transcript(events), 1)
 }
 
 func TestV2FailureAfterInsertionIsAnIdleStateAndNeverAnErrorResponse(t *testing.T) {

@@ -44,7 +44,6 @@ type dialect interface {
 	replay(card history.Card)
 
 	submitted()
-	inserted(sub *submission, message history.Message)
 	finished(sub *submission, stop turn.Stop, err error)
 
 	// show sends an update, as one of the session or subagent target.

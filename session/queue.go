@@ -198,6 +198,9 @@ func (s *Session) noteInserted(message history.Message) bool {
 	}
 	s.mu.Unlock()
 	if p.Inserted != nil {
+		// The signal promises that the message is stored. If the store fails, the log
+		// keeps the message for the next append, which reports the failure.
+		_ = s.stream.log.Append()
 		p.Inserted(p.Message)
 	}
 	return true

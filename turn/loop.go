@@ -98,9 +98,9 @@ func (r *Run) contextBlocks(verdict Verdict) []history.Block {
 	return blocks
 }
 
-// insert adds a user's message. It is shown even if the store failed, since the log has it and will store it later.
+// insert adds a user's message, to be stored with the receipt of the call that follows.
 func (r *Run) insert(ctx context.Context, message history.Message) error {
-	err := r.thread.log.Append(history.Event{Run: r.id, Message: &message})
+	err := r.thread.log.Stage(history.Event{Run: r.id, Message: &message})
 	r.show(ctx, Update{Message: &message})
 	return err
 }
