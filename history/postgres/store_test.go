@@ -18,6 +18,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/storetest"
+	"github.com/acpagent/acp-agent/internal/proxytest"
 )
 
 // newDatabase returns the URL of an empty schema.
@@ -87,10 +88,10 @@ func awaitHeld(t *testing.T, s *Store, id string, held bool) {
 }
 
 // twoServers returns a store that reaches the database through a proxy, and one that reaches it directly.
-func twoServers(t *testing.T) (link *proxy, remote, direct *Store) {
+func twoServers(t *testing.T) (link *proxytest.Proxy, remote, direct *Store) {
 	database := newDatabase(t)
-	link = newProxy(t, database)
-	return link, newStore(t, link.url), newStore(t, database)
+	link = proxytest.New(t, database)
+	return link, newStore(t, link.URL), newStore(t, database)
 }
 
 func TestConforms(t *testing.T) {
@@ -138,11 +139,11 @@ func TestHoldsShareConnectionsAndEndWithTheirStore(t *testing.T) {
 func TestWriterWorksAgainAfterAnOutage(t *testing.T) {
 	link, remote, direct := twoServers(t)
 	w := create(t, remote, "a")
-	link.setDown(true)
+	link.SetDown(true)
 	require.ErrorContains(t, w.Append(t.Context(), events(2)), "PostgreSQL")
 	awaitHeld(t, direct, "a", false)
 
-	link.setDown(false)
+	link.SetDown(false)
 	require.NoError(t, w.Append(t.Context(), events(2, 3)))
 	assert.Equal(t, events(1, 2, 3), read(t, direct, "a"))
 	_, err := direct.Open(t.Context(), "a")
@@ -153,11 +154,11 @@ func TestIdleStoreTakesBackOnlyItsOpenHolds(t *testing.T) {
 	link, remote, direct := twoServers(t)
 	create(t, remote, "open")
 	closed := create(t, remote, "closed")
-	link.setDown(true)
+	link.SetDown(true)
 	require.NoError(t, closed.Close())
 	awaitHeld(t, direct, "open", false)
 
-	link.setDown(false)
+	link.SetDown(false)
 	awaitHeld(t, direct, "open", true)
 	awaitHeld(t, direct, "closed", false)
 }
@@ -165,13 +166,13 @@ func TestIdleStoreTakesBackOnlyItsOpenHolds(t *testing.T) {
 func TestWriterThatLostItsHoldIsFencedOff(t *testing.T) {
 	link, remote, direct := twoServers(t)
 	old := create(t, remote, "a")
-	link.setDown(true)
+	link.SetDown(true)
 	awaitHeld(t, direct, "a", false)
 	current, err := direct.Open(t.Context(), "a")
 	require.NoError(t, err)
 	require.NoError(t, current.Append(t.Context(), events(2)))
 
-	link.setDown(false)
+	link.SetDown(false)
 	require.ErrorIs(t, old.Append(t.Context(), events(3)), history.ErrHeld)
 	require.NoError(t, current.Close())
 	require.ErrorIs(t, old.Append(t.Context(), events(3)), history.ErrHeld, "its view of the session is out of date for good")
@@ -186,12 +187,12 @@ func TestWriterThatLostItsHoldIsFencedOff(t *testing.T) {
 func TestLostAnswerRepeatsNothing(t *testing.T) {
 	link, remote, direct := twoServers(t)
 	w := create(t, remote, "a")
-	link.loseAnswer.Store(true)
+	link.LoseAnswer.Store(true)
 	require.NoError(t, w.Append(t.Context(), events(2)))
 	assert.Equal(t, events(1, 2), read(t, direct, "a"))
 
 	create(t, remote, "prepares the statement on the new connection")
-	link.loseAnswer.Store(true)
+	link.LoseAnswer.Store(true)
 	create(t, remote, "b")
 	awaitHeld(t, direct, "b", true)
 }
@@ -199,13 +200,13 @@ func TestLostAnswerRepeatsNothing(t *testing.T) {
 func TestUnansweredAppendFailsInTimeAndCanBeRepeated(t *testing.T) {
 	link, remote, direct := twoServers(t)
 	w := create(t, remote, "a")
-	link.mute.Store(true)
+	link.Mute.Store(true)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	require.ErrorContains(t, w.Append(ctx, events(2)), "did not answer in time")
 
-	link.mute.Store(false)
-	link.setDown(false)
+	link.Mute.Store(false)
+	link.SetDown(false)
 	require.NoError(t, w.Append(t.Context(), events(2, 3)))
 	assert.Equal(t, events(1, 2, 3), read(t, direct, "a"))
 }

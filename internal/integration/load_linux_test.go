@@ -16,6 +16,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/proxytest"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -30,7 +31,7 @@ const (
 type load struct {
 	*server
 	model   *acptest.Model
-	toModel *proxy
+	toModel *proxytest.Proxy
 	work    string
 	release func()
 }
@@ -56,8 +57,8 @@ func newLoad(t *testing.T) *load {
 		}
 		return runCommand(gatedCommand)
 	}))
-	l.toModel = newProxy(t, l.model.Serve(t))
-	l.server = startServer(t, l.toModel.url)
+	l.toModel = proxytest.New(t, l.model.Serve(t))
+	l.server = startServer(t, l.toModel.URL)
 	return l
 }
 
@@ -163,7 +164,7 @@ func TestHalfOfManyConnectionsDropAndNothingLeaks(t *testing.T) {
 	l.awaitUsage("all gone", holds(nil))
 
 	// The server keeps idle connections to the model for reuse, so the model's side ends them.
-	l.toModel.reset(false)
+	l.toModel.SetDown(false)
 	l.awaitUsage("after", func(u usage) bool {
 		return u.processes == before.processes && u.goroutines <= before.goroutines && u.descriptors <= before.descriptors
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/internal/proxytest"
 )
 
 const heldElsewhere = "open elsewhere"
@@ -87,25 +88,25 @@ func TestASessionOutlivesADatabaseOutage(t *testing.T) {
 	release := make(chan struct{})
 	model := acptest.NewModel(acptest.Say("answer-1;"), acptest.Reply(acptest.Say("answer-2;"), acptest.Stall(release)), acptest.Say("answer-3;"))
 	modelURL, work := model.Serve(t), t.TempDir()
-	database := newProxy(t, databaseURL(t))
-	agent := startStoringServer(t, modelURL, database.url)
+	database := proxytest.New(t, databaseURL(t))
+	agent := startStoringServer(t, modelURL, database.URL)
 	session := agent.connect().NewSession(work)
 	require.Equal(t, "end_turn", session.Prompt("prompt-1;"))
 
 	running := session.Start("prompt-2;")
 	session.AwaitText("answer-2;")
-	database.reset(true)
+	database.SetDown(true)
 	close(release)
 	failure := running.Failure()
 	t.Logf("the turn failed with: %v", failure)
 	require.Regexp(t, "(?i)postgres", failure.Message)
-	address, err := url.Parse(database.url)
+	address, err := url.Parse(database.URL)
 	require.NoError(t, err)
 	if password, ok := address.User.Password(); ok {
 		require.NotContains(t, failure.Message+failure.Data+agent.log(), password)
 	}
 
-	database.reset(false)
+	database.SetDown(false)
 	require.Equal(t, "end_turn", session.Prompt("prompt-3;"))
 	requireModelSaw(t, model, "answer-1;", "answer-2;", "prompt-3;")
 

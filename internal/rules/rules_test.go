@@ -82,11 +82,11 @@ func TestCheckingCreatesNothing(t *testing.T) {
 }
 
 func TestFileRules(t *testing.T) {
-	f := newFixture(t, []string{"write(src/**)", "write(*.md)", "read(../shared/)"}, []string{"read(**/.env)", "write(src/gen)"})
+	f := newFixture(t, []string{"write(src/**)", "write(*.md)", "read(../common/)"}, []string{"read(**/.env)", "write(src/gen)"})
 	assert.Equal(t, turn.Allow, f.write("src/a/b.go").Decision)
 	assert.Equal(t, turn.Allow, f.write("README.md").Decision)
-	assert.Equal(t, turn.Allow, f.read("../shared/a").Decision)
-	for _, name := range []string{"docs/a.md", "src2/a.go", "../src/a.go", "../shared/a"} {
+	assert.Equal(t, turn.Allow, f.read("../common/a").Decision)
+	for _, name := range []string{"docs/a.md", "src2/a.go", "../src/a.go", "../common/a"} {
 		assert.Equal(t, turn.Undecided, f.write(name).Decision, name)
 	}
 	for _, name := range []string{".env", "a/b/.env", "../other/.env"} {

@@ -1,6 +1,5 @@
-//go:build integration
-
-package postgres
+// Package proxytest lets a test break the connections to a server that it has started.
+package proxytest
 
 import (
 	"io"
@@ -13,27 +12,29 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// proxy stands between a store and the database, and breaks when told to.
-type proxy struct {
-	url string
-	// loseAnswer makes the next answer end its connection instead of arriving.
-	loseAnswer atomic.Bool
-	// mute swallows every answer.
-	mute atomic.Bool
+// Proxy relays TCP on loopback, and breaks when told to.
+type Proxy struct {
+	// URL is the target's, with the proxy's address.
+	URL string
+	// LoseAnswer makes the next answer end its connection instead of arriving.
+	LoseAnswer atomic.Bool
+	// Mute swallows every answer.
+	Mute atomic.Bool
 
 	mu    sync.Mutex
 	down  bool
 	conns []net.Conn
 }
 
-func newProxy(t *testing.T, database string) *proxy {
-	address, err := url.Parse(database)
+// New starts a proxy that lasts as long as the test.
+func New(t *testing.T, targetURL string) *Proxy {
+	address, err := url.Parse(targetURL)
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	target := address.Host
 	address.Host = listener.Addr().String()
-	p := &proxy{url: address.String()}
+	p := &Proxy{URL: address.String()}
 	var group sync.WaitGroup
 	group.Go(func() {
 		for {
@@ -46,13 +47,13 @@ func newProxy(t *testing.T, database string) *proxy {
 	})
 	t.Cleanup(func() {
 		listener.Close()
-		p.setDown(true)
+		p.SetDown(true)
 		group.Wait()
 	})
 	return p
 }
 
-func (p *proxy) relay(client net.Conn, target string) {
+func (p *Proxy) relay(client net.Conn, target string) {
 	defer client.Close()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
@@ -77,22 +78,22 @@ func (p *proxy) relay(client net.Conn, target string) {
 }
 
 type answers struct {
-	proxy  *proxy
+	proxy  *Proxy
 	client net.Conn
 }
 
 func (a answers) Write(data []byte) (int, error) {
-	if a.proxy.loseAnswer.Swap(false) {
+	if a.proxy.LoseAnswer.Swap(false) {
 		return 0, io.ErrClosedPipe
 	}
-	if a.proxy.mute.Load() {
+	if a.proxy.Mute.Load() {
 		return len(data), nil
 	}
 	return a.client.Write(data)
 }
 
-// setDown ends every connection, and says whether to refuse new ones.
-func (p *proxy) setDown(down bool) {
+// SetDown ends every connection, and says whether to refuse new ones.
+func (p *Proxy) SetDown(down bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, conn := range p.conns {
