@@ -22,8 +22,9 @@ import (
 var unhurried = turn.ModelFunc(func(ctx context.Context, request turn.Request, emit func(turn.Delta)) (turn.Response, error) {
 	last := request.Messages[len(request.Messages)-1]
 	emit(turn.Delta{Text: "a"})
+	// Never zero: in a bubble, Go 1.26's race detector can crash when two selects fire due timers at once.
 	select {
-	case <-time.After(time.Duration(len(request.Messages)%4) * time.Millisecond):
+	case <-time.After(time.Duration(len(request.Messages)%4)*time.Millisecond + 1):
 	case <-ctx.Done():
 	}
 	if last.Role == history.RoleUser && (strings.Contains(last.Text(), "review") || len(request.Messages)%3 == 0) {

@@ -61,9 +61,11 @@ func isReviewDue(events []history.Event, mark int64, every int) bool {
 }
 
 func (s *Session) reviewInBackground(token *reviewToken) {
-	select {
-	case <-time.After(s.agent.Review.Delay):
-	case <-token.ctx.Done():
+	if delay := s.agent.Review.Delay; delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-token.ctx.Done():
+		}
 	}
 	if token.ctx.Err() != nil {
 		s.reviews.acknowledge(token)
