@@ -75,19 +75,21 @@ func TestOneConnectionsEndLeavesAnothersTurnAndHistoryAlone(t *testing.T) {
 }
 
 func TestEveryKindOfEndCancelsTheModelCallAndLeavesItsPromptUnanswered(t *testing.T) {
-	for name, end := range map[string]func(*acptest.Editor, context.CancelFunc){
-		"end of input": func(editor *acptest.Editor, _ context.CancelFunc) { _ = editor.HangUp() },
-		"context":      func(_ *acptest.Editor, cancel context.CancelFunc) { cancel() },
-		"broken pipe": func(editor *acptest.Editor, _ context.CancelFunc) {
-			editor.StopReading()
-			editor.Send("not json, so that there is something to write")
-		},
+	for name, end := range map[string]func(editor *acptest.Editor, cancel, speak func()){
+		"end of input": func(editor *acptest.Editor, _, _ func()) { _ = editor.HangUp() },
+		"context":      func(_ *acptest.Editor, cancel, _ func()) { cancel() },
+		"broken pipe":  func(editor *acptest.Editor, _, speak func()) { editor.StopReading(); speak() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			var cause atomic.Value
-			entered := make(chan struct{})
-			server := newServer(turn.ModelFunc(func(ctx context.Context, _ turn.Request, _ func(turn.Delta)) (turn.Response, error) {
+			entered, speak := make(chan struct{}), make(chan struct{})
+			server := newServer(turn.ModelFunc(func(ctx context.Context, _ turn.Request, emit func(turn.Delta)) (turn.Response, error) {
 				close(entered)
+				select {
+				case <-speak:
+					emit(turn.Delta{Text: "something to write"})
+				case <-ctx.Done():
+				}
 				<-ctx.Done()
 				cause.Store(context.Cause(ctx))
 				return turn.Response{}, ctx.Err()
@@ -99,7 +101,7 @@ func TestEveryKindOfEndCancelsTheModelCallAndLeavesItsPromptUnanswered(t *testin
 			running, queued := s.Start("slow"), s.Start("queued")
 			<-entered
 
-			end(editor, cancel)
+			end(editor, cancel, func() { close(speak) })
 
 			require.NoError(t, editor.Wait())
 			assert.Equal(t, session.ErrConnectionEnded, cause.Load())
@@ -109,6 +111,22 @@ func TestEveryKindOfEndCancelsTheModelCallAndLeavesItsPromptUnanswered(t *testin
 			}
 			assert.Zero(t, server.Stats())
 		})
+	}
+}
+
+func TestTeardownStartsNoWaitingPrompt(t *testing.T) {
+	for range 8 {
+		model := stalling()
+		registry := newRegistry(t, &turn.Agent{Model: model}, session.Options{Limits: session.Limits{RunningPrompts: 1}})
+		ctx, dir := t.Context(), t.TempDir()
+		for range 60 {
+			s, err := registry.New(ctx, turn.Workspace{Cwd: dir}, nil)
+			require.NoError(t, err)
+			require.NoError(t, s.Submit(ctx, session.Prompt{Message: history.UserMessage("go")}))
+		}
+		model.AwaitStalled(t, 1)
+		require.NoError(t, registry.Close())
+		require.Len(t, model.Requests(), 1)
 	}
 }
 

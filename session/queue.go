@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,6 +102,10 @@ func (s *Session) takeTurn(p *pending) (turn.Report, error) {
 	case s.registry.turns <- struct{}{}:
 		defer func() { <-s.registry.turns }()
 	case <-p.ctx.Done():
+	}
+	// A context's children are cancelled one by one, so the turn that made room may have heard of the end before this one.
+	if cause := cmp.Or(context.Cause(s.registry.ctx), context.Cause(s.ctx)); cause != nil {
+		p.cancel(cause)
 	}
 	if p.ctx.Err() != nil {
 		return turn.Report{}, p.ctx.Err()
