@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strings"
@@ -63,28 +64,41 @@ func TestKillingTheAgentsGroupEndsItsCommands(t *testing.T) {
 	awaitEnd()
 }
 
+// startOnPipes starts the agent, and returns the editor's ends of its input and output.
+func startOnPipes(w *world) (cmd *exec.Cmd, stdin io.Writer, stdout io.ReadCloser) {
+	cmd = w.command()
+	stdin, err := cmd.StdinPipe()
+	require.NoError(w.t, err)
+	stdout, err = cmd.StdoutPipe()
+	require.NoError(w.t, err)
+	require.NoError(w.t, cmd.Start())
+	return cmd, stdin, stdout
+}
+
 func TestABrokenPipeEndsTheAgentWithSuccess(t *testing.T) {
 	t.Parallel()
 	w := configured(t)
-	editor := w.launch()
-	awaitEnd := startCommand(w, editor)
-	editor.StopReading()
-	editor.Send(`{"jsonrpc":"2.0","id":"x","method":"_unknown"}`)
-	require.NoError(t, editor.Wait())
+	cmd, stdin, stdout := startOnPipes(w)
+	pipes := struct {
+		io.Writer
+		io.ReadCloser
+	}{stdin, stdout}
+	awaitEnd := startCommand(w, acptest.Attach(t, pipes, &acptest.Options{Permission: acptest.AllowOnce}))
+
+	require.NoError(t, stdout.Close())
+	// Any answer may be the one that breaks: another test's child holds the pipe between its fork and exec.
+	for err := error(nil); err == nil; {
+		_, err = fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":"x","method":"_unknown"}`)
+	}
+	require.NoError(t, cmd.Wait())
 	awaitEnd()
 }
 
 func TestASignalEndsTheAgentWhileItsOutputIsBlocked(t *testing.T) {
 	t.Parallel()
-	w := configured(t)
-	cmd := w.command()
-	stdin, err := cmd.StdinPipe()
-	require.NoError(t, err)
-	stdout, err := cmd.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, cmd.Start())
+	cmd, stdin, stdout := startOnPipes(configured(t))
 	// The answer repeats the id, which is larger than any pipe's buffer.
-	_, err = fmt.Fprintf(stdin, `{"jsonrpc":"2.0","id":%q,"method":"initialize","params":{"protocolVersion":1}}`+"\n", strings.Repeat("x", 4<<20))
+	_, err := fmt.Fprintf(stdin, `{"jsonrpc":"2.0","id":%q,"method":"initialize","params":{"protocolVersion":1}}`+"\n", strings.Repeat("x", 4<<20))
 	require.NoError(t, err)
 	_, err = bufio.NewReader(stdout).ReadByte()
 	require.NoError(t, err)
