@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,6 +47,26 @@ func (s *Session) compact(ctx context.Context, focus string) (turn.Reply, error)
 // spending sums the runs of one origin.
 type spending struct {
 	runs, calls, input, cached, output int
+	cacheReported                      bool
+}
+
+func (s *spending) add(run history.Run) {
+	s.runs++
+	s.calls += run.ProviderCalls
+	s.input += run.InputTokens
+	s.cached += run.CacheReadTokens
+	s.output += run.OutputTokens
+	for _, receipt := range run.Receipts {
+		s.cacheReported = s.cacheReported || receipt.CacheReadTokens != nil
+	}
+}
+
+func (s *spending) row(origin history.Origin) string {
+	cached := "?"
+	if s.cacheReported || s.calls == 0 {
+		cached = strconv.Itoa(s.cached)
+	}
+	return fmt.Sprintf("| %s | %d | %d | %d | %s | %d |\n", origin, s.runs, s.calls, s.input, cached, s.output)
 }
 
 func (s *Session) usage(context.Context, string) (turn.Reply, error) {
@@ -57,12 +78,12 @@ func (s *Session) usage(context.Context, string) (turn.Reply, error) {
 		var sum spending
 		for _, run := range runs {
 			if run.Origin == origin {
-				sum = spending{sum.runs + 1, sum.calls + run.ProviderCalls, sum.input + run.InputTokens, sum.cached + run.CacheReadTokens, sum.output + run.OutputTokens}
+				sum.add(run)
 				incomplete = incomplete || run.UsageStatus == history.UsageIncomplete
 			}
 		}
 		if sum.runs > 0 || origin == history.OriginLive {
-			fmt.Fprintf(&out, "| %s | %d | %d | %d | %d | %d |\n", origin, sum.runs, sum.calls, sum.input, sum.cached, sum.output)
+			out.WriteString(sum.row(origin))
 		}
 	}
 	fill := s.engine.Context()

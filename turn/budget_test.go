@@ -125,8 +125,19 @@ func TestCostIsNeverGuessedAndAnUnenforceableCapIsNamedOnce(t *testing.T) {
 
 	s.Forget()
 	s.Prompt("/usage")
-	assert.Contains(t, s.Text(), "| live | 2 | 2 | 20 | 0 | 2 |")
+	assert.Contains(t, s.Text(), "| live | 2 | 2 | 20 | ? | 2 |")
 	assert.NotContains(t, s.Text(), "$")
+}
+
+func TestUsageCommandSumsTheCachedTokensThatWereReported(t *testing.T) {
+	scripted := acptest.NewModel()
+	scripted.SetDefault(acptest.Reply(acptest.Say("a"), acptest.Report(history.Usage{InputTokens: new(10), CacheReadTokens: new(4), OutputTokens: new(1)})))
+	s := edit(t, &turn.Agent{Model: scripted}, nil)
+	for _, prompt := range []string{"/usage", "one", "two", "/usage"} {
+		s.Prompt(prompt)
+	}
+	assert.Contains(t, s.Text(), "| live | 0 | 0 | 0 | 0 | 0 |")
+	assert.Contains(t, s.Text(), "| live | 2 | 2 | 20 | 8 | 2 |")
 }
 
 func TestUsageOfZeroOrLessIsChargedTheEstimate(t *testing.T) {
