@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
@@ -90,6 +91,9 @@ func (s *Store) explain(err error) error {
 		return fmt.Errorf("%s is damaged; export the sessions you need, then move its directory aside: %w", path, err)
 	case isBusy(err):
 		return fmt.Errorf("another process kept %s locked for %s: %w", path, busyLimit, err)
+	}
+	if _, namesItsFile := errors.AsType[*fs.PathError](err); namesItsFile {
+		return err
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

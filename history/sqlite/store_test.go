@@ -116,7 +116,8 @@ func TestFailedOpenIsTriedAgain(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir, nil, 0o600))
 	s := newStore(t, dir)
 	_, err := s.Create(t.Context(), "a", "/")
-	require.ErrorContains(t, err, dir)
+	require.Error(t, err)
+	assert.Equal(t, 1, strings.Count(err.Error(), dir), "names the path once: %v", err)
 
 	require.NoError(t, os.Remove(dir))
 	create(t, s, "a")
