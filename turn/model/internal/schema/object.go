@@ -18,24 +18,36 @@ type member struct {
 
 // parse returns nil for anything but an object.
 func parse(raw json.RawMessage) object {
-	if len(raw) == 0 {
-		return nil
-	}
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
-		return nil
-	}
 	var o object
-	for decoder.More() {
-		token, err := decoder.Token()
-		key, isKey := token.(string)
-		var value json.RawMessage
-		if err != nil || !isKey || decoder.Decode(&value) != nil {
-			return nil
-		}
-		o = o.with(key, value)
+	for pair := range slices.Chunk(split('{', raw), 2) {
+		o = o.with(text(pair[0]), pair[1])
 	}
 	return o
+}
+
+// split returns an array's elements, or an object's keys and values in turn, if raw has that opening.
+// Raw must be valid and compact. A decoder for each level would add a millisecond to the first request.
+func split(opening byte, raw json.RawMessage) (parts []json.RawMessage) {
+	if len(raw) <= len("{}") || raw[0] != opening {
+		return nil
+	}
+	inside, start, depth, quoted := raw[1:len(raw)-1], 0, 0, false
+	for i := 0; i < len(inside); i++ {
+		switch c := inside[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{', c == '[':
+			depth++
+		case c == '}', c == ']':
+			depth--
+		case depth == 0 && (c == ',' || c == ':'):
+			parts, start = append(parts, inside[start:i]), i+1
+		}
+	}
+	return append(parts, inside[start:])
 }
 
 func (o object) index(key string) int {
@@ -82,13 +94,7 @@ func (o object) encode() json.RawMessage {
 }
 
 // elements returns nil for anything but an array that has some.
-func elements(raw json.RawMessage) []json.RawMessage {
-	var values []json.RawMessage
-	if !bytes.HasPrefix(raw, []byte("[")) || json.Unmarshal(raw, &values) != nil || len(values) == 0 {
-		return nil
-	}
-	return values
-}
+func elements(raw json.RawMessage) []json.RawMessage { return split('[', raw) }
 
 // list returns nil if there are no values.
 func list(values []json.RawMessage) json.RawMessage {
@@ -98,7 +104,7 @@ func list(values []json.RawMessage) json.RawMessage {
 	var w jsonio.Writer
 	w.Array(func() {
 		for _, value := range values {
-			w.Raw(string(compact(value)))
+			w.Raw(string(value))
 		}
 	})
 	return w.Bytes()
@@ -106,10 +112,14 @@ func list(values []json.RawMessage) json.RawMessage {
 
 // text returns "" for anything but a string.
 func text(raw json.RawMessage) string {
-	var value string
-	if !bytes.HasPrefix(raw, []byte(`"`)) || json.Unmarshal(raw, &value) != nil {
+	if !bytes.HasPrefix(raw, []byte(`"`)) {
 		return ""
 	}
+	if !bytes.ContainsRune(raw, '\\') {
+		return string(raw[1 : len(raw)-1])
+	}
+	var value string
+	_ = json.Unmarshal(raw, &value) // it is valid
 	return value
 }
 
@@ -119,10 +129,11 @@ func quote(value string) json.RawMessage {
 	return w.Bytes()
 }
 
+// compact returns nil if raw is not JSON.
 func compact(raw json.RawMessage) json.RawMessage {
 	var out bytes.Buffer
 	if json.Compact(&out, raw) != nil {
-		return raw
+		return nil
 	}
 	return out.Bytes()
 }

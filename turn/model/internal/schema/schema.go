@@ -17,8 +17,8 @@ const (
 // Clean returns the portable form of a tool's input schema. The order of properties is kept.
 // What isn't a schema at all becomes that of any object.
 func Clean(schema json.RawMessage) json.RawMessage {
-	c := cleaner{root: schema}
-	root := c.clean(schema, 0)
+	c := cleaner{root: compact(schema)}
+	root := c.clean(c.root, 0)
 	properties := parse(root.get("properties"))
 	// No provider takes a combination at the top, so the alternatives' properties are pooled.
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
@@ -93,7 +93,7 @@ func (c *cleaner) keyword(key string, value json.RawMessage, depth int) json.Raw
 			return nil
 		}
 	}
-	return compact(value)
+	return value
 }
 
 // portablePattern reports whether servers that compile a pattern into a grammar can take it.

@@ -48,6 +48,12 @@ func TestAPortableSchemaIsKeptByteForByte(t *testing.T) {
 	assert.Equal(t, []byte(schema), []byte(Clean([]byte(schema))))
 }
 
+func TestPunctuationInsideAStringSplitsNothing(t *testing.T) {
+	const properties = `{"a,\":{":{"description":"}], \\","enum":["[:",[1,{}]]}}`
+	cleaned := Clean([]byte(` { "properties" : ` + properties + ` , "required" : [ "\u0061,\":{" , "b" ] } `))
+	assert.JSONEq(t, `{"type":"object","properties":`+properties+`,"required":["a,\":{"]}`, string(cleaned))
+}
+
 func TestReferencesCannotMultiplyWithoutBound(t *testing.T) {
 	schema := `{"$ref":"#/d0"`
 	for i := range 40 {
