@@ -46,7 +46,7 @@ linters:
           deny:
             - { pkg: github.com/sourcegraph/jsonrpc2, desc: only acp knows JSON-RPC }
         binary:
-          files: ["$all", "!$test", "!**/acptest/**", "!**/storetest/**", "!**/internal/*test/**", "!**/internal/bench/**"]
+          files: ["$all", "!$test", "!**/acptest/**", "!**/storetest/**", "!**/internal/*test/**", "!**/scripts/bench/**"]
           deny:
             - { pkg: testing$, desc: the binary never links testing }
             - { pkg: github.com/acpagent/acp-agent/acptest, desc: the binary never links testing }
@@ -62,7 +62,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: (_test\.go|cmd/[^/]+/main\.go|internal/bench/main\.go)$
+      - path: (_test\.go|cmd/[^/]+/main\.go|scripts/bench/main\.go)$
         linters: [forbidigo]
 
 formatters:

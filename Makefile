@@ -78,10 +78,10 @@ fuzz: ## Run every fuzz target for FUZZTIME (30s)
 	done
 
 bench: build ## Measure the binary, beside any other agents in PEERS="'NAME=COMMAND' ..."
-	go run ./internal/bench -binary bin/acp-agent $(PEERS)
+	go run ./scripts/bench -binary bin/acp-agent $(PEERS)
 
 dist: ## Write the release archives to dist/, and with URL=... the ACP registry's entry
-	go run ./internal/dist -version '$(VERSION)' -url '$(URL)'
+	go run ./scripts/dist -version '$(VERSION)' -url '$(URL)'
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

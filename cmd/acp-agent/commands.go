@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 )
 
 //go:embed help

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/client"
-	"github.com/acpagent/acp-agent/internal/config"
-	"github.com/acpagent/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/scripted"
 )
 

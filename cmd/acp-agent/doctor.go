@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/catalog"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/catalog"
-	"github.com/acpagent/acp-agent/internal/config"
-	"github.com/acpagent/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/mcp"

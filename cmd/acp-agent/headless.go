@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/client"
-	"github.com/acpagent/acp-agent/internal/console"
 )
 
 // headless is one turn, with this program as both the agent and its editor.

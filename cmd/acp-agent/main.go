@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/acpagent/acp-agent/internal/config"
-	"github.com/acpagent/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 )
 
 const programName = "acp-agent"

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/client"
-	"github.com/acpagent/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/turn"
 )
 

@@ -10,12 +10,12 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/acp"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/remote"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/postgres"
 	"github.com/acpagent/acp-agent/history/sqlite"
-	"github.com/acpagent/acp-agent/internal/config"
-	"github.com/acpagent/acp-agent/internal/console"
-	"github.com/acpagent/acp-agent/internal/remote"
 	"github.com/acpagent/acp-agent/turn"
 )
 

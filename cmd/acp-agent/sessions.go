@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/report"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/sqlite"
-	"github.com/acpagent/acp-agent/internal/config"
-	"github.com/acpagent/acp-agent/internal/console"
-	"github.com/acpagent/acp-agent/internal/report"
 )
 
 // archive is the stored sessions, for the commands that look after them.

@@ -16,8 +16,8 @@ import (
 	"github.com/acpagent/acp-agent/acp"
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/rules"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/rules"
 	"github.com/acpagent/acp-agent/turn/tool/web"
 )
 

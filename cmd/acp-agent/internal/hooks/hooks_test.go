@@ -17,8 +17,8 @@ import (
 
 	"github.com/acpagent/acp-agent/acp"
 	"github.com/acpagent/acp-agent/acptest"
-	"github.com/acpagent/acp-agent/internal/config"
-	"github.com/acpagent/acp-agent/internal/hooks"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/hooks"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/files"
 )

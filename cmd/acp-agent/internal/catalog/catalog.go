@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 )
 
 func saved(t *testing.T, h home, choice config.Choice) (string, *config.Settings) {

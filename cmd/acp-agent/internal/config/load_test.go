@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -77,7 +77,7 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 }
 
 func TestEverySettingInTheHelpIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/settings.md")
+	manual, err := os.ReadFile("../../../../docs/settings.md")
 	require.NoError(t, err)
 	help := config.Help(config.GroupModel, config.GroupLimits, config.GroupAgent, config.GroupHistory, config.GroupServing)
 	flags := regexp.MustCompile(`(?m)^  --([a-z-]+)`).FindAllStringSubmatch(help, -1)

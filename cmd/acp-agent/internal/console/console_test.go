@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/client"
-	"github.com/acpagent/acp-agent/internal/console"
 )
 
 func TestSafeSpellsOutWhatCouldMislead(t *testing.T) {

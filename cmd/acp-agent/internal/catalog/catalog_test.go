@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/acpagent/acp-agent/internal/catalog"
-	"github.com/acpagent/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/catalog"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
 )

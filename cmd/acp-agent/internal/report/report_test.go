@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/report"
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/report"
 )
 
 func TestOutputCannotCloseItsFence(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/console"
 )
 
 // Markdown writes the conversation as the user saw it. Unless whole is set, it leaves out reasoning, diffs and the output of tools.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/turn"
 )
 
