@@ -7,24 +7,46 @@ import (
 	"unicode/utf8"
 )
 
-// Head returns at most the first limit bytes of text.
-func Head(text string, limit int) string {
+// Head returns at most the first limit bytes of text. In text that isn't UTF-8 it cuts at the limit.
+func Head[T ~string | ~[]byte](text T, limit int) T {
+	limit = max(limit, 0)
 	if len(text) <= limit {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
+	for end := limit; end >= 0 && limit-end < utf8.UTFMax; end-- {
+		if utf8.RuneStart(text[end]) {
+			return text[:end]
+		}
 	}
-	return text[:max(limit, 0)]
+	return text[:limit]
 }
 
-// Tail returns at most the last limit bytes of text.
-func Tail(text string, limit int) string {
-	start := max(len(text)-limit, 0)
-	for start > 0 && start < len(text) && !utf8.RuneStart(text[start]) {
-		start++
+// Tail returns at most the last limit bytes of text. In text that isn't UTF-8 it cuts at the limit.
+func Tail[T ~string | ~[]byte](text T, limit int) T {
+	if len(text) <= limit {
+		return text
 	}
-	return text[min(start, len(text)):]
+	return FromRune(text[len(text)-max(limit, 0):])
+}
+
+// FromRune drops the end of a character from the start of text that was cut somewhere else.
+func FromRune[T ~string | ~[]byte](text T) T {
+	for start := range utf8.UTFMax {
+		if start == len(text) || utf8.RuneStart(text[start]) {
+			return text[start:]
+		}
+	}
+	return text
+}
+
+// ToRune drops the beginning of a character from the end of text whose rest is still to come.
+func ToRune[T ~string | ~[]byte](text T) T {
+	for start := len(text) - 1; start >= 0 && len(text)-start < utf8.UTFMax; start-- {
+		if utf8.RuneStart(text[start]) && !utf8.FullRuneInString(string(text[start:])) {
+			return text[:start]
+		}
+	}
+	return text
 }
 
 // Middle keeps the head and tail of text within about limit bytes. The mark

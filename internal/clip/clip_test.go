@@ -28,3 +28,19 @@ func TestCutsAreMarked(t *testing.T) {
 	assert.Equal(t, "one two…", clip.Line("one two three", 10))
 	assert.Equal(t, "a…", clip.Line("a"+strings.Repeat(" ", 100)+"b", 10))
 }
+
+func TestAStreamCutAnywhereLosesOnlyTheSplitCharacter(t *testing.T) {
+	text := []byte("a🙂b")
+	for cut := 2; cut < 5; cut++ {
+		assert.Equal(t, "a", string(clip.ToRune(text[:cut])))
+		assert.Equal(t, "b", string(clip.FromRune(text[cut:])))
+	}
+	assert.Equal(t, text[:5], clip.ToRune(text[:5]))
+	assert.Equal(t, text[1:], clip.FromRune(text[1:]))
+}
+
+func TestTextThatIsNotUTF8IsCutAtTheLimit(t *testing.T) {
+	text := strings.Repeat("\xa0", 20)
+	assert.Len(t, clip.Head(text, 10), 10)
+	assert.Len(t, clip.Tail(text, 10), 10)
+}

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 // rewrite works out a file's new bytes, and what to tell the model once they are written.

@@ -14,9 +14,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/disk"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/search"
-	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
 )
 
 const maxMatches = 250

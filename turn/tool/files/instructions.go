@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/disk"
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 const (

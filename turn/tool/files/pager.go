@@ -10,8 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 const (
@@ -68,7 +69,7 @@ func (p pager) next(lines *bufio.Reader, number int) (string, error) {
 	piece, more, err := lines.ReadLine()
 	var head []byte
 	if number >= p.first {
-		head = bytes.Clone(text.Head(piece, max(min(lineBytes, p.room/4), 1)))
+		head = bytes.Clone(clip.Head(piece, max(min(lineBytes, p.room/4), 1)))
 	}
 	length := len(piece)
 	for more && err == nil {

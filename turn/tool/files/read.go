@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
 )
 
 type readInput struct {

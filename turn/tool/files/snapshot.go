@@ -10,8 +10,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
+	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 const (

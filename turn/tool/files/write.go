@@ -13,7 +13,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/atomicfile"
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 // newFilePerm and newDirPerm are narrowed by the umask.

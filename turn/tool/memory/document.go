@@ -8,14 +8,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 // document is a memory file. An edit rewrites the lines of one entry, and no others.
 type document struct {
 	lines   []string // with their line feeds
 	entries []entry
-	format  textfile.Format
+	format  text.Format
 }
 
 // entry is one remembered thing, on lines[start:end] of its document.

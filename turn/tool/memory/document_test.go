@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 const learned = " <!-- learned 2026-03-01 live s1 00000000 -->"
@@ -74,7 +74,7 @@ func FuzzAnAddedEntryIsFoundAndDisturbsNoOther(f *testing.F) {
 		f.Add([]byte(text), "Use tabs --> always")
 	}
 	f.Fuzz(func(t *testing.T, data []byte, content string) {
-		text, _ := textfile.Decode(data)
+		text, _ := text.DecodeSaved(data)
 		doc := parse(text)
 		require.Equal(t, text, doc.text())
 		content, err := new(memory).entryText(content)

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/atomicfile"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn/tool/internal/filelock"
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
 )
 
 // file is one of the memory files, which need not exist.
@@ -24,7 +24,7 @@ type file struct {
 }
 
 func (f file) read() (document, error) {
-	text, format, err := textfile.Read(f.path)
+	text, format, err := text.ReadSaved(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return document{}, err
 	}

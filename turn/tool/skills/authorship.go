@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 func seal(name, text string) string { return fmt.Sprintf("%s %x\n", name, sha256.Sum256([]byte(text))) }
 
 // authorOf says who wrote the skill, whose SKILL.md has this text.
-func (e *Extension) authorOf(s *skill, text string) author {
+func (e *Extension) authorOf(s *skill, manifest string) author {
 	if e.Dir == "" || s.path != filepath.Join(e.Dir, s.Name, manifestName) {
 		return byPerson
 	}
@@ -43,10 +43,10 @@ func (e *Extension) authorOf(s *skill, text string) author {
 	if dirErr != nil || pathErr != nil || path != filepath.Join(dir, s.Name, manifestName) {
 		return byPerson
 	}
-	switch sealed, _, err := textfile.Read(filepath.Join(s.dir(), sealName)); {
+	switch sealed, _, err := text.ReadSaved(filepath.Join(s.dir(), sealName)); {
 	case err != nil || !strings.HasPrefix(sealed, s.Name+" "):
 		return byPerson
-	case sealed == seal(s.Name, text):
+	case sealed == seal(s.Name, manifest):
 		return byAgent
 	}
 	return byBoth

@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/acpagent/acp-agent/internal/paths"
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 // maxFolders bounds the search of one source.
@@ -43,12 +43,12 @@ func (s source) resolve(path string) (string, error) {
 }
 
 // read returns the text of a file below the source.
-func (s source) read(path string) (string, textfile.Format, error) {
+func (s source) read(path string) (string, text.Format, error) {
 	resolved, err := s.resolve(path)
 	if err != nil {
-		return "", textfile.Format{}, err
+		return "", text.Format{}, err
 	}
-	return textfile.Read(resolved)
+	return text.ReadSaved(resolved)
 }
 
 // findings are what a search found, in order of precedence.

@@ -14,8 +14,8 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
 )
 
 const (
@@ -59,7 +59,7 @@ func (s *session) readFile(env *turn.Env, from *skill, file string) (string, err
 	if from.source.dir != s.extension.Dir && !env.Readable(path) {
 		return "", errors.New("it is protected, or the user's rules deny reading it")
 	}
-	text, _, err := textfile.Read(path)
+	text, _, err := text.ReadSaved(path)
 	return text, err
 }
 

@@ -9,17 +9,17 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/atomicfile"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/internal/filelock"
 	"github.com/acpagent/acp-agent/turn/tool/internal/screen"
-	"github.com/acpagent/acp-agent/turn/tool/internal/textfile"
 )
 
 // revision is a patch, worked out against a SKILL.md as it is now.
 type revision struct {
 	skill         *skill
 	before, after string
-	format        textfile.Format
+	format        text.Format
 	author        author
 }
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/acpagent/acp-agent/internal/disk"
 	"github.com/acpagent/acp-agent/internal/paths"
-	"github.com/acpagent/acp-agent/turn/tool/internal/disk"
 )
 
 const maxFileBytes = 1 << 20

@@ -7,7 +7,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/acpagent/acp-agent/turn/tool/internal/text"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 const (
@@ -128,8 +129,8 @@ func (s *scanner) excerpt(line []byte) string {
 	if len(line) <= shownBytes {
 		return text.Show(line)
 	}
-	start := len(text.Head(line, max(s.matcher.regexp.FindIndex(line)[0]-shownBytes/3, 0)))
-	part := text.Head(line[start:], shownBytes)
+	start := len(clip.Head(line, max(s.matcher.regexp.FindIndex(line)[0]-shownBytes/3, 0)))
+	part := clip.Head(line[start:], shownBytes)
 	shown := text.Show(part)
 	if start > 0 {
 		shown = "…" + shown

@@ -109,19 +109,6 @@ func (e Encoding) Reader(r io.Reader) io.Reader {
 // Show returns bytes as valid UTF-8, reading those that aren't as Windows-1252.
 func Show(raw []byte) string { return Encoding{}.Decode(raw) }
 
-// Head returns at most limit bytes of raw, without splitting a UTF-8 character.
-func Head(raw []byte, limit int) []byte {
-	if len(raw) <= limit {
-		return raw
-	}
-	for end := limit; end >= max(limit-utf8.UTFMax+1, 0); end-- {
-		if utf8.RuneStart(raw[end]) {
-			return raw[:end]
-		}
-	}
-	return raw[:limit]
-}
-
 // Decode returns raw as valid UTF-8. A byte order mark is a character like any other.
 func (e Encoding) Decode(raw []byte) string {
 	if !e.Wide() && utf8.Valid(raw) {
