@@ -22,6 +22,7 @@ const (
 	stdinFD
 	stdoutFD
 	stderrFD
+	firstExtraFD
 )
 
 // order tells a supervisor what to run. It holds bytes since JSON strings must be UTF-8.
@@ -30,8 +31,10 @@ type order struct {
 	Args, Env [][]byte
 	// Null marks the standard streams for which the supervisor opens the null device
 	// itself. In a sandbox, the host's would let user 0 change that device's mode.
-	Null    [3]bool
-	Sandbox *sandbox.Plan
+	Null     [3]bool
+	Extra    int // how many descriptors follow the standard ones
+	Terminal bool
+	Sandbox  *sandbox.Plan
 }
 
 type startReport struct {

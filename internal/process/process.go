@@ -27,6 +27,10 @@ type Spec struct {
 	Dir string
 	// Stdin, Stdout and Stderr default to the null device. The caller may close them once Start returns.
 	Stdin, Stdout, Stderr *os.File
+	// ExtraFiles are the program's descriptors from 3 on, eight at most. Windows has none.
+	ExtraFiles []*os.File
+	// Terminal makes Stdin, which must be a terminal, the controlling one of a new session. Windows has none.
+	Terminal bool
 	// Sandbox, if set, confines the tree. Where it can't, Start fails.
 	Sandbox *sandbox.Policy
 }

@@ -96,6 +96,7 @@ func launchSupervisor(spec Spec, plan *sandbox.Plan) (*supervisor, error) {
 		ExtraFiles:  []*os.File{theirControl, theirReports, cmp.Or(spec.Stdin, null), cmp.Or(spec.Stdout, null), cmp.Or(spec.Stderr, null)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	cmd.ExtraFiles = append(cmd.ExtraFiles, spec.ExtraFiles...)
 	if plan != nil {
 		sandbox.Isolate(cmd.SysProcAttr)
 	}
@@ -112,6 +113,7 @@ func (s *supervisor) order(spec Spec) error {
 	message := order{
 		Path: []byte(spec.Path), Dir: []byte(spec.Dir), Args: convert[[]byte](spec.Args), Env: convert[[]byte](spec.Env),
 		Null: [3]bool{spec.Stdin == nil, spec.Stdout == nil, spec.Stderr == nil}, Sandbox: s.plan,
+		Extra: len(spec.ExtraFiles), Terminal: spec.Terminal,
 	}
 	if err := json.NewEncoder(s.control).Encode(message); err != nil {
 		return fmt.Errorf("its supervisor ended early: %w", err)

@@ -19,6 +19,9 @@ const strayInterval = 50 * time.Millisecond
 
 // start never gets a plan, since there is no sandbox here.
 func (t *Tree) start(spec Spec, _ *sandbox.Plan) error {
+	if spec.Terminal || len(spec.ExtraFiles) > 0 {
+		return errors.New("a terminal and extra files are not available on Windows")
+	}
 	cmd := exec.Command(spec.Path, spec.Args...)
 	cmd.Env, cmd.Dir = spec.Env, spec.Dir
 	if spec.Stdin != nil {

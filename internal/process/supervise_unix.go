@@ -95,6 +95,14 @@ func startProgram(control io.Reader) (pid int, err error) {
 	cmd := exec.Command(string(o.Path), convert[string](o.Args)...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = convert[string](o.Env), streams[0], streams[1], streams[2]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that its `kill 0` spares the supervisor
+	if o.Terminal {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	}
+	for i := range o.Extra {
+		file := os.NewFile(uintptr(firstExtraFD+i), "extra")
+		defer file.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
+	}
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/acpagent/acp-agent/internal/sandbox"
 )
@@ -106,4 +107,29 @@ func FuzzParentIn(f *testing.F) {
 		assert.True(t, ok)
 		assert.Equal(t, parent, got)
 	})
+}
+
+func TestProgramGetsItsTerminalAndExtraFiles(t *testing.T) {
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	require.NoError(t, err)
+	defer master.Close()
+	require.NoError(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
+	require.NoError(t, err)
+	terminal, err := os.OpenFile("/dev/pts/"+strconv.Itoa(number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	require.NoError(t, err)
+	defer terminal.Close()
+	extra, feed, err := os.Pipe()
+	require.NoError(t, err)
+	defer extra.Close()
+	fmt.Fprintln(feed, "extra")
+	feed.Close()
+	fmt.Fprintln(master, "typed")
+
+	spec := script("head -1 /dev/tty; cat <&3")
+	spec.Stdin = terminal
+	spec.Terminal = true
+	spec.ExtraFiles = []*os.File{extra}
+	_, output := start(t, spec)
+	assert.Equal(t, "typed\nextra\n", readAll(t, output))
 }

@@ -18,7 +18,6 @@ func (b *builder) allowCaches() {
 		home = "/nonexistent"
 	}
 	realHome, _ := resolve(home)
-	b.reveal(realHome)
 	precious := append(resolveAll(filepath.SplitList(os.Getenv("PATH"))), realHome)
 	caches := setting("XDG_CACHE_HOME", home+"/.cache")
 
@@ -60,4 +59,12 @@ func setting(variable, usual string) string {
 		return dir
 	}
 	return usual
+}
+
+// revealHome keeps the user's settings in view, even if their home lies under /tmp.
+func (b *builder) revealHome() {
+	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
+		realHome, _ := resolve(home)
+		b.reveal(realHome)
+	}
 }

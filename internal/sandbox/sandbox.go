@@ -24,6 +24,9 @@ type Policy struct {
 	// a hidden directory, but not changed. One that is missing and that the
 	// command could create is made, as an empty directory.
 	Hidden, ReadOnly []string
+	// LookOnly makes the roots and the caches read-only too. Such a command has no
+	// network, shares nothing with others, and can write only to a /tmp of its own.
+	LookOnly bool
 }
 
 var probeOnce = sync.OnceValue(probe)
@@ -57,19 +60,12 @@ func (p Policy) Plan() (*Plan, error) {
 		return nil, err
 	}
 	b := newBuilder(p.guarded())
-	for _, root := range slices.Sorted(slices.Values(p.Roots)) {
-		b.allow(root)
+	if p.LookOnly {
+		b.showProject(p.Roots)
+	} else {
+		b.openProject(p.Roots)
 	}
-	b.allowCaches()
-	for _, root := range p.Roots {
-		b.allowWorktreeData(root)
-		if repository, found := paths.Repository(root); found {
-			b.reveal(repository)
-		}
-	}
-	for _, root := range p.Roots {
-		b.guardRepositories(root)
-	}
+	b.revealHome()
 	for _, path := range p.ReadOnly {
 		b.guard(filepath.Clean(path), readOnly, makeDir)
 	}
@@ -77,4 +73,29 @@ func (p Policy) Plan() (*Plan, error) {
 		b.guard(filepath.Clean(path), hidden, makeDir)
 	}
 	return b.finish()
+}
+
+// openProject makes the roots and the caches writable, but for what controls git.
+func (b *builder) openProject(roots []string) {
+	for _, root := range slices.Sorted(slices.Values(roots)) {
+		b.allow(root)
+	}
+	b.allowCaches()
+	for _, root := range roots {
+		b.allowWorktreeData(root)
+	}
+	b.showProject(roots)
+	for _, root := range roots {
+		b.guardRepositories(root)
+	}
+}
+
+// showProject keeps the roots and their repositories in view, even if they lie under /tmp.
+func (b *builder) showProject(roots []string) {
+	for _, root := range roots {
+		b.reveal(root)
+		if repository, found := paths.Repository(root); found {
+			b.reveal(repository)
+		}
+	}
 }

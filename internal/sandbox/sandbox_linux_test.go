@@ -209,3 +209,11 @@ func BenchmarkStartSandboxed(b *testing.B) {
 		<-tree.Gone()
 	}
 }
+
+func TestLookingChangesNothing(t *testing.T) {
+	p := newRepository(t)
+	p.outside("echo text > a; mkdir -p ~/.cache/pip")
+	p.policy.LookOnly = true
+	assert.Equal(t, "text\n?? a\n", p.inside("cat a; git status -s; touch /tmp/f"))
+	p.refuses("touch b", "git add a", "touch ~/.cache/pip/f")
+}
