@@ -82,7 +82,7 @@ func (c *checkup) report(ctx context.Context, subject string, f finding) {
 
 func (c *checkup) checkConfig(loadErr error) finding {
 	path := c.settings.File
-	_, rulesErr := newRules(c.settings)
+	_, rulesErr := newCodingAgent(c.settings)
 	info, statErr := os.Stat(path)
 	switch err := errors.Join(loadErr, rulesErr); {
 	case err != nil:

@@ -1,7 +1,3 @@
-// Package rules decides on tool calls by the user's allow and deny rules, and keeps "always allow" answers.
-//
-// The two kinds of rule err in opposite directions. An allow rule covers only what
-// is understood completely. A deny rule covers whatever resembles it.
 package rules
 
 import (
@@ -15,7 +11,7 @@ import (
 
 // Options configure a [Set].
 type Options struct {
-	// Allow and Deny hold for every project.
+	// Allow and Deny are rules that hold for every project. A deny rule always wins.
 	Allow, Deny []string
 	// Dir has a file of saved rules for each project. Without it nothing is saved or proposed.
 	Dir string
@@ -23,7 +19,7 @@ type Options struct {
 	Protected []string
 }
 
-// Set implements [turn.Rules].
+// Set implements [turn.Rules]. It is safe for concurrent use, and any number of processes may share its Dir.
 type Set struct {
 	dialect   dialect
 	rules     []rule

@@ -1,0 +1,148 @@
+// Package coding assembles the coding agent that the acp-agent binary runs: files, commands, the web,
+// MCP servers, plans, subagents, memory and skills, under the user's rules.
+//
+// It links no provider and no database. Give it a model from a package under turn/model,
+// and serve the result with an acp.Server.
+//
+// A program that imports this package is run again as the supervisor of each child
+// process. That is decided before main, so keep side effects out of init functions.
+package coding
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/rules"
+	"github.com/acpagent/acp-agent/turn/tool/agent"
+	"github.com/acpagent/acp-agent/turn/tool/files"
+	"github.com/acpagent/acp-agent/turn/tool/mcp"
+	"github.com/acpagent/acp-agent/turn/tool/memory"
+	"github.com/acpagent/acp-agent/turn/tool/shell"
+	"github.com/acpagent/acp-agent/turn/tool/skills"
+	"github.com/acpagent/acp-agent/turn/tool/web"
+)
+
+// Options describe a coding agent. Only Model is required.
+// A relative path starts at the working directory that the process has when [New] is called.
+type Options struct {
+	// Model is what a new session starts with.
+	Model turn.Model
+	// Tools are added to the standard ones.
+	Tools []turn.Tool
+	// Secrets, such as the model's key, become [turn.Agent.Secrets].
+	Secrets []string
+
+	// Allow and Deny are rules such as "run(go test *)", as package [rules] describes them.
+	Allow, Deny []string
+	// Protected are more files and directories that no tool reads or writes
+	// unasked, whatever the rules say, and that sandboxed commands don't see.
+	Protected []string
+
+	// DataDir keeps "always allow" answers, memory and the skills that the agent writes.
+	// It is protected, and made at the first write. Without it, none of the three is offered.
+	DataDir string
+	// ConfigDir has the user's AGENTS.md and skills/ for all projects.
+	// Its config.toml is protected, and sandboxed commands see only its skills.
+	ConfigDir string
+	// Home is where the skills that the user shares with other agents are found: .agents/skills and .claude/skills.
+	Home string
+
+	// MCPServers are added to those that the editor names.
+	MCPServers []turn.MCPServer
+	// Version is the program's version, as MCP servers are told it.
+	Version string
+}
+
+// New returns the agent, or names the first rule that is malformed. It opens and starts nothing.
+//
+// Until the agent is in use, the caller may set its other fields, such as Mode, Budget and Hooks, and append to its Extensions.
+func New(options Options) (*turn.Agent, error) {
+	o, err := options.absolute()
+	if err != nil {
+		return nil, err
+	}
+	ruleSet, err := rules.New(rules.Options{Allow: o.Allow, Deny: o.Deny, Dir: under(o.DataDir, "rules"), Protected: o.protected()})
+	if err != nil {
+		return nil, err
+	}
+	standard := []turn.Tool{agent.Plan{}, agent.AskUser{}, agent.Delegate{}, web.Fetch{}}
+	return &turn.Agent{
+		Model:      o.Model,
+		Tools:      slices.Concat(standard, o.Tools),
+		Extensions: o.extensions(),
+		Rules:      ruleSet,
+		Protected:  o.protected(),
+		Secrets:    o.Secrets,
+	}, nil
+}
+
+// extensions come in the order of their tools and prompt text in a request.
+func (o Options) extensions() []turn.Extension {
+	ownSkills := under(o.DataDir, "skills")
+	userSkills := under(o.ConfigDir, "skills")
+	return []turn.Extension{
+		files.Extension{},
+		files.Instructions{UserDir: o.ConfigDir},
+		shell.Extension{
+			Secrets:  o.Secrets,
+			Hidden:   o.hidden(),
+			ReadOnly: present(ownSkills, userSkills),
+		},
+		mcp.Extension{Servers: o.MCPServers, Secrets: o.Secrets, Version: o.Version},
+		memory.Extension{Dir: under(o.DataDir, "memory"), Secrets: o.Secrets},
+		&skills.Extension{
+			Dir:      ownSkills,
+			UserDirs: present(userSkills, under(o.Home, ".agents/skills"), under(o.Home, ".claude/skills")),
+			Secrets:  o.Secrets,
+		},
+	}
+}
+
+// absolute returns the options with absolute paths, since each session has a working directory of its own.
+func (o Options) absolute() (Options, error) {
+	o.Protected = present(o.Protected...)
+	paths := []*string{&o.DataDir, &o.ConfigDir, &o.Home}
+	for i := range o.Protected {
+		paths = append(paths, &o.Protected[i])
+	}
+	for _, path := range paths {
+		if *path == "" {
+			continue
+		}
+		full, err := filepath.Abs(*path)
+		if err != nil {
+			return Options{}, fmt.Errorf("locating %s: %w", *path, err)
+		}
+		*path = full
+	}
+	return o, nil
+}
+
+func (o Options) configFile() string { return under(o.ConfigDir, "config.toml") }
+
+func (o Options) protected() []string {
+	all := slices.Concat(o.Protected, present(o.configFile(), o.DataDir))
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// hidden has the config file's directory in place of the file: the sandbox would make a directory of a missing one.
+func (o Options) hidden() []string {
+	others := slices.DeleteFunc(o.protected(), func(path string) bool { return path == o.configFile() })
+	return append(others, present(o.ConfigDir)...)
+}
+
+// under is empty if dir is, so that nothing lands in the working directory.
+func under(dir, name string) string {
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, name)
+}
+
+// present returns a new list of the paths that are not empty.
+func present(paths ...string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "" })
+}
