@@ -39,7 +39,7 @@ func TestWhatIsNotUnderstoodIsNeitherAllowedNorProposed(t *testing.T) {
 		"ls $(ls)", "ls `ls`", "ls <(ls)", `ls "$X"`, "ls $((1))", "ls *", "ls a?", "ls [ab]", "ls {a,b}", "ls {1..3}", "ls ~", `ls $'\x41'`,
 		"X=1 ls", "X=1", "export X=1", "ls > $X", "ls() { ls; }", "for a in b; do ls; done", "[[ a ]]", "ls <<E\na\nE", "ls <<<a",
 		"ls 'open", "ls\r", "ls # note", "ls &>/dev/null rm x", "ls {fd}>x", "ls </dev/tty", "cd - && ls", "cat ../config/config.toml",
-		strings.Repeat("ls;", maxScriptBytes),
+		strings.Repeat("ls;", 1<<20), "echo $((" + strings.Repeat("(", 250_000),
 	} {
 		assert.Zero(t, f.run(line), "%.40q", line)
 	}

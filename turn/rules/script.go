@@ -1,18 +1,16 @@
 package rules
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/acpagent/acp-agent/internal/shellparse"
 )
 
-const (
-	maxScriptBytes = 256 << 10
-	maxScriptDepth = 6
-)
+const maxScriptDepth = 6
 
 // script is what a command line would do, as far as its text shows.
 type script struct {
@@ -44,10 +42,7 @@ type redirect struct {
 }
 
 func parseShell(source string) (*syntax.File, error) {
-	if len(source) > maxScriptBytes {
-		return nil, errors.New("it is too long")
-	}
-	return syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true)).Parse(strings.NewReader(source), "")
+	return shellparse.Parse(source, syntax.LangBash)
 }
 
 func parseScript(source string) *script {
