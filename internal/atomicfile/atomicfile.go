@@ -1,10 +1,16 @@
 // Package atomicfile replaces a file's content and leaves the rest of it alone.
+//
+// Readers see the old content or the new, except where only a write in place
+// can keep the file what it is: it has hard links or another owner, is a mount
+// point, or its directory can't be written. A failure then puts the old content back.
+//
+// [Create], [Replace] and [Remove] are for files that others may be writing too. Each is told what the
+// caller found, and looks again after the slow part, the sync. Where the system can swap two names, as
+// Linux and macOS can, they also look at what they swapped out, so that no moment is left unwatched.
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,53 +18,64 @@ import (
 
 const maxLinks = 40
 
-// ErrReadOnly is the error for a file that nobody has the permission to write.
-var ErrReadOnly = errors.New("the file is read-only")
+var (
+	// ErrReadOnly is the error for a file that nobody has the permission to write.
+	ErrReadOnly = errors.New("the file is read-only")
+	// ErrChanged is the error for a file that is no longer as the caller found it. It has been left alone.
+	ErrChanged = errors.New("another program changed the file meanwhile")
 
-// errIrreplaceable says that a new file could not stand in for the old one.
-var errIrreplaceable = errors.New("the file can't be replaced")
+	// errIrreplaceable says that a new file could not stand in for the old one.
+	errIrreplaceable = errors.New("the file can't be replaced")
+)
 
 // Write makes data the content of the regular file at path, or of the one that
 // path links to. A new file gets perm, less the umask; its directory must exist.
 // An old one keeps its mode, owner and extended attributes.
-//
-// Readers see the old content or the new, except where only a write in place
-// can keep the file what it is: it has hard links or another owner, is a mount
-// point, or its directory can't be written. A failure then puts the old content back.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	if err := write(path, data, perm); err != nil {
-		// The cause may name the temporary file, which means nothing to the caller.
-		if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			err = cause.Err
-		}
-		return &fs.PathError{Op: "write", Path: path, Err: err}
-	}
-	return nil
-}
-
-func write(path string, data []byte, perm fs.FileMode) error {
-	path, old, err := follow(path)
+	target, old, err := follow(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return replace(path, data, perm, nil)
-	case err != nil:
-		return err
-	case !old.Mode().IsRegular():
-		return errors.New("not a regular file")
-	case old.Mode().Perm()&0o222 == 0:
-		return ErrReadOnly
+		err = create(target, data, perm, (*temporary).renameTo)
+	case err == nil:
+		err = update(target, data, old, nil)
 	}
-	// A rename needs no leave to write the file, so opening it is what checks that.
-	linked, err := hasOtherNames(path)
-	if err != nil {
-		return err
+	return named("write", path, err)
+}
+
+// Create is [Write] for a path at which there must be nothing, not even a link.
+func Create(path string, data []byte, perm fs.FileMode) error {
+	return named("write", path, create(path, data, perm, (*temporary).linkTo))
+}
+
+// Replace is [Write] for a path that must be a regular file with the content old.
+func Replace(path string, old, data []byte) error {
+	guard, err := newGuard(path, old)
+	if err == nil {
+		err = update(path, data, guard.info, guard)
 	}
-	if !linked {
-		if err := replace(path, data, 0o600, old); !errors.Is(err, errIrreplaceable) {
-			return err
-		}
+	return named("write", path, err)
+}
+
+// Remove deletes a path that must be a regular file with the content old.
+func Remove(path string, old []byte) error {
+	guard, err := newGuard(path, old)
+	if err == nil {
+		err = guard.remove()
 	}
-	return overwrite(path, data)
+	return named("remove", path, err)
+}
+
+// named puts path in err, whose cause may name a temporary file that means nothing to the caller.
+func named(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	} else if cause, ok := errors.AsType[*os.LinkError](err); ok {
+		err = cause.Err
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
 }
 
 // follow returns where path's links lead, even if nothing is there.
@@ -86,70 +103,64 @@ func sibling(path, name string) string {
 	return dir + name
 }
 
-// replace renames a new file over path. old is nil if nothing is there.
-func replace(path string, data []byte, perm fs.FileMode, old fs.FileInfo) (err error) {
-	temp, err := os.OpenFile(sibling(path, ".tmp-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if old != nil && errors.Is(err, fs.ErrPermission) {
+// create writes a new file, to which publish gives its name.
+func create(path string, data []byte, perm fs.FileMode, publish func(*temporary, string) error) error {
+	temp, err := newTemporary(path, perm)
+	if err != nil {
+		return err
+	}
+	defer temp.discard()
+	if _, err := temp.Write(data); err != nil {
+		return err
+	}
+	if err := temp.Sync(); err != nil {
+		return err
+	}
+	return publish(temp, path)
+}
+
+// update gives a file that exists new content. With a nil guard it doesn't matter what the file holds.
+func update(path string, data []byte, old fs.FileInfo, guard *guard) error {
+	switch {
+	case !old.Mode().IsRegular():
+		return errors.New("not a regular file")
+	case old.Mode().Perm()&0o222 == 0:
+		return ErrReadOnly
+	}
+	// A rename needs no permission to write the file, so opening it is what checks that.
+	linked, err := hasOtherNames(path)
+	if err != nil {
+		return err
+	}
+	if !linked {
+		if err := substitute(path, data, old, guard); !errors.Is(err, errIrreplaceable) {
+			return err
+		}
+	}
+	return overwrite(path, data, guard)
+}
+
+// substitute puts a new file in the place of the old one.
+func substitute(path string, data []byte, old fs.FileInfo, guard *guard) error {
+	temp, err := newTemporary(path, 0o600)
+	if errors.Is(err, fs.ErrPermission) {
 		return errIrreplaceable
 	} else if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			_ = temp.Close()
-			_ = os.Remove(temp.Name())
-		}
-	}()
+	defer temp.discard()
 	if _, err := temp.Write(data); err != nil {
 		return err
 	}
 	// This comes after the write, which would clear a set-user-ID bit.
-	if old != nil && inherit(temp, path, old) != nil {
+	if inherit(temp.File, path, old) != nil {
 		return errIrreplaceable
 	}
-	if err := errors.Join(temp.Sync(), temp.Close()); err != nil {
+	if err := temp.Sync(); err != nil {
 		return err
 	}
-	if err = os.Rename(temp.Name(), path); err != nil && old != nil {
-		return errIrreplaceable
+	if guard != nil {
+		return guard.swapIn(temp)
 	}
-	return err
-}
-
-func overwrite(path string, data []byte) error {
-	before, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fillOrRestore(file, data, before), file.Close())
-}
-
-// content is the part of [os.File] that a write in place needs.
-type content interface {
-	WriteAt(data []byte, offset int64) (int, error)
-	Truncate(size int64) error
-	Sync() error
-}
-
-func fillOrRestore(file content, data, before []byte) error {
-	err := fill(file, data)
-	if err != nil && fill(file, before) != nil {
-		return fmt.Errorf("%s, and the old content could not be put back", err.Error())
-	}
-	return err
-}
-
-// fill truncates last, so that the blocks for the old content stay allocated on a full disk.
-func fill(file content, data []byte) error {
-	if _, err := file.WriteAt(data, 0); err != nil {
-		return err
-	}
-	if err := file.Truncate(int64(len(data))); err != nil {
-		return err
-	}
-	return file.Sync()
+	return temp.renameOver(path)
 }

@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -33,3 +34,5 @@ func inherit(temp *os.File, path string, old fs.FileInfo) error {
 	copyAttributes(temp, path)
 	return temp.Chmod(old.Mode())
 }
+
+func isRunning(pid int) bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }

@@ -20,3 +20,6 @@ func hasOtherNames(path string) (bool, error) {
 
 // inherit has nothing to copy: a new file takes its access list from its directory.
 func inherit(*os.File, string, fs.FileInfo) error { return nil }
+
+// isRunning need not know: Windows refuses to remove a file that its writer has open.
+func isRunning(pid int) bool { return pid == os.Getpid() }

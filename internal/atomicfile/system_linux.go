@@ -1,0 +1,49 @@
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// openNameless opens a new file in dir that has no name. Not every file system can.
+func openNameless(dir string, perm fs.FileMode) (*os.File, error) {
+	file, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, perm)
+	if err != nil {
+		return nil, err
+	}
+	// Without /proc it could never be given one.
+	if _, err := os.Stat(descriptorPath(file)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func linkNameless(file *os.File, name string) error {
+	return unix.Linkat(unix.AT_FDCWD, descriptorPath(file), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
+}
+
+func descriptorPath(file *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(file.Fd())) }
+
+// exchange swaps the names of two files in one step.
+func exchange(a, b string) error {
+	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+}
+
+// mayHaveWriters asks for a read lease, which is refused while any process has the file open for writing.
+func mayHaveWriters(path string) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
+		return true
+	}
+	// Closing isn't enough if a child that is being started has a copy of the descriptor.
+	_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	return false
+}
