@@ -11,7 +11,6 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
-	"github.com/acpagent/acp-agent/turn/model/internal/api"
 	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
 )
 
@@ -189,19 +188,3 @@ func TestListFollowsPages(t *testing.T) {
 }
 
 func FuzzDecoder(f *testing.F) { apitest.FuzzStream(f, newModel, fullStream()) }
-
-func FuzzFastPathAgreesWithTheGeneralOne(f *testing.F) {
-	for _, delta := range []string{`{"type":"text_delta","text":"a\n"}`, `{"thinking":"é"}`, `{"partial_json":null}`, `{"Text":"a"}`} {
-		f.Add([]byte(adds(0, delta)))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		started := func() *decoder {
-			d := &decoder{answer: api.NewAnswer(nil), blocks: make(map[int]*api.Part)}
-			d.start(0, &piece{Type: "thinking"})
-			return d
-		}
-		fast, general := started(), started()
-		require.Equal(t, general.decodeAny(data), fast.Decode(data))
-		require.Equal(t, general.answer.Response(), fast.answer.Response())
-	})
-}

@@ -56,50 +56,6 @@ func newDecoder(answer *api.Answer) api.Decoder {
 
 // Decode implements [api.Decoder].
 func (d *decoder) Decode(data []byte) error {
-	if index, delta, ok := scanDelta(data); ok {
-		d.extend(index, &delta)
-		return nil
-	}
-	return d.decodeAny(data)
-}
-
-// scanDelta reads an event that adds text, thinking or arguments to a block, as nearly all do.
-func scanDelta(data []byte) (index int, delta piece, ok bool) {
-	s := jsonio.Scan(data)
-	for key := range s.Members() {
-		switch string(key) {
-		case "type":
-			ok = string(s.Text()) == "content_block_delta"
-		case "index":
-			index = s.Index()
-		case "delta":
-			delta = scanPiece(&s)
-		default:
-			s.GiveUp()
-		}
-	}
-	return index, delta, ok && s.OK()
-}
-
-func scanPiece(s *jsonio.Scanner) (delta piece) {
-	for key := range s.Members() {
-		switch string(key) {
-		case "type":
-			s.Text()
-		case "text":
-			delta.Text = string(s.Text())
-		case "thinking":
-			delta.Thinking = string(s.Text())
-		case "partial_json":
-			delta.JSON = string(s.Text())
-		default:
-			s.GiveUp()
-		}
-	}
-	return delta
-}
-
-func (d *decoder) decodeAny(data []byte) error {
 	event, err := api.Unmarshal[event](data)
 	if err != nil {
 		return err

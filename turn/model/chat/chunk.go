@@ -2,14 +2,13 @@ package chat
 
 import (
 	"cmp"
-	"encoding/json"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
 	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
 )
 
-// chunk is one event. A key that is added to it, or to what it holds, must also stop [scanPlain].
+// chunk is one event.
 type chunk struct {
 	Choices []struct {
 		Delta        *delta       `json:"delta"`
@@ -41,7 +40,7 @@ type content struct{ text, thinking string }
 // UnmarshalJSON implements [json.Unmarshaler].
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
-		return json.Unmarshal(data, &c.text)
+		return jsonio.Unmarshal(data, &c.text)
 	}
 	var parts []struct {
 		Text     string `json:"text"`
@@ -49,7 +48,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 			Text string `json:"text"`
 		} `json:"thinking"`
 	}
-	if err := json.Unmarshal(data, &parts); err != nil {
+	if err := jsonio.Unmarshal(data, &parts); err != nil {
 		return err
 	}
 	for _, part := range parts {

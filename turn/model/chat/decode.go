@@ -31,88 +31,6 @@ func newDecoder(answer *api.Answer) api.Decoder {
 
 // Decode implements [api.Decoder].
 func (d *decoder) Decode(data []byte) error {
-	if delta, ok := scanPlain(data); ok {
-		d.write(delta)
-		return nil
-	}
-	return d.decodeAny(data)
-}
-
-// scanPlain reads a chunk that holds nothing but text or reasoning, as nearly all do.
-func scanPlain(data []byte) (plain plainDelta, ok bool) {
-	s := jsonio.Scan(data)
-	for key := range s.Members() {
-		switch string(key) {
-		case "choices":
-			for range s.Only() {
-				plain = scanChoice(&s)
-			}
-		case "usage", "x_groq", "error", "message":
-			s.Null()
-		default:
-			s.Skip()
-		}
-	}
-	return plain, s.OK()
-}
-
-func scanChoice(s *jsonio.Scanner) (plain plainDelta) {
-	for key := range s.Members() {
-		switch string(key) {
-		case "delta":
-			plain = scanDelta(s)
-		case "finish_reason", "message", "error":
-			s.Null()
-		default:
-			s.Skip()
-		}
-	}
-	return plain
-}
-
-func scanDelta(s *jsonio.Scanner) (plain plainDelta) {
-	for key := range s.Members() {
-		switch string(key) {
-		case "content":
-			plain.text = string(s.Text())
-		case "reasoning_content":
-			plain.reasoningContent = string(s.Text())
-		case "reasoning":
-			plain.reasoning = string(s.Text())
-		case "tool_calls", "reasoning_details", "refusal":
-			s.Null()
-		default:
-			s.Skip()
-		}
-	}
-	return plain
-}
-
-type plainDelta struct{ text, reasoningContent, reasoning string }
-
-func (d *decoder) write(delta plainDelta) {
-	if delta.reasoningContent != "" { // a server that sends both says the same in each
-		d.answer.Write(d.reasoningPart(""), delta.reasoningContent)
-	} else if delta.reasoning != "" {
-		d.answer.Write(d.reasoningPart(stateReasoning), delta.reasoning)
-	}
-	if delta.text != "" {
-		if d.text == nil {
-			d.text = d.answer.Open(history.BlockText)
-		}
-		d.answer.Write(d.text, delta.text)
-	}
-}
-
-func (d *decoder) reasoningPart(state string) *api.Part {
-	if d.reasoning == nil {
-		d.reasoning = d.answer.Open(history.BlockReasoning)
-		d.reasoning.State = state
-	}
-	return d.reasoning
-}
-
-func (d *decoder) decodeAny(data []byte) error {
 	chunk, err := api.Unmarshal[chunk](data)
 	if err != nil {
 		return err
@@ -161,13 +79,35 @@ func (d *decoder) apply(delta *delta) {
 	if len(delta.Details) > 0 {
 		d.addDetails(delta.Details, delta.Reasoning+delta.ReasoningContent == "")
 	}
-	d.write(plainDelta{delta.Content.text + delta.Refusal, delta.ReasoningContent, delta.Reasoning})
+	if delta.ReasoningContent != "" { // a server that sends both says the same in each
+		d.answer.Write(d.reasoningPart(""), delta.ReasoningContent)
+	} else if delta.Reasoning != "" {
+		d.answer.Write(d.reasoningPart(stateReasoning), delta.Reasoning)
+	}
+	if text := delta.Content.text + delta.Refusal; text != "" {
+		d.answer.Write(d.textPart(), text)
+	}
 	if delta.Refusal != "" {
 		d.answer.Decline()
 	}
 	for _, fragment := range delta.Calls {
 		d.addFragment(fragment)
 	}
+}
+
+func (d *decoder) textPart() *api.Part {
+	if d.text == nil {
+		d.text = d.answer.Open(history.BlockText)
+	}
+	return d.text
+}
+
+func (d *decoder) reasoningPart(state string) *api.Part {
+	if d.reasoning == nil {
+		d.reasoning = d.answer.Open(history.BlockReasoning)
+		d.reasoning.State = state
+	}
+	return d.reasoning
 }
 
 // addDetails joins the fragments of OpenRouter's reasoning, which must go back whole.

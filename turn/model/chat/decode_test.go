@@ -4,12 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
-	"github.com/acpagent/acp-agent/turn/model/internal/api"
 	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
 )
 
@@ -144,26 +142,9 @@ func TestAnAnswerThatIsNotStreamedIsAccepted(t *testing.T) {
 	assert.Equal(t, "ok", apitest.Send(t, New(provider.Config("", "m")), apitest.Hello()).Text())
 }
 
-func TestARealisticChunkTakesTheFastPath(t *testing.T) {
-	delta, ok := scanPlain([]byte(`{"id":"c","created":1,"choices":[{"index":0,"delta":{"content":"a"},"logprobs":null,"finish_reason":null}],"usage":null,"obfuscation":"x"}`))
-	require.True(t, ok)
-	assert.Equal(t, plainDelta{text: "a"}, delta)
-}
-
 func FuzzDecoder(f *testing.F) {
 	apitest.FuzzStream(f, func(c model.Config) turn.Model { return New(c) },
 		apitest.Stream(says(`{"reasoning_details":[{"text":"a"}],"content":[{"text":"b"}]}`),
 			calls(`{"index":0,"id":"a","extra_content":{},"function":{"name":"f","arguments":"{}"}}`), finishes("stop"), done),
 		apitest.Stream(`{"error":{"message":"a","code":429},"usage":{"cost":1}}`))
-}
-
-func FuzzFastPathAgreesWithTheGeneralOne(f *testing.F) {
-	for _, delta := range []string{`{"content":"a\n"}`, `{"reasoning":"é","reasoning_content":null}`, `{"Content":"a"}`, `{"content":"a","content":null}`} {
-		f.Add([]byte(says(delta)))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		fast, general := api.NewAnswer(nil), api.NewAnswer(nil)
-		require.Equal(t, (&decoder{answer: general}).decodeAny(data), (&decoder{answer: fast}).Decode(data))
-		require.Equal(t, general.Response(), fast.Response())
-	})
 }

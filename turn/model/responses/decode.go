@@ -8,7 +8,6 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
-	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
 )
 
 const paragraphBreak = "\n\n"
@@ -30,45 +29,6 @@ type openItem struct {
 
 func newDecoder(answer *api.Answer) api.Decoder { return &decoder{answer: answer} }
 
-// Decode implements [api.Decoder].
-func (d *decoder) Decode(data []byte) error {
-	if delta, ok := scanDelta(data); ok {
-		d.answer.Write(d.find(delta.kind, string(delta.id), delta.index).Part, delta.text)
-		return nil
-	}
-	return d.decodeAny(data)
-}
-
-type plainDelta struct {
-	kind  history.BlockKind
-	id    []byte
-	index int
-	text  string
-}
-
-// scanDelta reads an event that adds text, reasoning or arguments to an item, as nearly all do.
-func scanDelta(data []byte) (delta plainDelta, ok bool) {
-	delta.index = noIndex
-	s := jsonio.Scan(data)
-	for key := range s.Members() {
-		switch string(key) {
-		case "type":
-			delta.kind = deltaKind(string(s.Text()))
-		case "item_id":
-			delta.id = s.Text()
-		case "output_index":
-			delta.index = s.Index()
-		case "delta":
-			delta.text = string(s.Text())
-		case "item", "response", "error":
-			s.Null()
-		default:
-			s.Skip()
-		}
-	}
-	return delta, delta.kind != "" && s.OK()
-}
-
 func deltaKind(eventType string) history.BlockKind {
 	switch eventType {
 	case "response.output_text.delta":
@@ -81,7 +41,8 @@ func deltaKind(eventType string) history.BlockKind {
 	return ""
 }
 
-func (d *decoder) decodeAny(data []byte) error {
+// Decode implements [api.Decoder].
+func (d *decoder) Decode(data []byte) error {
 	event, err := api.Unmarshal[event](data)
 	if err != nil {
 		return err
@@ -89,7 +50,10 @@ func (d *decoder) decodeAny(data []byte) error {
 	if event.Type == "error" || event.Error != "" {
 		return api.Fault(data)
 	}
-	index := *cmp.Or(event.Index, new(noIndex))
+	index := noIndex
+	if event.Index != nil {
+		index = *event.Index
+	}
 	if kind := deltaKind(event.Type); kind != "" {
 		d.answer.Write(d.find(kind, event.ItemID, index).Part, string(event.Delta))
 	}
@@ -117,7 +81,7 @@ func (d *decoder) decodeAny(data []byte) error {
 }
 
 func (d *decoder) open(kind history.BlockKind, id string, index int) *openItem {
-	open := &openItem{Part: d.answer.Open(kind), id: strings.Clone(id), index: index}
+	open := &openItem{Part: d.answer.Open(kind), id: id, index: index}
 	d.items = append(d.items, open)
 	return open
 }

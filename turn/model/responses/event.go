@@ -10,7 +10,7 @@ import (
 	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
 )
 
-// event is one event. A key that is added to it must also stop [scanDelta].
+// event is one event.
 type event struct {
 	Type     string       `json:"type"`
 	ItemID   string       `json:"item_id"`

@@ -10,7 +10,6 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
-	"github.com/acpagent/acp-agent/turn/model/internal/api"
 	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
 )
 
@@ -160,20 +159,3 @@ func TestAzureTakesItsOwnHeaderAndPath(t *testing.T) {
 }
 
 func FuzzDecoder(f *testing.F) { apitest.FuzzStream(f, newModel, fullStream()) }
-
-func FuzzFastPathAgreesWithTheGeneralOne(f *testing.F) {
-	for _, members := range []string{`"delta":"a\n","item_id":"m"`, `"delta":null,"logprobs":[]`, `"Delta":"a"`, `"delta":1`} {
-		f.Add([]byte(at(0, "output_text.delta", members)))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		started := func() *decoder {
-			d := &decoder{answer: api.NewAnswer(nil)}
-			d.open(history.BlockText, "m", 0).Whole = "first"
-			d.open(history.BlockText, "n", 1).Whole = "second"
-			return d
-		}
-		fast, general := started(), started()
-		require.Equal(t, general.decodeAny(data), fast.Decode(data))
-		require.Equal(t, general.answer.Response(), fast.answer.Response())
-	})
-}

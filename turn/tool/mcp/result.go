@@ -46,7 +46,7 @@ func convertResult(reply *sdk.CallToolResult) turn.Result {
 func (c *contents) repeats(structured []byte) bool {
 	return slices.ContainsFunc(c.texts, func(text string) bool {
 		if quoted, err := json.Marshal(text); err == nil && text != "" && strings.HasSuffix(string(structured), ":"+string(quoted)+"}") {
-			var members keywords // a lone member that wraps the text, as in {"result": text}
+			var members map[string]json.RawMessage // a lone member that wraps the text, as in {"result": text}
 			return json.Unmarshal(structured, &members) == nil && len(members) == 1
 		}
 		var value any

@@ -15,6 +15,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/internal/schema"
 )
 
 const (
@@ -58,10 +59,10 @@ func (s *server) describe(listed *sdk.Tool) (turn.ToolSpec, error) {
 	if err != nil {
 		return turn.ToolSpec{}, err
 	}
-	schema, err := normalizeSchema([]byte(s.redactor.Replace(string(encoded))))
+	input, err := inputSchema(s.redactor.Replace(string(encoded)))
 	description := s.redactor.Replace(cmp.Or(strings.TrimSpace(listed.Description), listed.Title, listed.Name))
 	return turn.ToolSpec{
-		Name: toolName(s.config.Name, listed.Name), Description: clip.Head(description, maxDescriptionBytes), Schema: schema,
+		Name: toolName(s.config.Name, listed.Name), Description: clip.Head(description, maxDescriptionBytes), Schema: input,
 	}, err
 }
 
@@ -112,4 +113,14 @@ func (t *tool) Prepare(_ context.Context, _ *turn.Env, input json.RawMessage) (t
 			return result, nil
 		},
 	}, nil
+}
+
+const maxSchemaBytes = 64 << 10
+
+// inputSchema reduces a server's schema to what providers take. That may accept more than the original, which the server still enforces.
+func inputSchema(encoded string) (json.RawMessage, error) {
+	if len(encoded) > maxSchemaBytes {
+		return nil, fmt.Errorf("its schema is over %d KiB", maxSchemaBytes>>10)
+	}
+	return schema.Clean([]byte(encoded))
 }

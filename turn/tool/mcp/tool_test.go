@@ -31,43 +31,12 @@ func TestToolNamesAreLegalUniqueAndStable(t *testing.T) {
 	}
 }
 
-func TestSchemasBecomePlainObjects(t *testing.T) {
-	const empty = `{"type":"object","properties":{}}`
-	for raw, want := range map[string]string{
-		`null`: empty,
-		`{"$schema":"x","type":["object","null"],"properties":null,"required":true}`: empty,
-		`{"properties":{"a":true,"b":false},"required":["a","a","gone"]}`:            `{"type":"object","properties":{"a":{}},"required":["a"]}`,
-		`{"$ref":"#/$defs/A","$defs":{"A":{"properties":{"a":{}},"required":["a"]}}}`: `{"type":"object","properties":{"a":{}},"required":["a"],
-			"$defs":{"A":{"properties":{"a":{}},"required":["a"]}}}`,
-		`{"oneOf":[{"properties":{"k":{"const":1}},"required":["k"]},{"properties":{"k":{"const":2}}},{"type":"null"}]}`: `{"type":"object",
-			"properties":{"k":{"anyOf":[{"const":1},{"const":2}]}}}`,
-	} {
-		got, err := normalizeSchema([]byte(raw))
-		require.NoError(t, err, raw)
-		assert.JSONEq(t, want, string(got))
-	}
-	for _, raw := range []string{`[]`, `{"type":"string"}`, `{"properties":{"a":"string"}}`, `{"$ref":"#/$defs/gone"}`,
-		`{"$ref":"#/$defs/A","$defs":{"A":{"$ref":"#/$defs/A"}}}`, `{"title":"` + strings.Repeat("x", maxSchemaBytes) + `"}`} {
-		_, err := normalizeSchema([]byte(raw))
-		assert.Error(t, err, "%.60s", raw)
-	}
-}
-
-func FuzzSchema(f *testing.F) {
-	f.Add(`{"allOf":[{"$ref":"#/definitions/A"}],"anyOf":[{"properties":{"a":true}}],"definitions":{"A":{"required":["a"]}}}`)
-	f.Fuzz(func(t *testing.T, raw string) {
-		got, err := normalizeSchema([]byte(raw))
-		if err != nil {
-			return
-		}
-		var schema objectSchema
-		require.NoError(t, json.Unmarshal(got, &schema))
-		require.Equal(t, "object", schema.Type)
-		require.NotNil(t, schema.Properties)
-		for _, name := range schema.Required {
-			require.Contains(t, schema.Properties, name)
-		}
-	})
+func TestASchemaIsReducedUnlessItIsTooLarge(t *testing.T) {
+	got, err := inputSchema(`{"$ref":"#/$defs/A","$defs":{"A":{"properties":{"a":true}}}}`)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"type":"object","properties":{"a":{}}}`, string(got))
+	_, err = inputSchema(`{"title":"` + strings.Repeat("x", maxSchemaBytes) + `"}`)
+	assert.ErrorContains(t, err, "over 64 KiB")
 }
 
 func TestEveryKindOfResultReachesTheModel(t *testing.T) {

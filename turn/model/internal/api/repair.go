@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/model/internal/schema"
+	"github.com/acpagent/acp-agent/turn/internal/schema"
 )
 
 // memory is what a client has learnt of its model. It only ever takes things
@@ -64,7 +64,7 @@ func (m *memory) portable(tools []turn.ToolSpec) []turn.ToolSpec {
 	for _, tool := range tools {
 		cleaned, ok := m.schemas[string(tool.Schema)]
 		if !ok {
-			cleaned = schema.Clean(tool.Schema)
+			cleaned, _ = schema.Clean(tool.Schema) // a faulty one still gives a schema, and the tool checks its input
 			m.schemas[string(tool.Schema)] = cleaned
 		}
 		tool.Schema = cleaned

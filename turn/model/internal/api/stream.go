@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
 	"github.com/acpagent/acp-agent/turn/model/internal/sse"
 )
 
@@ -153,7 +154,7 @@ func readDocument(body io.Reader, answer *Answer, decoder Decoder) error {
 // Unmarshal decodes an event. A malformed one fails the attempt, since skipping it could lose part of a call.
 func Unmarshal[Event any](data []byte) (*Event, error) {
 	event := new(Event)
-	if err := json.Unmarshal(data, event); err != nil {
+	if err := jsonio.Unmarshal(data, event); err != nil {
 		return nil, transient("the provider's stream is cut or malformed: " + err.Error())
 	}
 	return event, nil

@@ -48,19 +48,7 @@ func FuzzWriter(f *testing.F) {
 	})
 }
 
-func FuzzScanner(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,true,null,"\u00e9"]}`, `"é\n\ud83d"`, `{"a":01}`, `[1,]`, `"\x"`, "\"\xff\"", `"a\`, strings.Repeat("[", 99)} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		s := Scan(data)
-		s.Skip()
-		require.True(t, !s.OK() || json.Valid(data))
-		s = Scan(data)
-		var want string
-		got, err := s.Text(), json.Unmarshal(data, &want)
-		if require.Equal(t, err == nil, s.OK()); err == nil {
-			require.Equal(t, want, string(got))
-		}
-	})
+func TestEndlessNestingIsRefused(t *testing.T) {
+	var value struct{}
+	require.ErrorContains(t, Unmarshal([]byte(`{"a":`+strings.Repeat("[", 32<<20)), &value), "nested too deeply")
 }

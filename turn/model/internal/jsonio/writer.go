@@ -1,11 +1,12 @@
-// Package jsonio reads and writes JSON where encoding/json would be the cost of a model call:
-// on the whole history that goes out, and on each of the deltas that come back.
+// Package jsonio is how the wire formats read and write JSON. A request is written member by member,
+// since its order decides what a provider can cache, and its parts depend on what the provider has refused.
 package jsonio
 
 import (
 	"encoding/base64"
 	"strconv"
-	"unicode/utf8"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // Writer builds a JSON text in the order of its calls, and supplies the commas.
@@ -61,42 +62,13 @@ func (w *Writer) Int(n int) { w.Raw(strconv.Itoa(n)) }
 
 // String writes a string. Bytes that aren't UTF-8 become U+FFFD.
 func (w *Writer) String(text string) {
-	w.Raw(`"`)
-	w.out = append(appendEscaped(w.out, text), '"')
+	w.Raw("")
+	w.out = json.AppendEscape(w.out, text, 0)
 }
 
 // Base64 writes a string of prefix and then data in base 64.
 func (w *Writer) Base64(prefix string, data []byte) {
-	w.Raw(`"`)
-	w.out = append(base64.StdEncoding.AppendEncode(appendEscaped(w.out, prefix), data), '"')
-}
-
-func appendEscaped(out []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	copied := 0
-	for i := plainRun(text); i < len(text); i += plainRun(text[i:]) {
-		c := text[i]
-		if c >= utf8.RuneSelf {
-			if _, size := utf8.DecodeRuneInString(text[i:]); size > 1 {
-				i += size
-				continue
-			}
-		}
-		out = append(out, text[copied:i]...)
-		switch {
-		case c == '\n':
-			out = append(out, '\\', 'n')
-		case c == '\t':
-			out = append(out, '\\', 't')
-		case c == '"', c == '\\':
-			out = append(out, '\\', c)
-		case c < ' ':
-			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-		default:
-			out = append(out, "\uFFFD"...)
-		}
-		i++
-		copied = i
-	}
-	return append(out, text[copied:]...)
+	w.String(prefix)
+	unclosed := w.out[:len(w.out)-1]
+	w.out = append(base64.StdEncoding.AppendEncode(unclosed, data), '"')
 }

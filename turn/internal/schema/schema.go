@@ -14,20 +14,31 @@ const (
 	maxReferences = 256
 )
 
-// Clean returns the portable form of a tool's input schema. The order of properties is kept.
-// What isn't a schema at all becomes that of any object.
-func Clean(schema json.RawMessage) json.RawMessage {
-	c := cleaner{root: compact(schema)}
-	root := c.clean(c.root, 0)
-	properties := parse(root.get("properties"))
-	// No provider takes a combination at the top, so the alternatives' properties are pooled.
-	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
-		for _, alternative := range elements(root.get(keyword)) {
-			properties = properties.merge(parse(parse(alternative).get("properties")))
+// Clean returns the portable form of a tool's input schema: one plain object, with its properties in their order.
+//
+// The error says why the original can't describe a tool's input. The portable form is usable even then,
+// and allows anything where the original was at fault.
+func Clean(schema json.RawMessage) (json.RawMessage, error) {
+	c := &cleaner{root: compact(schema)}
+	pooled := pool{cleaner: c}
+	pooled.add(c.root, true)
+
+	var top object
+	for _, m := range parse(c.root) {
+		switch m.key {
+		case "type", "properties", "required":
+			top = append(top, m) // it keeps its place, and gets its value below
+		case "allOf", "anyOf", "oneOf", "not", "enum", "if", "then", "else", "items": // no provider takes these at the top
+		default:
+			if value := c.keyword(m.key, m.value, 1); value != nil {
+				top = append(top, member{m.key, value})
+			}
 		}
 	}
-	root = root.without("allOf", "anyOf", "oneOf", "not", "enum", "if", "then", "else", "items")
-	return root.with("type", quote("object")).with("properties", properties.encode()).encode()
+	top = top.with("type", quote("object"))
+	top = top.with("properties", pooled.encodeProperties())
+	top = top.with("required", list(pooled.required...))
+	return withKnownRequired(top).encode(), pooled.fault
 }
 
 type cleaner struct {
@@ -48,10 +59,10 @@ func (c *cleaner) clean(raw json.RawMessage, depth int) object {
 		}
 	}
 	if reference := text(source.get("$ref")); reference != "" {
-		node = node.merge(c.follow(reference, depth+1))
+		c.follow(reference, func(target json.RawMessage) { node = node.merge(c.clean(target, depth+1)) })
 	}
 	if constant := source.get("const"); constant != nil {
-		node = node.with("enum", list([]json.RawMessage{constant}))
+		node = node.with("enum", list(constant))
 	}
 	return withKnownRequired(withOneType(node))
 }
@@ -75,7 +86,7 @@ func (c *cleaner) keyword(key string, value json.RawMessage, depth int) json.Raw
 		for i, alternative := range alternatives {
 			alternatives[i] = c.clean(alternative, depth).encode()
 		}
-		return list(alternatives)
+		return list(alternatives...)
 	case "items", "not", "contains", "if", "then", "else":
 		return c.clean(value, depth).encode()
 	case "additionalProperties":
@@ -83,7 +94,7 @@ func (c *cleaner) keyword(key string, value json.RawMessage, depth int) json.Raw
 			return c.clean(value, depth).encode()
 		}
 	case "required", "enum":
-		return list(elements(value))
+		return list(elements(value)...)
 	case "exclusiveMinimum", "exclusiveMaximum":
 		if value[0] == 't' || value[0] == 'f' { // the spelling of draft 4
 			return nil
@@ -102,19 +113,25 @@ func portablePattern(pattern string) bool {
 		!strings.Contains(pattern, "(?") && !strings.Contains(pattern, `\p`)
 }
 
-// follow expands a reference into the schema itself. Any other, or a recursive one, allows every value.
-func (c *cleaner) follow(reference string, depth int) object {
+// follow calls expand with what a reference into the schema itself points at. It does nothing
+// for any other reference, or for a recursive one, and reports whether it called.
+func (c *cleaner) follow(reference string, expand func(target json.RawMessage)) bool {
+	c.references++
 	path, local := strings.CutPrefix(reference, "#/")
-	if c.references++; !local || c.references > maxReferences || slices.Contains(c.following, reference) {
-		return nil
+	if !local || c.references > maxReferences || slices.Contains(c.following, reference) {
+		return false
 	}
 	target := c.root
 	for step := range strings.SplitSeq(path, "/") {
 		target = parse(target).get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
 	}
+	if target == nil {
+		return false
+	}
 	c.following = append(c.following, reference)
-	defer func() { c.following = c.following[:len(c.following)-1] }()
-	return c.clean(target, depth)
+	expand(target)
+	c.following = c.following[:len(c.following)-1]
+	return true
 }
 
 // withOneType turns a list of types into alternatives, and gives an array the items that providers insist on.
@@ -133,19 +150,27 @@ func withOneType(node object) object {
 		}
 		types[i] = withOneType(alternative).encode()
 	}
-	return node.without("type", "items").merge(object{{"anyOf", list(types)}})
+	return node.without("type", "items").merge(object{{"anyOf", list(types...)}})
 }
 
-// withKnownRequired stops requiring properties that the schema doesn't describe.
+// withKnownRequired requires each property once, and only those that the schema describes.
 func withKnownRequired(node object) object {
-	required := elements(node.get("required"))
-	if required == nil {
+	if node.index("required") < 0 {
 		return node
 	}
-	properties := parse(node.get("properties"))
-	required = slices.DeleteFunc(required, func(name json.RawMessage) bool { return properties.get(text(name)) == nil })
+	described := make(map[string]bool)
+	for _, property := range parse(node.get("properties")) {
+		described[property.key] = true
+	}
+	var required []json.RawMessage
+	for _, name := range elements(node.get("required")) {
+		if described[text(name)] {
+			delete(described, text(name))
+			required = append(required, name)
+		}
+	}
 	if len(required) == 0 {
 		return node.without("required")
 	}
-	return node.with("required", list(required))
+	return node.with("required", list(required...))
 }

@@ -3,11 +3,18 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+// portable is the result of Clean, whatever its error.
+func portable(schema []byte) json.RawMessage {
+	cleaned, _ := Clean(schema)
+	return cleaned
+}
 
 func TestPropertiesAreMadePortable(t *testing.T) {
 	const around = `{"$schema":"x","type":"object","properties":{"p":%s},"$defs":{"id":{"type":"string"},` +
@@ -30,27 +37,56 @@ func TestPropertiesAreMadePortable(t *testing.T) {
 		`{"properties":{"$ref":{},"const":{}}}`:    `{"properties":{"$ref":{},"const":{}}}`,
 		`{"properties":{"a":{}},"required":["b"]}`: `{"properties":{"a":{}}}`,
 	} {
-		got := Clean(fmt.Appendf(nil, around, property))
+		got := portable(fmt.Appendf(nil, around, property))
 		assert.JSONEq(t, `{"type":"object","properties":{"p":`+want+`}}`, string(got), property)
 	}
 }
 
 func TestTheTopIsAlwaysAPlainObject(t *testing.T) {
 	for _, schema := range []string{``, `null`, `[`, `{"type":"string"}`} {
-		assert.JSONEq(t, `{"type":"object","properties":{}}`, string(Clean([]byte(schema))), schema)
+		assert.JSONEq(t, `{"type":"object","properties":{}}`, string(portable([]byte(schema))), schema)
 	}
-	pooled := Clean([]byte(`{"oneOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`))
+	pooled := portable([]byte(`{"oneOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`))
 	assert.JSONEq(t, `{"type":"object","properties":{"a":{},"b":{}}}`, string(pooled))
+}
+
+func TestReferencesAndAlternativesAtTheTopArePooled(t *testing.T) {
+	for schema, want := range map[string]string{
+		`null`: `"properties":{}`,
+		`{"$schema":"x","type":["object","null"],"properties":null,"required":true}`:                                     `"properties":{}`,
+		`{"properties":{"a":true,"b":false},"required":["a","a","gone"]}`:                                                `"properties":{"a":{}},"required":["a"]`,
+		`{"$ref":"#/$defs/A","$defs":{"A":{"properties":{"a":{}},"required":["a"]}}}`:                                    `"properties":{"a":{}},"required":["a"]`,
+		`{"allOf":[{"properties":{"a":{}}},{"required":["a"]}]}`:                                                         `"properties":{"a":{}},"required":["a"]`,
+		`{"oneOf":[{"properties":{"k":{"const":1}},"required":["k"]},{"properties":{"k":{"const":2}}},{"type":"null"}]}`: `"properties":{"k":{"anyOf":[{"enum":[1]},{"enum":[2]}]}}`,
+	} {
+		got, err := Clean([]byte(schema))
+		require.NoError(t, err, schema)
+		assert.JSONEq(t, `{"type":"object",`+want+`}`, string(got), schema)
+	}
+}
+
+func TestASchemaThatDescribesNoInputIsReported(t *testing.T) {
+	for schema, want := range map[string]string{
+		`[]`:                            "not a JSON object",
+		`{"type":"string"}`:             "input is not an object",
+		`{"properties":{"a":"string"}}`: `parameter "a"`,
+		`{"$ref":"#/$defs/gone"}`:       "doesn't hold",
+		`{"$ref":"#/$defs/A","$defs":{"A":{"$ref":"#/$defs/A"}}}`:  "refers to itself",
+		`{"anyOf":[` + strings.Repeat("{},", maxBranches) + `{}]}`: "alternatives",
+	} {
+		_, err := Clean([]byte(schema))
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestAPortableSchemaIsKeptByteForByte(t *testing.T) {
 	const schema = `{"type":"object","properties":{"z":{"type":"string"},"a":{"enum":["x"]}},"required":["z"],"additionalProperties":false}`
-	assert.Equal(t, []byte(schema), []byte(Clean([]byte(schema))))
+	assert.Equal(t, []byte(schema), []byte(portable([]byte(schema))))
 }
 
 func TestPunctuationInsideAStringSplitsNothing(t *testing.T) {
 	const properties = `{"a,\":{":{"description":"}], \\","enum":["[:",[1,{}]]}}`
-	cleaned := Clean([]byte(` { "properties" : ` + properties + ` , "required" : [ "\u0061,\":{" , "b" ] } `))
+	cleaned := portable([]byte(` { "properties" : ` + properties + ` , "required" : [ "\u0061,\":{" , "b" ] } `))
 	assert.JSONEq(t, `{"type":"object","properties":`+properties+`,"required":["a,\":{"]}`, string(cleaned))
 }
 
@@ -59,15 +95,19 @@ func TestReferencesCannotMultiplyWithoutBound(t *testing.T) {
 	for i := range 40 {
 		schema += fmt.Sprintf(`,"d%d":{"properties":{"a":{"$ref":"#/d%d"},"b":{"$ref":"#/d%[2]d"}}}`, i, i+1)
 	}
-	assert.Less(t, len(Clean([]byte(schema+"}"))), 20_000)
+	assert.Less(t, len(portable([]byte(schema+"}"))), 20_000)
 }
 
 func FuzzClean(f *testing.F) {
 	f.Add([]byte(`{"properties":{"a":{"$ref":"#/properties/a","type":["array",1]}},"anyOf":[true],"required":["a"]}`))
+	f.Add([]byte(`{"allOf":[{"$ref":"#/definitions/A"}],"anyOf":[{"properties":{"a":true}}],"definitions":{"A":{"required":["a"]}}}`))
 	f.Fuzz(func(t *testing.T, schema []byte) {
 		var top map[string]json.RawMessage
-		require.NoError(t, json.Unmarshal(Clean(schema), &top))
+		require.NoError(t, json.Unmarshal(portable(schema), &top))
 		require.Equal(t, "object", text(top["type"]))
 		require.Contains(t, top, "properties")
+		for _, name := range elements(top["required"]) {
+			require.NotNil(t, parse(top["properties"]).get(text(name)))
+		}
 	})
 }

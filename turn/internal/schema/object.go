@@ -2,10 +2,9 @@ package schema
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
-	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
+	"github.com/segmentio/encoding/json"
 )
 
 // object is a JSON object that keeps the order of its members, in which models tend to write arguments.
@@ -16,38 +15,38 @@ type member struct {
 	value json.RawMessage
 }
 
-// parse returns nil for anything but an object.
+// parse returns nil for anything but an object. Of members with one key, the last counts.
 func parse(raw json.RawMessage) object {
 	var o object
+	places := make(map[string]int)
 	for pair := range slices.Chunk(split('{', raw), 2) {
-		o = o.with(text(pair[0]), pair[1])
+		key := text(pair[0])
+		if i, repeated := places[key]; repeated {
+			o[i].value = pair[1]
+			continue
+		}
+		places[key] = len(o)
+		o = append(o, member{key, pair[1]})
 	}
 	return o
 }
 
 // split returns an array's elements, or an object's keys and values in turn, if raw has that opening.
-// Raw must be valid and compact. A decoder for each level would add a millisecond to the first request.
+// Raw must be valid and compact, so that exactly one byte of punctuation comes before each part.
 func split(opening byte, raw json.RawMessage) (parts []json.RawMessage) {
-	if len(raw) <= len("{}") || raw[0] != opening {
+	if len(raw) == 0 || raw[0] != opening {
 		return nil
 	}
-	inside, start, depth, quoted := raw[1:len(raw)-1], 0, 0, false
-	for i := 0; i < len(inside); i++ {
-		switch c := inside[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{', c == '[':
-			depth++
-		case c == '}', c == ']':
-			depth--
-		case depth == 0 && (c == ',' || c == ':'):
-			parts, start = append(parts, inside[start:i]), i+1
+	for len(raw) > len("{}") {
+		var part json.RawMessage
+		rest, err := json.Parse(raw[1:], &part, json.DontCopyRawMessage)
+		if err != nil {
+			return nil
 		}
+		parts = append(parts, part)
+		raw = rest
 	}
-	return append(parts, inside[start:])
+	return parts
 }
 
 func (o object) index(key string) int {
@@ -84,30 +83,33 @@ func (o object) merge(other object) object {
 }
 
 func (o object) encode() json.RawMessage {
-	var w jsonio.Writer
-	w.Object(func() {
-		for _, m := range o {
-			w.Key(m.key).Raw(string(m.value))
+	out := []byte{'{'}
+	for i, m := range o {
+		if i > 0 {
+			out = append(out, ',')
 		}
-	})
-	return w.Bytes()
+		out = append(json.AppendEscape(out, m.key, 0), ':')
+		out = append(out, m.value...)
+	}
+	return append(out, '}')
 }
 
 // elements returns nil for anything but an array that has some.
 func elements(raw json.RawMessage) []json.RawMessage { return split('[', raw) }
 
 // list returns nil if there are no values.
-func list(values []json.RawMessage) json.RawMessage {
+func list(values ...json.RawMessage) json.RawMessage {
 	if len(values) == 0 {
 		return nil
 	}
-	var w jsonio.Writer
-	w.Array(func() {
-		for _, value := range values {
-			w.Raw(string(value))
+	out := []byte{'['}
+	for i, value := range values {
+		if i > 0 {
+			out = append(out, ',')
 		}
-	})
-	return w.Bytes()
+		out = append(out, value...)
+	}
+	return append(out, ']')
 }
 
 // text returns "" for anything but a string.
@@ -115,21 +117,12 @@ func text(raw json.RawMessage) string {
 	if !bytes.HasPrefix(raw, []byte(`"`)) {
 		return ""
 	}
-	if !bytes.ContainsRune(raw, '\\') {
-		return string(raw[1 : len(raw)-1])
-	}
-	var value string
-	_ = json.Unmarshal(raw, &value) // it is valid
-	return value
+	return string(json.Unescape(raw))
 }
 
-func quote(value string) json.RawMessage {
-	var w jsonio.Writer
-	w.String(value)
-	return w.Bytes()
-}
+func quote(value string) json.RawMessage { return json.AppendEscape(nil, value, 0) }
 
-// compact returns nil if raw is not JSON.
+// compact returns nil if raw is not JSON, or is nested over 10,000 deep.
 func compact(raw json.RawMessage) json.RawMessage {
 	var out bytes.Buffer
 	if json.Compact(&out, raw) != nil {
