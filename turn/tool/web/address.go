@@ -3,10 +3,10 @@ package web
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
-	"strconv"
 	"strings"
+
+	"github.com/acpagent/acp-agent/internal/netguard"
 )
 
 // parseAddress reads a URL, taking https where it has no scheme.
@@ -22,80 +22,5 @@ func parseAddress(text string) (*url.URL, error) {
 	if err != nil {
 		return nil, fmt.Errorf("url is not a valid http or https URL: %w", errors.Unwrap(err))
 	}
-	return address, checkAddress(address)
-}
-
-// checkAddress refuses what may never be fetched. It rewrites the host in the one spelling
-// that rules are matched against: lower case, with a port only if that isn't the default.
-func checkAddress(address *url.URL) error {
-	if address.Scheme != "http" && address.Scheme != "https" {
-		return errors.New("the URL must start with http:// or https://")
-	}
-	host := strings.ToLower(address.Hostname())
-	if ip, err := netip.ParseAddr(host); err == nil {
-		if err := checkDestination(host, ip); err != nil {
-			return err
-		}
-		if host = ip.Unmap().String(); ip.Unmap().Is6() {
-			host = "[" + host + "]"
-		}
-	} else if host == "" || strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789-._") != "" {
-		return errors.New("the URL needs a host name in ASCII; write an international one in its xn-- form")
-	}
-	if address.Port() != "" {
-		port, err := strconv.ParseUint(address.Port(), 10, 16)
-		if err != nil {
-			return fmt.Errorf("%s is not a port", address.Port())
-		}
-		if address.Scheme == "http" && port != 80 || address.Scheme == "https" && port != 443 {
-			host += ":" + strconv.FormatUint(port, 10)
-		}
-	}
-	address.Host = host
-	return nil
-}
-
-// checkDestination says whether a URL with this host may lead to ip. The user approved
-// the host as it is written, so only one that shows it may lead inside their network.
-func checkDestination(host string, ip netip.Addr) error {
-	ip = embeddedIPv4(ip.WithZone(""))
-	if isForbidden(ip) {
-		return fmt.Errorf("%s is a link-local, multicast or cloud metadata address, which is never fetched", ip)
-	}
-	_, notLiteral := netip.ParseAddr(host)
-	name := strings.TrimSuffix(host, ".")
-	isLocalhost := name == "localhost" || strings.HasSuffix(name, ".localhost")
-	if !isInternal(ip) || notLiteral == nil || isLocalhost && ip.IsLoopback() {
-		return nil
-	}
-	return fmt.Errorf("%s leads to %s, a private or loopback address, which is fetched only if the URL names it", host, ip)
-}
-
-func isForbidden(ip netip.Addr) bool {
-	switch ip.String() {
-	case "100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254":
-		return true // metadata services outside the link-local ranges
-	}
-	return ip.IsLinkLocalUnicast() || ip.IsMulticast()
-}
-
-func isInternal(ip netip.Addr) bool {
-	for _, block := range []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "240.0.0.0/4", "::/96", "64:ff9b:1::/48", "fec0::/10"} {
-		if netip.MustParsePrefix(block).Contains(ip) {
-			return true
-		}
-	}
-	return ip.IsLoopback() || ip.IsPrivate()
-}
-
-// embeddedIPv4 returns the IPv4 address that a mapped, NAT64 or 6to4 address stands for, or else ip.
-func embeddedIPv4(ip netip.Addr) netip.Addr {
-	bytes := ip.As16()
-	switch {
-	case netip.MustParsePrefix("64:ff9b::/96").Contains(ip):
-		return netip.AddrFrom4([4]byte(bytes[12:]))
-	case netip.MustParsePrefix("2002::/16").Contains(ip):
-		return netip.AddrFrom4([4]byte(bytes[2:6]))
-	}
-	return ip.Unmap()
+	return address, netguard.CheckURL(address)
 }

@@ -1,11 +1,8 @@
 package web
 
 import (
-	"context"
-	"errors"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"net/url"
 	"testing"
 	"time"
@@ -32,26 +29,6 @@ func TestAHostHasOneSpelling(t *testing.T) {
 	}
 }
 
-// The guard is called as a function: nothing here is dialled.
-func TestTheGuardLetsOnlyALiteralLeadInside(t *testing.T) {
-	guard := func(host, ip string) error {
-		return guardedDialer(host).Control("tcp", netip.AddrPortFrom(netip.MustParseAddr(ip), 80).String(), nil)
-	}
-	for _, ip := range []string{"127.0.0.1", "::1", "0.0.0.0", "::", "10.1.2.3", "172.16.0.1", "192.168.0.1", "100.64.0.1", "fd12::1",
-		"::ffff:127.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"} {
-		assert.ErrorContains(t, guard("public.test", ip), "private or loopback", ip)
-		assert.NoError(t, guard(ip, ip))
-	}
-	for _, ip := range []string{"169.254.169.254", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "fe80::1%eth0", "fd00:ec2::254", "100.100.100.200", "224.0.0.1"} {
-		assert.ErrorContains(t, guard("public.test", ip), "never", ip)
-		assert.ErrorContains(t, guard(ip, ip), "never", ip)
-	}
-	assert.NoError(t, guard("public.test", "203.0.113.1"))
-	assert.NoError(t, guard("app.localhost", "127.0.0.1"))
-	assert.Error(t, guard("localhost", "10.0.0.1"))
-	assert.Error(t, guard("2130706433", "127.0.0.1"))
-}
-
 func TestADirectRequestUsesTheGuard(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
@@ -61,7 +38,7 @@ func TestADirectRequestUsesTheGuard(t *testing.T) {
 	assert.ErrorContains(t, err, "public.test leads to 127.0.0.1")
 }
 
-func TestAProxyIsUsedAndNamesAreStillChecked(t *testing.T) {
+func TestAProxyIsUsed(t *testing.T) {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(r.RequestURI)) }))
 	defer proxy.Close()
 	origin := httptest.NewServer(http.NotFoundHandler())
@@ -69,13 +46,6 @@ func TestAProxyIsUsedAndNamesAreStillChecked(t *testing.T) {
 	got, err := get(t.Context(), mustParse(t, origin.URL+"/a"), http.ProxyURL(mustParse(t, proxy.URL)), time.Minute)
 	require.NoError(t, err)
 	assert.Equal(t, origin.URL+"/a", string(got.body))
-
-	assert.ErrorContains(t, checkProxied(t.Context(), "public.test", func(context.Context, string, string) ([]netip.Addr, error) {
-		return []netip.Addr{netip.MustParseAddr("203.0.113.1"), netip.MustParseAddr("10.0.0.1")}, nil
-	}), "10.0.0.1")
-	assert.NoError(t, checkProxied(t.Context(), "public.test", func(context.Context, string, string) ([]netip.Addr, error) {
-		return nil, errors.New("no such host")
-	}))
 }
 
 func TestASlowServerRunsOutOfTime(t *testing.T) {

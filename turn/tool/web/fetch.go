@@ -14,6 +14,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/netguard"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
@@ -85,7 +86,7 @@ func follow(ctx context.Context, env *turn.Env, address *url.URL) (*page, error)
 		}
 		left -= time.Since(start)
 		if address, err = address.Parse(got.redirect); err == nil {
-			err = checkAddress(address)
+			err = netguard.CheckURL(address)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s redirects to an address that can't be fetched: %w", got.address.Host, err)

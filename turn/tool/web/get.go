@@ -5,18 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"syscall"
 	"time"
+
+	"github.com/acpagent/acp-agent/internal/netguard"
 )
 
 const (
 	maxBodyBytes   = 5 << 20
 	maxHeaderBytes = 256 << 10
-	lookupTime     = 2 * time.Second
 )
 
 // page is one response.
@@ -91,34 +89,9 @@ func transportFor(request *http.Request, proxyFor proxyFunc) (*http.Transport, e
 	host := request.URL.Hostname()
 	transport := &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: maxHeaderBytes}
 	if proxy == nil {
-		transport.DialContext = guardedDialer(host).DialContext
+		transport.DialContext = netguard.Dialer(host).DialContext
 		return transport, nil
 	}
 	transport.Proxy = http.ProxyURL(proxy)
-	return transport, checkProxied(request.Context(), host, net.DefaultResolver.LookupNetIP)
-}
-
-// guardedDialer checks the very address that is about to be connected to, so a name can't change its answer in between.
-func guardedDialer(host string) *net.Dialer {
-	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-		destination, err := netip.ParseAddrPort(address)
-		if err != nil {
-			return err
-		}
-		return checkDestination(host, destination.Addr())
-	}}
-}
-
-// checkProxied is what is left of the guard when a proxy does the dialling.
-// A name that doesn't resolve here is let through: often only the proxy can resolve it.
-func checkProxied(ctx context.Context, host string, lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, lookupTime)
-	defer cancel()
-	ips, _ := lookup(ctx, "ip", host)
-	for _, ip := range ips {
-		if err := checkDestination(host, ip); err != nil {
-			return err
-		}
-	}
-	return nil
+	return transport, netguard.CheckProxied(request.Context(), host)
 }
