@@ -16,7 +16,7 @@ func TestOutputCannotCloseItsFence(t *testing.T) {
 		{Message: &history.Message{Role: history.RoleAssistant, Blocks: []history.Block{call}}},
 		{Card: &history.Card{CallID: "c", Title: "Read", Status: history.CallCompleted, Output: "```\n# not a heading"}},
 	}, true)
-	assert.Contains(t, text, "- Read (completed)\n\n``````\n```\n# not a heading\n``````\n")
+	assert.Contains(t, text, "- Read (completed)\n\n````\n```\n# not a heading\n````\n")
 }
 
 func TestSearchIgnoresLetterCaseAndShowsThePlace(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 // Markdown writes the conversation as the user saw it. Unless whole is set, it leaves out reasoning, diffs and the output of tools.
@@ -70,7 +71,7 @@ func describeBlock(block history.Block, whole bool) string {
 	case block.Kind == history.BlockImage:
 		return fmt.Sprintf("*An image (%s, %d bytes)*", block.Image.MIME, len(block.Image.Data))
 	case block.Kind == history.BlockResource && whole && block.Resource.Content != nil:
-		return "Attached: " + block.Resource.URI + "\n\n" + fenced("", *block.Resource.Content)
+		return "Attached: " + block.Resource.URI + "\n\n" + markdown.Block("", *block.Resource.Content)
 	case block.Kind == history.BlockResource:
 		return "Attached: " + block.Resource.URI
 	case block.Kind == history.BlockReasoning && whole:
@@ -87,24 +88,15 @@ func describeCard(card *history.Card, whole bool) []string {
 		return parts
 	}
 	if card.Command != "" {
-		parts = append(parts, fenced("sh", card.Command))
+		parts = append(parts, markdown.Block("sh", card.Command))
 	}
 	for _, diff := range card.Diffs {
-		parts = append(parts, fenced("diff", udiff.Unified(diff.Path, diff.Path, diff.Old, diff.New)))
+		parts = append(parts, markdown.Block("diff", udiff.Unified(diff.Path, diff.Path, diff.Old, diff.New)))
 	}
 	if card.Output != "" {
-		parts = append(parts, fenced("", card.Output))
+		parts = append(parts, markdown.Block("", card.Output))
 	}
 	return parts
-}
-
-// fenced uses a fence that the text can't close.
-func fenced(language, text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += fence
-	}
-	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
 }
 
 // Search returns the surroundings of the first place where the conversation has the text, in any letter case.
