@@ -2,12 +2,15 @@
 package filelock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -25,29 +28,12 @@ func Do(ctx context.Context, dir string, change func() error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, ".lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := acquire(ctx, file); err != nil {
-		return err
-	}
-	return errors.Join(change(), unlock(file))
-}
-
-// acquire polls, since a blocking lock can't be cancelled.
-func acquire(ctx context.Context, file *os.File) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("another agent has held %s for %v", file.Name(), patience))
+	// Over NFS, an exclusive lock needs a file that is open for writing.
+	lock := flock.New(filepath.Join(dir, ".lock"), flock.SetFlag(os.O_RDWR|os.O_CREATE))
+	waiting, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("another agent has held %s for %v", lock.Path(), patience))
 	defer cancel()
-	for {
-		if locked, err := tryLock(file); locked || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(retryAfter):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	if _, err := lock.TryLockContext(waiting, retryAfter); err != nil {
+		return cmp.Or(context.Cause(waiting), fmt.Errorf("locking %s: %w", lock.Path(), err))
 	}
+	return errors.Join(change(), lock.Unlock())
 }
