@@ -49,7 +49,7 @@ func newCodingAgent(s *config.Settings) (*turn.Agent, error) {
 		Version:    version,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.File, err)
+		return nil, fmt.Errorf("allow or deny, in the flags, the variables or %s: %w", cmp.Or(s.File, "the config file"), err)
 	}
 	return a, nil
 }

@@ -98,7 +98,7 @@ func (c command) check(args config.Args) error {
 	var problems []error
 	for _, option := range options() {
 		if _, given := args.Flags[option.Name]; given && !slices.Contains(c.options, option.Name) {
-			problems = append(problems, fmt.Errorf("--%s belongs to another command", option.Name))
+			problems = append(problems, fmt.Errorf("`--%s` belongs to another command", option.Name))
 		}
 	}
 	if len(args.Words) > 0 && !c.takesWords {

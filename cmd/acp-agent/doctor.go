@@ -88,7 +88,7 @@ func (c *checkup) checkConfig(loadErr error) finding {
 	case err != nil:
 		return finding{failed, err.Error(), "`acp-agent --help` lists the settings."}
 	case path == "":
-		return finding{warned, "there is no home directory, and so no config file", "Set HOME, or name a file with --config."}
+		return finding{warned, "there is no home directory, and so no config file", "Set HOME, or name a file with `--config`."}
 	case statErr != nil:
 		return finding{passed, path + " doesn't exist, so only flags and variables apply", ""}
 	case runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0:

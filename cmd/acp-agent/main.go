@@ -101,7 +101,7 @@ func survivePipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // load reads the settings afresh. Beside an error, it returns those that could be read.
 func (a *app) load() (*config.Settings, error) {
-	settings, err := config.Load(config.Input{Flags: a.args.Flags, Environ: os.Environ()})
+	settings, err := config.Load(config.Input{Flags: a.args.Flags, Earlier: a.args.Earlier, Environ: os.Environ()})
 	if err = errors.Join(a.argsErr, err); err != nil {
 		return settings, exitError{err, exitUsage}
 	}

@@ -49,9 +49,9 @@ func TestABadCommandLineExitsWith2(t *testing.T) {
 		"--mode auto rnu hi":             "did you mean run?",
 		"run":                            "needs a prompt",
 		"run -":                          "needs a prompt",
-		"run hi --jsno":                  "did you mean --json?",
+		"run hi --jsno":                  "did you mean `--json`?",
 		"run hi --cwd missing":           "not a directory",
-		"run hi --effort huge":           "--effort must be one of",
+		"run hi --effort huge":           "`--effort` must be one of",
 		"demo --json":                    "belongs to another command",
 		"version extra":                  "belongs to no flag",
 		"serve":                          "--listen",
@@ -61,8 +61,8 @@ func TestABadCommandLineExitsWith2(t *testing.T) {
 		"sessions show":                  "needs a session's id",
 		"sessions delete a --dry-run":    "belongs to another command",
 		"sessions export a --format pdf": "markdown or jsonl",
-		"sessions prune":                 "--older-than must be",
-		"sessions prune --older-than 30": "--older-than must be",
+		"sessions prune":                 "`--older-than` must be",
+		"sessions prune --older-than 30": "`--older-than` must be",
 	} {
 		got := w.cli(2, strings.Fields(line)...)
 		assert.Contains(t, got.stderr, want, line)

@@ -145,7 +145,7 @@ func (a *app) serve(ctx context.Context) error {
 		return err
 	}
 	if settings.Listen == "" {
-		return usageErrorf("serve needs an address, such as --listen unix:~/acp.sock")
+		return usageErrorf("serve needs an address, such as `--listen unix:~/acp.sock`")
 	}
 	s := newServer(settings, a.load, a.stderr)
 	defer s.close()

@@ -123,7 +123,7 @@ func (a archive) list(ctx context.Context) error {
 		rows = append(rows, a.row(ctx, info, ""))
 	}
 	if len(rows) == 0 {
-		a.notef("no stored sessions. They are kept only with --retain-history.")
+		a.notef("no stored sessions. They are kept only with `--retain-history`.")
 	}
 	return a.printRows(rows)
 }
@@ -218,7 +218,7 @@ func (a archive) export(ctx context.Context) error {
 	case "jsonl":
 		return a.withSession(ctx, a.exportLog)
 	}
-	return usageErrorf("--format must be markdown or jsonl")
+	return usageErrorf("`--format` must be markdown or jsonl")
 }
 
 // exportLog writes the session's description and then its events, but not the key to its digests.
@@ -254,7 +254,7 @@ func (a archive) delete(ctx context.Context) error {
 func (a archive) prune(ctx context.Context) error {
 	age, err := config.ParseDuration(a.option("older-than", ""))
 	if err != nil {
-		return usageErrorf("--older-than %w", err)
+		return usageErrorf("`--older-than` %w", err)
 	}
 	infos, err := a.selected(ctx)
 	if err != nil {

@@ -31,7 +31,7 @@ type wizard struct {
 func (a *app) setup(ctx context.Context) error {
 	settings, _ := a.load() // its faults are told at the end, if any are left
 	if settings.File == "" {
-		return usageErrorf("there is no place for a config file: set HOME, or name one with --config")
+		return usageErrorf("there is no place for a config file: set HOME, or name one with `--config`")
 	}
 	if err := config.Parses(settings.File); err != nil {
 		return usageErrorf("%w\nMend the file or move it away, then run setup again.", err)

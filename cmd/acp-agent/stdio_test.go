@@ -157,12 +157,12 @@ func refusal(w *world, editor *acptest.Editor) *acptest.Error {
 func TestABadCommandLineIsTheErrorOfANewSession(t *testing.T) {
 	t.Parallel()
 	for want, args := range map[string][]string{
-		"did you mean --retain-history?": {"--retain-histroy"},
-		"--mode must be one of":          {"--mode", "bold"},
-		"--model needs a value":          {"--model"},
-		"belongs to no flag":             {"--model", "two", "parts"},
-		"there is no --api-key":          {"--api-key", testKey},
-		"fallback_model: No key":         {"--provider", "anthropic", "--fallback-model", "gemini/m"},
+		"did you mean `--retain-history`?": {"--retain-histroy"},
+		"`--mode` must be one of":          {"--mode", "bold"},
+		"`--model` needs a value":          {"--model"},
+		"belongs to no flag":               {"--model", "two", "parts"},
+		"there is no `--api-key`":          {"--api-key", testKey},
+		"fallback_model: No key":           {"--provider", "anthropic", "--fallback-model", "gemini/m"},
 	} {
 		w := configured(t)
 		editor := w.launch(args...)

@@ -3,154 +3,86 @@ package config
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	saved "github.com/acpagent/acp-agent/internal/text"
 )
 
-type kind int
-
+// The limits of a config file, beside [saved.MaxSavedBytes].
 const (
-	kindText kind = iota // any scalar: what it means is up to the setting
-	kindList
-	kindTable
+	maxKeys        = 5000
+	maxDepth       = 32
+	maxMendedLines = 100
 )
 
-// value is a flag's or a variable's text, or a node of the config file.
-type value struct {
-	kind kind
-	text string
-	// children are a list's items or a table's fields, in the file's order.
-	children []*value
-
-	name string
-	line int
-	// start and end enclose a key and its value in the document's text.
-	start, end int
-	// heading is a place in a table's own heading, and zero if it has none.
-	heading int
-}
-
-func (v *value) asList() []*value {
-	if v.kind == kindList {
-		return v.children
-	}
-	return []*value{v}
-}
-
-func (v *value) field(name string) *value {
-	if i := slices.IndexFunc(v.children, func(child *value) bool { return child.name == name }); i >= 0 {
-		return v.children[i]
-	}
-	return nil
-}
-
-// lineError is a fault at one line of the config file.
-type lineError struct {
-	line    int
-	message string
-}
-
-func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.message) }
-
-func (v *value) errorf(format string, args ...any) error {
-	return &lineError{v.line, fmt.Sprintf(format, args...)}
-}
-
-// document is a parsed config file. It is built on the TOML syntax tree, not on a
-// decoder, because messages need each key's line and setup needs its place.
+// document is a parsed config file.
+//
+// It is built from go-toml's syntax tree, since a decoder loses what is needed here: a number's
+// spelling (3.10 in args is not 3.1), the order of keys, their lines for messages, and their places for setup.
 type document struct {
 	text string
 	root *value
 }
 
+// readText returns a config file's text, and how it was saved. The file need not be regular: /dev/null is a common choice.
+func readText(path string) (string, saved.Format, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", saved.Format{}, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, saved.MaxSavedBytes+1))
+	if len(data) > saved.MaxSavedBytes {
+		return "", saved.Format{}, errors.New(path + " is larger than 1 MiB, so it can't be a config file")
+	}
+	text, format := saved.DecodeSaved(data)
+	// TOML has no place for padding, nor for the no-break spaces of text that was copied from a web page.
+	return strings.ReplaceAll(strings.TrimRight(text, "\x00\x1a"), "\u00a0", " "), format, err
+}
+
 // parseDocument reads TOML, after mending the lines whose meaning is plain although they are not TOML.
 func parseDocument(text string) (document, error) {
-	const mostMended = 100
 	for mended := 0; ; mended++ {
-		b := builder{text: text, root: &value{kind: kindTable}}
+		b := builder{text: text, root: &value{kind: kindTable}, line: 1}
 		err := b.build()
 		syntax, ok := errors.AsType[*unstable.ParserError](err)
 		if !ok {
 			return document{text, b.root}, err
 		}
-		// The highlight is a slice of the text, so its capacity tells its place.
-		offset := min(max(cap(b.parser.Data())-cap(syntax.Highlight), 0), len(text))
-		line := 1 + strings.Count(text[:offset], "\n")
+		line := b.parser.Shape(b.parser.Range(syntax.Highlight)).Start.Line
 		lines := strings.Split(text, "\n")
-		if lines[line-1], ok = mend(lines[line-1]); !ok || mended == mostMended {
+		better, ok := mend(lines[line-1])
+		if !ok || mended == maxMendedLines {
 			return document{}, &lineError{line, "this is not valid TOML: " + syntaxAdvice(lines[line-1])}
 		}
+		lines[line-1] = better
 		text = strings.Join(lines, "\n")
 	}
 }
 
-// syntaxAdvice stands in for the parser's message, which may quote a part of a value.
-func syntaxAdvice(line string) string {
-	switch line = strings.TrimSpace(line); {
-	case strings.Contains(line, `\`):
-		return "write text with backslashes in 'single quotes'"
-	case strings.HasPrefix(line, "//"), strings.HasPrefix(line, ";"):
-		return "a comment starts with #"
-	case strings.HasPrefix(line, "["):
-		return "a heading looks like [name], and every list above it needs its closing bracket"
-	}
-	return `expected key = "value", with every quote and bracket closed`
-}
-
-// mend puts in quotes a value that has none or a word processor's, and makes a comment of a pasted Markdown fence.
-func mend(line string) (string, bool) {
-	if strings.HasPrefix(strings.TrimSpace(line), "```") {
-		return "# " + line, true
-	}
-	key, rest, _ := strings.Cut(line, "=")
-	bare, comment := strings.TrimFunc(rest, isPadding), ""
-	if i := strings.Index(bare, " #"); i >= 0 {
-		bare, comment = strings.TrimSpace(bare[:i]), bare[i:]
-	}
-	if bare == "" || strings.ContainsAny(bare[:1], `[{#`) || strings.ContainsAny(bare, `"'`) {
-		return line, false
-	}
-	if strings.HasSuffix(line, "\r") {
-		comment += "\r"
-	}
-	return key + "= " + quote(strings.Trim(bare, "“”„‘’")) + comment, true
-}
-
-// quote writes a TOML string.
-func quote(text string) string {
-	var quoted strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			quoted.WriteString(`\` + string(r))
-		case r < ' ' || r == 0x7f:
-			fmt.Fprintf(&quoted, `\u%04X`, r)
-		default:
-			quoted.WriteRune(r)
-		}
-	}
-	return `"` + quoted.String() + `"`
-}
-
+// builder makes a tree of values in one pass over the text.
 type builder struct {
 	parser unstable.Parser
 	text   string
 	root   *value
-	// newlines counts those before offset. Keys come in order, so the text is counted once.
-	offset, newlines int
+	// offset and line are those of the latest key.
+	offset, line int
+	keys         int
 }
 
 func (b *builder) build() error {
 	b.parser.Reset([]byte(b.text))
-	current := b.root
+	table := b.root
 	for b.parser.NextExpression() {
 		var err error
 		if expression := b.parser.Expression(); expression.Kind == unstable.KeyValue {
-			err = b.assign(current, expression)
+			err = b.assign(table, expression)
 		} else {
-			current, err = b.heading(expression)
+			table, err = b.heading(expression)
 		}
 		if err != nil {
 			return err
@@ -163,7 +95,7 @@ func (b *builder) build() error {
 func (b *builder) descend(at *value, keys unstable.Iterator) (_ *value, made bool, _ error) {
 	for keys.Next() {
 		key := keys.Node()
-		b.newlines += strings.Count(b.text[b.offset:key.Raw.Offset], "\n")
+		b.line += strings.Count(b.text[b.offset:key.Raw.Offset], "\n")
 		b.offset = int(key.Raw.Offset)
 		if at.kind == kindList && len(at.children) > 0 {
 			at = at.children[len(at.children)-1]
@@ -171,20 +103,35 @@ func (b *builder) descend(at *value, keys unstable.Iterator) (_ *value, made boo
 		if at.kind != kindTable {
 			return nil, false, b.twice(at)
 		}
+		b.keys++
 		next := at.field(string(key.Data))
-		if made = next == nil; made {
-			next = &value{kind: kindTable, name: string(key.Data), line: b.newlines + 1}
-			at.children = append(at.children, next)
+		made = next == nil
+		if made {
+			next = at.add(kindTable, string(key.Data), b.line)
+		}
+		if err := b.checkLimits(next); err != nil {
+			return nil, false, err
 		}
 		at = next
 	}
 	return at, made, nil
 }
 
-func (b *builder) twice(first *value) error {
-	return &lineError{b.newlines + 1, fmt.Sprintf("%s is already set on line %d", shown(first.name), first.line)}
+func (b *builder) checkLimits(latest *value) error {
+	if b.keys > maxKeys {
+		return &lineError{b.line, fmt.Sprintf("the file has more than %d keys", maxKeys)}
+	}
+	if latest.depth > maxDepth {
+		return &lineError{b.line, fmt.Sprintf("tables and lists are nested more than %d deep", maxDepth)}
+	}
+	return nil
 }
 
+func (b *builder) twice(first *value) error {
+	return &lineError{b.line, fmt.Sprintf("%s is already set on line %d", shown(first.name), first.line)}
+}
+
+// heading returns the table that [name] or [[name]] opens. Unlike in TOML, a table may be opened twice.
 func (b *builder) heading(node *unstable.Node) (*value, error) {
 	target, made, err := b.descend(b.root, node.Key())
 	switch {
@@ -193,12 +140,11 @@ func (b *builder) heading(node *unstable.Node) (*value, error) {
 	case node.Kind == unstable.Table && target.kind == kindTable:
 		target.heading = b.offset
 		return target, nil
-	case node.Kind == unstable.Table || !made && target.kind != kindList:
-		return nil, b.twice(target)
+	case node.Kind == unstable.ArrayTable && (made || target.kind == kindList):
+		target.kind = kindList
+		return target.add(kindTable, target.name, b.line), nil
 	}
-	item := &value{kind: kindTable, name: target.name, line: b.newlines + 1}
-	target.kind, target.children = kindList, append(target.children, item)
-	return item, nil
+	return nil, b.twice(target)
 }
 
 func (b *builder) assign(table *value, pair *unstable.Node) error {
@@ -209,12 +155,15 @@ func (b *builder) assign(table *value, pair *unstable.Node) error {
 	if !made {
 		return b.twice(target)
 	}
-	target.start, target.end = int(pair.Raw.Offset), int(pair.Raw.Offset+pair.Raw.Length)
+	target.start = int(pair.Raw.Offset)
+	target.end = target.start + int(pair.Raw.Length)
 	return b.fill(target, pair.Value())
 }
 
-func (b *builder) fill(target *value, node *unstable.Node) (err error) {
-	switch children := node.Children(); node.Kind {
+func (b *builder) fill(target *value, node *unstable.Node) error {
+	err := b.checkLimits(target)
+	children := node.Children()
+	switch node.Kind {
 	case unstable.InlineTable:
 		target.kind = kindTable
 		for err == nil && children.Next() {
@@ -223,12 +172,11 @@ func (b *builder) fill(target *value, node *unstable.Node) (err error) {
 	case unstable.Array:
 		target.kind = kindList
 		for err == nil && children.Next() {
-			item := &value{name: target.name, line: target.line}
-			target.children = append(target.children, item)
-			err = b.fill(item, children.Node())
+			err = b.fill(target.add(kindText, target.name, target.line), children.Node())
 		}
 	default:
-		target.kind, target.text = kindText, string(node.Data)
+		target.kind = kindText
+		target.text = string(node.Data)
 	}
 	return err
 }

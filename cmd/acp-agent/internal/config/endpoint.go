@@ -13,8 +13,8 @@ import (
 
 const compatible = "openai-compatible"
 
-// claim is what one place says of how to reach a provider.
-type claim struct {
+// entry is what one place says of how to reach a provider.
+type entry struct {
 	provider, url, key string
 	headers            http.Header
 	format             model.Format
@@ -64,7 +64,8 @@ func (s *Settings) resolve(in Input, flags, env, file *source) error {
 		s.FallbackModel = cmp.Or(s.FallbackModel, s.qualify(from.fallback, from.provider, providers))
 		s.ReviewModel = cmp.Or(s.ReviewModel, s.qualify(from.review, from.provider, providers))
 	}
-	general, stored := []claim{flags.claim, env.claim}, append([]claim{file.claim}, file.providers...)
+	general := []entry{flags.entry, env.entry}
+	stored := append([]entry{file.entry}, file.providers...)
 	for _, c := range slices.Concat(general, stored) {
 		s.noteSecrets(c)
 	}
@@ -126,18 +127,19 @@ func infer(in Input, providers []model.Provider, flags, env, file *source) strin
 	return cmp.Or(usable...)
 }
 
-func about(provider model.Provider, claims []claim) []claim {
-	return slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return c.provider != provider.Name })
+func about(provider model.Provider, entries []entry) []entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(c entry) bool { return c.provider != provider.Name })
 }
 
 // newEndpoint ranks the provider's own variables below the agent's, and above the file unless that gives an address.
-func newEndpoint(in Input, provider model.Provider, general, stored []claim) Endpoint {
+func newEndpoint(in Input, provider model.Provider, general, stored []entry) Endpoint {
 	e := Endpoint{Provider: provider}
 	vendorURL, _ := ParseBaseURL(in.getenv(urlVariable(provider.Name))) // a bad one is another program's concern
-	claims := slices.Concat(general, stored)
-	var given claim
-	for _, c := range claims {
-		given.url, given.format = cmp.Or(given.url, c.url), cmp.Or(given.format, c.format)
+	entries := slices.Concat(general, stored)
+	var given entry
+	for _, c := range entries {
+		given.url = cmp.Or(given.url, c.url)
+		given.format = cmp.Or(given.format, c.format)
 	}
 	e.Format = cmp.Or(given.format, e.Format)
 	e.BaseURL = forFormat(cmp.Or(given.url, vendorURL, provider.BaseURL), e.Format, provider.BaseURL)
@@ -147,7 +149,7 @@ func newEndpoint(in Input, provider model.Provider, general, stored []claim) End
 	}
 	e.NeedsKey = host.Name != "" || provider.NeedsKey && provider.BaseURL == ""
 
-	vendor := claim{}
+	vendor := entry{}
 	if host.Name == "" || host.Name == provider.Name {
 		vendor.url = vendorURL
 	}
@@ -157,17 +159,17 @@ func newEndpoint(in Input, provider model.Provider, general, stored []claim) End
 		}
 	}
 	place := len(general)
-	if slices.ContainsFunc(stored, func(c claim) bool { return c.url != "" }) {
-		place = len(claims)
+	if slices.ContainsFunc(stored, func(c entry) bool { return c.url != "" }) {
+		place = len(entries)
 	}
-	for _, c := range slices.Insert(claims, place, vendor) {
+	for _, c := range slices.Insert(entries, place, vendor) {
 		e.adopt(c)
 	}
 	return e
 }
 
 // adopt takes the credentials that are still missing, unless they were meant for another address or vendor.
-func (e *Endpoint) adopt(c claim) {
+func (e *Endpoint) adopt(c entry) {
 	if c.url != "" && hostOf(c.url) != hostOf(e.BaseURL) {
 		return
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
@@ -29,7 +31,8 @@ func fields(known ...field) setter {
 		var problems []error
 		seen := make([]*value, len(known))
 		for _, child := range v.children {
-			switch i := slices.IndexFunc(known, func(f field) bool { return fold(f.key) == fold(child.name) }); {
+			i := slices.IndexFunc(known, func(f field) bool { return fold(f.key) == fold(child.name) })
+			switch {
 			case i < 0:
 				problems = append(problems, unknownKey(v, child, known))
 			case seen[i] != nil:
@@ -77,8 +80,6 @@ func topLevel(s *Settings, from *source) []field {
 		known = append(known, field{row.key, row.set})
 	}
 	return append(known,
-		field{"allow", array(&s.Allow)},
-		field{"deny", array(&s.Deny)},
 		field{"headers", headers(&from.headers)},
 		field{"providers", named(from.addProvider)},
 		field{"prices", named(s.addPrice)},
@@ -96,8 +97,11 @@ func named(add func(name string, v *value) error) setter {
 		}
 		var problems []error
 		for _, child := range v.children {
-			own, longer := *child, value{kind: kindTable}
-			own.name, own.children = prefix+child.name, nil
+			// A child's tables continue its name, and its other fields are its own.
+			longer := value{kind: kindTable}
+			own := *child
+			own.name = prefix + child.name
+			own.children = nil
 			for _, inner := range child.children {
 				if child.kind == kindTable && inner.kind == kindTable && fold(inner.name) != "env" && fold(inner.name) != "headers" {
 					longer.children = append(longer.children, inner)
@@ -139,10 +143,11 @@ func headers(target *http.Header) setter {
 		}
 		*target = http.Header{}
 		for i, pair := range pairs {
-			switch text := strings.TrimSpace(pair.Value); {
+			text := strings.TrimSpace(pair.Value)
+			switch {
 			case pair.Name == strings.ToLower(pair.Name) && !strings.Contains(pair.Name, "-") && isSetting(pair.Name):
 				return unknownKey(v, v.children[i], nil)
-			case !isToken(pair.Name) || strings.ContainsFunc(text, unicode.IsControl):
+			case !httpguts.ValidHeaderFieldName(pair.Name) || strings.ContainsFunc(text, unicode.IsControl):
 				return v.children[i].errorf("the header %s has a character that HTTP doesn't allow", shown(pair.Name))
 			default:
 				target.Set(pair.Name, text)
@@ -152,15 +157,8 @@ func headers(target *http.Header) setter {
 	}
 }
 
-// isToken reports whether HTTP allows the name for a header.
-func isToken(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
-}
-
 func (from *source) addProvider(name string, v *value) error {
-	own := claim{provider: canonical(name), origin: "the config file"}
+	own := entry{provider: canonical(name), origin: "the config file"}
 	formats := []model.Format{model.FormatChat, model.FormatResponses, model.FormatAnthropic, model.FormatGemini}
 	err := fields(
 		field{"api_key", credential(&own.key)},
@@ -168,7 +166,8 @@ func (from *source) addProvider(name string, v *value) error {
 		field{"headers", headers(&own.headers)},
 		field{"format", word(&own.format, formats...)},
 	)(v)
-	if _, builtIn := model.Lookup(own.provider); err == nil && !builtIn && (own.url == "" || strings.Contains(name, "/")) {
+	_, builtIn := model.Lookup(own.provider)
+	if err == nil && !builtIn && (own.url == "" || strings.Contains(name, "/")) {
 		return errors.New("is no built-in provider, so it needs a base_url, and a name without a slash" + Suggest(name, builtInNames()))
 	}
 	from.providers = append(from.providers, own)
@@ -222,7 +221,8 @@ func (s *Settings) addServer(name string, v *value) error {
 	case !local && (server.Transport == "stdio" || server.Args != nil || server.Env != nil):
 		return errors.New("has a url, which goes with headers and an HTTP transport, not with args or env")
 	case local:
-		server.Transport, server.Command = "stdio", s.expandHome(server.Command)
+		server.Transport = "stdio"
+		server.Command = s.expandHome(server.Command)
 	}
 	server.Transport = cmp.Or(server.Transport, "http")
 	for i, argument := range server.Args {

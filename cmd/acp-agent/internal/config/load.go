@@ -7,37 +7,45 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/acpagent/acp-agent/turn"
 )
 
 // Input is what a process was started with. The config file is found from it.
 type Input struct {
-	// Flags are those of [Args].
-	Flags map[string]string
+	// Flags and Earlier are those of [Args].
+	Flags   map[string]string
+	Earlier map[string][]string
 	// Environ has the form of [os.Environ].
 	Environ []string
 }
 
-func (in Input) getenv(name string) (text string) {
-	for _, pair := range in.Environ {
-		if name != "" && len(pair) > len(name) && pair[len(name)] == '=' &&
-			(pair[:len(name)] == name || runtime.GOOS == "windows" && strings.EqualFold(pair[:len(name)], name)) {
-			text = pair[len(name)+1:]
+// getenv returns a variable's last value.
+func (in Input) getenv(name string) string {
+	if name == "" {
+		return ""
+	}
+	for _, pair := range slices.Backward(in.Environ) {
+		key, text, _ := strings.Cut(pair, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return text
 		}
 	}
-	return text
+	return ""
 }
 
 // source is one of the three places that settings come from, with what it says of a provider.
 // That is kept apart, so that a key or a model's name is never applied to another provider.
 type source struct {
-	claim
+	entry
 	model, fallback, review string
 	// providers are the file's [providers.NAME].
-	providers []claim
+	providers []entry
 	// dir is where relative paths start, and is empty for the working directory.
 	dir string
 }
@@ -51,8 +59,8 @@ func Load(in Input) (*Settings, error) {
 		Prices: map[string]turn.Price{},
 	}
 	required, err := s.locate(in)
-	file := &source{claim: claim{origin: "the config file"}, dir: filepath.Dir(s.File)}
-	env := &source{claim: claim{origin: variablePrefix + "API_KEY"}}
+	file := &source{entry: entry{origin: "the config file"}, dir: filepath.Dir(s.File)}
+	env := &source{entry: entry{origin: variablePrefix + "API_KEY"}}
 	flags := &source{}
 	err = errors.Join(err, s.readFile(file, required), s.readVariables(env, in), s.readFlags(flags, in))
 	s.Secrets = append(s.Secrets, s.Token)
@@ -73,26 +81,10 @@ func Load(in Input) (*Settings, error) {
 
 // locate finds the user's directories and the config file, and reports whether that file was asked for by name.
 func (s *Settings) locate(in Input) (required bool, err error) {
-	// A relative directory would let a project supply the settings.
-	under := func(variable string, more ...string) string {
-		if dir := in.getenv(variable); filepath.IsAbs(dir) {
-			return filepath.Join(dir, filepath.Join(more...))
-		}
-		return ""
-	}
-	const own = "acp-agent"
-	switch s.Home = under("HOME"); runtime.GOOS {
-	case "windows":
-		s.Home, s.Dir, s.DataDir = cmp.Or(under("USERPROFILE"), s.Home), under("APPDATA", own), under("LOCALAPPDATA", own)
-	case "darwin":
-		s.Dir, s.DataDir = under("HOME", "Library/Application Support", own), under("HOME", "Library/Application Support", own, "data")
-	default:
-		s.Dir, s.DataDir = under("HOME", ".config", own), under("HOME", ".local/share", own)
-	}
-	s.Dir, s.DataDir = cmp.Or(under("XDG_CONFIG_HOME", own), s.Dir), cmp.Or(under("XDG_DATA_HOME", own), s.DataDir)
-
+	s.locateDirectories(in)
 	if named := cmp.Or(in.Flags["config"], in.getenv(variablePrefix+"CONFIG")); named != "" {
-		if s.File, err = parsePath(named, s.Home, ""); err != nil {
+		s.File, err = parsePath(named, s.Home, "")
+		if err != nil {
 			return false, fmt.Errorf("the config file's path %w", err)
 		}
 		return true, nil
@@ -103,11 +95,37 @@ func (s *Settings) locate(in Input) (required bool, err error) {
 	return false, nil
 }
 
+func (s *Settings) locateDirectories(in Input) {
+	// A relative directory would let a project supply the settings.
+	under := func(variable string, more ...string) string {
+		if dir := in.getenv(variable); filepath.IsAbs(dir) {
+			return filepath.Join(dir, filepath.Join(more...))
+		}
+		return ""
+	}
+	const own = "acp-agent"
+	s.Home = under("HOME")
+	switch runtime.GOOS {
+	case "windows":
+		s.Home = cmp.Or(under("USERPROFILE"), s.Home)
+		s.Dir = under("APPDATA", own)
+		s.DataDir = under("LOCALAPPDATA", own)
+	case "darwin":
+		s.Dir = under("HOME", "Library/Application Support", own)
+		s.DataDir = under("HOME", "Library/Application Support", own, "data")
+	default:
+		s.Dir = under("HOME", ".config", own)
+		s.DataDir = under("HOME", ".local/share", own)
+	}
+	s.Dir = cmp.Or(under("XDG_CONFIG_HOME", own), s.Dir)
+	s.DataDir = cmp.Or(under("XDG_DATA_HOME", own), s.DataDir)
+}
+
 func (s *Settings) readFile(from *source, required bool) error {
 	if s.File == "" {
 		return nil
 	}
-	text, err := readText(s.File)
+	text, _, err := readText(s.File)
 	if errors.Is(err, fs.ErrNotExist) && !required {
 		return nil
 	}
@@ -142,7 +160,8 @@ func (s *Settings) readVariables(from *source, in Input) error {
 		}
 	}
 	for _, pair := range in.Environ {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, variablePrefix) {
+		name, _, _ := strings.Cut(pair, "=")
+		if strings.HasPrefix(name, variablePrefix) && !slices.Contains(known, name) {
 			problems = append(problems, misspeltVariable(name, known))
 		}
 	}
@@ -151,27 +170,29 @@ func (s *Settings) readVariables(from *source, in Input) error {
 
 // misspeltVariable lets pass a name that is far from every setting's: other programs may share the prefix.
 func misspeltVariable(name string, known []string) error {
-	nearest, fewest := "", 3
-	for _, right := range known {
-		if right == name {
-			return nil
-		}
-		if edits := distance(name, right); edits < fewest {
-			nearest, fewest = right, edits
-		}
-	}
-	if nearest == "" {
+	const mostEdits = 2
+	edits := func(right string) int { return levenshtein.ComputeDistance(name, right) }
+	meant := slices.MinFunc(known, func(a, b string) int { return edits(a) - edits(b) })
+	if edits(meant) > mostEdits {
 		return nil
 	}
-	return fmt.Errorf("unknown variable %s; did you mean %s?", name, nearest)
+	return fmt.Errorf("unknown variable %s; did you mean %s?", name, meant)
 }
 
 func (s *Settings) readFlags(from *source, in Input) error {
 	var problems []error
 	for _, row := range table(s, from) {
-		if text, given := in.Flags[row.flag()]; given {
+		last, given := in.Flags[row.flag()]
+		if !given {
+			continue
+		}
+		texts := []string{last}
+		if row.repeats() {
+			texts = slices.Concat(in.Earlier[row.flag()], texts)
+		}
+		for _, text := range texts {
 			if err := row.set(&value{text: text}); err != nil {
-				problems = append(problems, fmt.Errorf("--%s %w", row.flag(), err))
+				problems = append(problems, fmt.Errorf("`--%s` %w", row.flag(), err))
 			}
 		}
 	}

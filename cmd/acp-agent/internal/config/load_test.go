@@ -48,7 +48,7 @@ func (h home) load(line string) (*config.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.Load(config.Input{Flags: args.Flags, Environ: environ})
+	return config.Load(config.Input{Flags: args.Flags, Earlier: args.Earlier, Environ: environ})
 }
 
 func load(t *testing.T, file, line string) *config.Settings {
@@ -174,19 +174,34 @@ func TestAFaultIsNamedAndNoValueIsQuoted(t *testing.T) {
 		{"[prices.m]\ninput = 1", "", "needs both input and output"},
 		{"[[hooks]]\nevent = 'before_tool'", "", "need an event and a command"},
 		{"[[hooks]]\nevent = 'before_tool'\ncommand = 'x'\ntool = '['", "", "a tool's name or a pattern"},
+		{"a" + strings.Repeat(".a", 400_000) + " = 1", "", "line 1: tables and lists are nested more than 32 deep"},
+		{"a = " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000), "", "line 1: tables and lists are nested more than 32 deep"},
+		{strings.Repeat("[[hooks]]\n", 100_000), "", "line 5001: the file has more than 5000 keys"},
+		{strings.Repeat("#", 1<<20+1), "", "larger than 1 MiB"},
 		{"", "ACP_AGENT_MDOEL=x", "did you mean ACP_AGENT_MODEL?"},
 		{"", "ACP_AGENT_RETAIN_HISTORY=" + canary, "ACP_AGENT_RETAIN_HISTORY must be true or false"},
-		{"", "-p x", "unknown flag -p"},
-		{"", "--mdoel x", "unknown flag --mdoel; did you mean --model?"},
+		{"", "-p x", "unknown flag `-p`"},
+		{"", "--mdoel x", "unknown flag `--mdoel`; did you mean `--model`?"},
 		{"", "--api-key " + canary, "set ACP_AGENT_API_KEY"},
 		{"", "--token=" + canary, "set ACP_AGENT_TOKEN"},
-		{"", "--model --retain-history", "--model needs a value"},
-		{"", "--review-delay soon", "--review-delay must be a length of time"},
+		{"", "--model --retain-history", "`--model` needs a value"},
+		{"", "--review-delay soon", "`--review-delay` must be a length of time"},
 		{"", "--config /no/such/file.toml", "read the config file"},
 	} {
 		_, err := newHome(t, c.file).load(c.line)
-		if assert.ErrorContains(t, err, c.want, c.file+c.line) {
+		if assert.ErrorContains(t, err, c.want) {
 			assert.NotContains(t, err.Error(), "canary")
+		}
+	}
+}
+
+func TestAFileThatIsCutAnywhereIsReadOrHasItsLineNamed(t *testing.T) {
+	const file = "model = \"a\\u00e9\" # é\nallow = [\n'run(ls)', \"\"\"x\\\n\"\"\", '''y''']\n[[hooks]]\n[prices.'m']\na = { b.c = -1.5e3, d = 2024-01-02T03:04:05Z }"
+	h := newHome(t, "")
+	for end := range len(file) {
+		h.write(t, file[:end])
+		if _, err := h.load(""); err != nil {
+			assert.Regexp(t, `config\.toml, line [1-7]: `, err.Error(), file[:end])
 		}
 	}
 }
@@ -235,6 +250,28 @@ command = "date"
 		{Event: config.BeforePrompt, Command: "date"},
 	}, s.Hooks)
 	assert.Equal(t, []string{canary, "0123456789abc"}, s.Secrets)
+}
+
+func TestRulesAddUp(t *testing.T) {
+	args, err := config.ParseArgs([]string{
+		"--allow", "run(go test *)", "--deny=read({a,b}), run(echo $(a) b)", "--allow", "", "--allow", `run(echo ")")`,
+		"--effort=wrong", "--effort=low", "--config", newHome(t, `allow = ["run(ls)"]`).file(),
+	}, nil, nil)
+	require.NoError(t, err)
+	s, err := config.Load(config.Input{Flags: args.Flags, Earlier: args.Earlier, Environ: []string{"ACP_AGENT_ALLOW=fetch(a)\nfetch(b),"}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"run(ls)", "fetch(a)", "fetch(b)", "run(go test *)", `run(echo ")")`}, s.Allow)
+	assert.Equal(t, []string{"read({a,b})", "run(echo $(a) b)"}, s.Deny)
+}
+
+func TestSuggest(t *testing.T) {
+	names := []string{"run", "runs", "doctor", "sessions"}
+	for wrong, want := range map[string]string{"rnu": "run", "Doctr": "doctor", "sess": "sessions", "run-it-now": "run"} {
+		assert.Equal(t, "; did you mean "+want+"?", config.Suggest(wrong, names))
+	}
+	for _, wrong := range []string{"", "x", "fix", "plan", strings.Repeat("run", 1000)} {
+		assert.Empty(t, config.Suggest(wrong, names), wrong)
+	}
 }
 
 func TestARelativePathInTheFileStartsBesideIt(t *testing.T) {

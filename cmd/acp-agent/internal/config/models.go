@@ -68,7 +68,7 @@ func (s *Settings) Main() (Endpoint, string, error) {
 	endpoint, ok := s.Endpoint(s.Provider)
 	if !ok {
 		return endpoint, "", unauthorized("No model provider is set. Run `acp-agent setup`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY " +
-			"or GEMINI_API_KEY. With ACP_AGENT_API_KEY or a local server, name it too: --provider ollama --model NAME.")
+			"or GEMINI_API_KEY. With ACP_AGENT_API_KEY or a local server, name it too: `--provider ollama --model NAME`.")
 	}
 	name := cmp.Or(s.Model, endpoint.DefaultModel)
 	if err := endpoint.Ready(); err != nil || name != "" {

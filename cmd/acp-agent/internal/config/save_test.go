@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"encoding/binary"
 	"os"
 	"runtime"
 	"strings"
@@ -40,6 +41,11 @@ func TestSaveKeepsOtherSettingsCommentsAndLineEndings(t *testing.T) {
 	h := newHome(t, crlf("# Mine\nProvider  = 'openai' # why\nmodel = 'old'\nallow = [\n  'run(ls)', # safe\n]\n"+rest))
 	text, _ := saved(t, h, config.Choice{Provider: "openai", Model: "new", Key: "k"})
 	assert.Equal(t, crlf("# Mine\nProvider  = \"openai\" # why\nmodel = \"new\"\nallow = [\n  'run(ls)', # safe\n]\napi_key = \"k\"\n"+rest), text)
+}
+
+func TestSaveKeepsTheEncoding(t *testing.T) {
+	text, _ := saved(t, newHome(t, utf16Of("\ufeff# é\r\nmodel = 'old'\r\n", binary.LittleEndian)), config.Choice{Provider: "openai", Model: "m"})
+	assert.Equal(t, utf16Of("\ufeff# é\r\nmodel = \"m\"\r\nprovider = \"openai\"\r\n", binary.LittleEndian), text)
 }
 
 func TestSaveKeepsTheOldProvidersCredentialsForItAlone(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // shortestSecret keeps placeholders, such as the key "ollama", from being blanked out of ordinary text.
 const shortestSecret = 10
 
-func (s *Settings) noteSecrets(c claim) {
+func (s *Settings) noteSecrets(c entry) {
 	s.Secrets = append(s.Secrets, c.key)
 	s.noteURL(c.url)
 	for name, values := range c.headers {
@@ -19,7 +19,7 @@ func (s *Settings) noteSecrets(c claim) {
 	}
 }
 
-// gatherSecrets adds those that no claim holds, and tidies the list.
+// gatherSecrets adds those that no entry holds, and tidies the list.
 func (s *Settings) gatherSecrets(in Input) {
 	for _, provider := range model.Providers() {
 		for _, variable := range provider.KeyVariables {

@@ -1,8 +1,14 @@
 package config
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/acpagent/acp-agent/internal/clip"
 )
 
 // fold makes equal the names that differ only in letter case, width and separators.
@@ -20,43 +26,52 @@ func fold(name string) string {
 
 // Suggest returns "; did you mean NAME?" for the name that wrong is likely a slip for, or "".
 func Suggest(wrong string, names []string) string {
-	wrong = fold(wrong)
-	best, fewest := "", 1+max(len(wrong)/3, 1)
-	for _, name := range names {
-		if edits := distance(wrong, fold(name)); edits < fewest {
-			best, fewest = name, edits
-		}
+	if meant := nearest(wrong, names); meant != "" {
+		return "; did you mean " + meant + "?"
 	}
-	for _, name := range names {
-		if best == "" && len(wrong) > 2 && (strings.Contains(fold(name), wrong) || strings.Contains(wrong, fold(name))) {
-			best = name
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return "; did you mean " + best + "?"
+	return ""
 }
 
-// distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
-	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
+// nearest returns the name that is a few edits from wrong, or else one that shares a whole part with it, or "".
+func nearest(wrong string, names []string) string {
+	const longest = 200
+	wrong = fold(wrong)
+	if len(wrong) > longest {
+		return ""
 	}
-	for i := range len(a) {
-		row[0] = i + 1
-		for j := range len(b) {
-			change := last[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, last[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], before[j-1]+1)
-			}
+	allowed := max(len(wrong)/3, 1)
+	best := ""
+	for _, name := range names {
+		edits := levenshtein.ComputeDistance(wrong, fold(name))
+		if edits == 2 && sameLetters(wrong, fold(name)) {
+			edits = 1 // a swap is one slip
 		}
-		before, last, row = last, row, before
+		if edits <= allowed {
+			best = name
+			allowed = edits - 1
+		}
 	}
-	return last[len(b)]
+	if best != "" || len(wrong) < 3 {
+		return best
+	}
+	for _, name := range names {
+		if strings.Contains(fold(name), wrong) || strings.Contains(wrong, fold(name)) {
+			return name
+		}
+	}
+	return ""
+}
+
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(strings.SplitSeq(a, "")), slices.Sorted(strings.SplitSeq(b, "")))
+}
+
+// shown cuts a wrong name that is longer than any right one, since it may be a key, and escapes what can't be printed.
+func shown(name string) string {
+	const longest, kept = 24, 6
+	if len(name) > longest {
+		name = clip.Head(name, kept) + "…"
+	}
+	quoted := strconv.Quote(name)
+	return quoted[1 : len(quoted)-1]
 }

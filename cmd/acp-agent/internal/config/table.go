@@ -39,6 +39,9 @@ func (s setting) variable() string { return variablePrefix + strings.ToUpper(s.k
 // secret settings have no flag, since any user of the machine can read a command line.
 func (s setting) secret() bool { return s.key == "api_key" || s.key == "token" }
 
+// repeats is true of the settings whose sources add up, and whose flag may be given many times.
+func (s setting) repeats() bool { return s.key == "allow" || s.key == "deny" }
+
 // table lists the settings, bound to s and to the source that is being read.
 func table(s *Settings, from *source) []setting {
 	notices := []turn.NoticeLevel{turn.NoticesOn, turn.NoticesOff, turn.NoticesVerbose}
@@ -63,6 +66,8 @@ func table(s *Settings, from *source) []setting {
 		{GroupLimits, "max_session_cost", "USD", "dollars for one session", dollars(&s.Budget.SessionCost)},
 
 		{GroupAgent, "mode", "MODE", "ask (default), accept-edits, plan, auto or unrestricted", word(&s.Mode, turn.Modes()...)},
+		{GroupAgent, "allow", "RULE", "what needs no permission, such as 'run(go test *)'; may be repeated", moreRules(&s.Allow)},
+		{GroupAgent, "deny", "RULE", "what is always refused, such as 'read(**/.env)'; may be repeated", moreRules(&s.Deny)},
 		{GroupAgent, "log_level", "LEVEL", "debug, info (default), warn or error, on stderr", choice(&s.LogLevel, levels, "debug", "info", "warn", "warning", "error")},
 
 		{GroupHistory, "retain_history", "", "keep sessions on disk, so that they can be loaded again", boolean(&s.RetainHistory)},
@@ -84,13 +89,16 @@ func table(s *Settings, from *source) []setting {
 	}
 }
 
+// rows is the table for those who only read its names.
+func rows() []setting { return table(&Settings{}, &source{}) }
+
 // Help describes the settings of those groups.
 func Help(groups ...Group) string {
 	var help strings.Builder
 	columns := tabwriter.NewWriter(&help, 30, 0, 2, ' ', 0)
 	for _, group := range groups {
 		fmt.Fprintf(columns, "\n%s:\n", group)
-		for _, row := range table(&Settings{}, &source{}) {
+		for _, row := range rows() {
 			switch {
 			case row.group != group:
 			case row.secret():

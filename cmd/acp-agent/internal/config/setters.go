@@ -89,6 +89,39 @@ func array(target *[]string) setter {
 	}
 }
 
+// moreRules adds permission rules to those of the sources that were read before.
+func moreRules(target *[]string) setter {
+	return func(v *value) error {
+		if v.line == 0 {
+			*target = append(*target, splitRules(v.text)...)
+			return nil
+		}
+		return array(target)(v) // the file is read first
+	}
+}
+
+// splitRules splits "run(a, b), read(c)" at the commas and spaces that follow a rule's closing parenthesis.
+func splitRules(text string) []string {
+	const separators = ", \t\r\n"
+	var rules []string
+	var start, depth int
+	for i, r := range text {
+		switch {
+		case r == '(':
+			depth++
+		case r == ')':
+			depth = max(depth-1, 0)
+		case depth == 0 && i > 0 && text[i-1] == ')' && strings.ContainsRune(separators, r):
+			rules = append(rules, strings.TrimLeft(text[start:i], separators))
+			start = i
+		}
+	}
+	if last := strings.TrimLeft(text[start:], separators); last != "" {
+		rules = append(rules, last)
+	}
+	return rules
+}
+
 func boolean(target *bool) setter { return scalar(target, parseBool) }
 
 func parseBool(text string) (bool, error) {
@@ -119,7 +152,8 @@ func count(target *int) setter { return scalar(target, parseCount) }
 
 // parseCount reads 200000, 200_000, 200,000, 2e5 and 200k.
 func parseCount(text string) (int, error) {
-	text, scale := strings.ToLower(strings.ReplaceAll(text, "_", "")), 1.0
+	text = strings.ToLower(strings.ReplaceAll(text, "_", ""))
+	scale := 1.0
 	if groups := strings.Split(text, ","); !slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 }) {
 		text = strings.Join(groups, "")
 	}
@@ -132,7 +166,8 @@ func parseCount(text string) (int, error) {
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	number *= scale
-	if whole := math.Round(number); err == nil && whole >= 0 && whole <= min(1e15, math.MaxInt) && math.Abs(number-whole) < 1e-6 {
+	whole := math.Round(number)
+	if err == nil && whole >= 0 && whole <= min(1e15, math.MaxInt) && math.Abs(number-whole) < 1e-6 {
 		return int(whole), nil
 	}
 	return 0, errors.New("must be a whole number, 0 or more")
@@ -149,7 +184,8 @@ func duration(target *time.Duration) setter {
 
 // ParseDuration is [time.ParseDuration] with days (30d) and weeks (2w), in any letter case, and nothing negative.
 func ParseDuration(text string) (time.Duration, error) {
-	text, hours := strings.ToLower(strings.ReplaceAll(text, " ", "")), time.Duration(1)
+	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	hours := time.Duration(1)
 	if number, ok := strings.CutSuffix(text, "d"); ok {
 		text, hours = number+"h", 24
 	} else if number, ok := strings.CutSuffix(text, "w"); ok {
@@ -247,7 +283,8 @@ func (s *Settings) Socket(address string) (string, error) { return parseSocket(a
 func store(target *string) setter {
 	return scalar(target, func(text string) (string, error) {
 		scheme, rest, _ := strings.Cut(text, "://")
-		switch scheme = strings.ToLower(scheme); {
+		scheme = strings.ToLower(scheme)
+		switch {
 		case scheme == "sqlite" && rest == "":
 			return "", nil
 		case (scheme == "postgres" || scheme == "postgresql") && rest != "":
@@ -269,7 +306,8 @@ func ParseBaseURL(text string) (string, error) {
 	for _, call := range []string{"/chat/completions", "/responses", "/messages", "/models"} {
 		path = strings.TrimSuffix(path, call)
 	}
-	parsed.Path, parsed.Fragment = path, ""
+	parsed.Path = path
+	parsed.Fragment = ""
 	return parsed.String(), nil
 }
 

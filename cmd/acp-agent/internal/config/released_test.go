@@ -1,0 +1,106 @@
+package config_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// The tests of this file pin what version 0.1.0 accepts. Users have these spellings in their editors and files.
+
+func TestReleasedSpellingsOfFlags(t *testing.T) {
+	type flags = map[string]string
+	for name, c := range map[string]struct {
+		arguments []string
+		flags     flags
+		words     []string
+		fault     string
+	}{
+		"two arguments":       {arguments: []string{"--model", "a"}, flags: flags{"model": "a"}},
+		"equals sign":         {arguments: []string{"--model=a=b c"}, flags: flags{"model": "a=b c"}},
+		"one dash":            {arguments: []string{"-model", "a", "-json"}, flags: flags{"model": "a", "json": "true"}},
+		"one argument":        {arguments: []string{"--model a=b"}, flags: flags{"model": "a=b"}},
+		"other separators":    {arguments: []string{"--maxRetries=1", "--BASE_URL=u", "--log.level=w"}, flags: flags{"max-retries": "1", "base-url": "u", "log-level": "w"}},
+		"the last wins":       {arguments: []string{"--model=a", "--model=b"}, flags: flags{"model": "b"}},
+		"empty value":         {arguments: []string{"--model=", "--mode", ""}, flags: flags{"model": "", "mode": ""}},
+		"dashes in a value":   {arguments: []string{"--model=--a", "--max-retries", "-1", "--mode", "-"}, flags: flags{"model": "--a", "max-retries": "-1", "mode": "-"}},
+		"a switch's value":    {arguments: []string{"--json=NO", "--retain-history=on"}, flags: flags{"json": "false", "retain-history": "true"}},
+		"true after a switch": {arguments: []string{"--json", "False", "--retain-history", "yes"}, flags: flags{"json": "false", "retain-history": "true"}, words: []string{"yes"}},
+		"help":                {arguments: []string{"-h"}, flags: flags{"help": "true"}},
+		"words with dashes":   {arguments: []string{"-", "-5", "- item", "---", "--=", "-é"}, flags: flags{}, words: []string{"-", "-5", "- item", "---", "--=", "-é"}},
+		"after two dashes":    {arguments: []string{"a", "--", "--json", "--"}, flags: flags{}, words: []string{"a", "--json", "--"}},
+
+		"no value":           {arguments: []string{"--MODEL", "--json"}, flags: flags{"json": "true"}, fault: "--model` needs a value"},
+		"no value at last":   {arguments: []string{"--model", "--", "a"}, flags: flags{}, words: []string{"a"}, fault: "--model` needs a value"},
+		"bad switch":         {arguments: []string{"--json=maybe", "--model=a"}, flags: flags{"model": "a"}, fault: "--json` must be true or false"},
+		"unknown with value": {arguments: []string{"--nope", "x", "--json"}, flags: flags{"json": "true"}, fault: "--nope"},
+		"unknown, inline":    {arguments: []string{"--nope=x", "y"}, flags: flags{}, words: []string{"y"}, fault: "--nope"},
+		"unknown, a command": {arguments: []string{"--nope", "run"}, flags: flags{}, words: []string{"run"}, fault: "--nope"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			args, err := config.ParseArgs(c.arguments, []config.Option{{Name: "json"}, {Name: "help"}}, []string{"run"})
+			assert.Equal(t, c.flags, args.Flags)
+			assert.Equal(t, c.words, args.Words)
+			if c.fault == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, c.fault)
+			}
+		})
+	}
+}
+
+func TestAValueKeepsItsSpellingWithoutQuotes(t *testing.T) {
+	s := load(t, `
+model = 4.10
+fallback_model = 2024-08-06
+review_model = llama3.1:8b # mended
+[mcp_servers]
+a = { command = "x", args = ["--python", 3.10, 1_000, 0x10, +1, true], env = { Z = 1.0, A = 1e3 } }
+`, "--provider ollama")
+	assert.Equal(t, []string{"4.10", "2024-08-06", "llama3.1:8b"}, []string{s.Model, s.FallbackModel, s.ReviewModel})
+	assert.Equal(t, []string{"--python", "3.10", "1_000", "0x10", "+1", "true"}, s.MCPServers[0].Args)
+	assert.Equal(t, []turn.Variable{{Name: "Z", Value: "1.0"}, {Name: "A", Value: "1e3"}}, s.MCPServers[0].Env)
+}
+
+func TestReleasedLayoutsOfTables(t *testing.T) {
+	want := []turn.MCPServer{{Name: "a.b", Transport: "stdio", Command: "x", Args: []string{"1"}}}
+	for name, file := range map[string]string{
+		"a quoted name":      "[mcp_servers.'a.b']\ncommand = 'x'\nargs = ['1']",
+		"a name with dots":   "[MCP-Servers.a.b]\nCommand = x\nargs = 1",
+		"dotted keys":        "mcp_servers.a.b.command = 'x'\nmcp_servers.a.b.args = [\n  '1', # one\n]",
+		"inline":             "mcpServers = { 'a.b' = { command = '''x''', args = ['1'] } }",
+		"a repeated heading": "[mcp_servers.a.b]\ncommand = 'x'\n[headers]\n[mcp_servers.a.b]\nargs = ['1']",
+		"no-break spaces":    "[mcp_servers.a.b]\n\u00a0command\u00a0=\u00a0'x'\nargs = ['1']",
+		"padding at the end": "[mcp_servers.a.b]\r\r\ncommand = 'x'\r\r\nargs = ['1']\x00\x00\x1a",
+	} {
+		assert.Equal(t, want, load(t, file, "").MCPServers, name)
+	}
+	for _, file := range []string{
+		"[[hooks]]\nevent = before_tool\ncommand = '''\nX=1\n[y]'''",
+		"[hooks]\nevent = before_tool\ncommand = \"X=1\\n[y]\"",
+		`hooks = [{ event = "before_tool", command = "X=1\n[y]" }]`,
+	} {
+		assert.Equal(t, []config.Hook{{Event: config.BeforeTool, Command: "X=1\n[y]"}}, load(t, file, "").Hooks, file)
+	}
+}
+
+func TestTheFirstSectionOfTheFileIsTheProvider(t *testing.T) {
+	s := load(t, "[providers.zeta]\nbase_url = 'http://z'\n[providers.alpha]\nbase_url = 'http://a'", "")
+	assert.Equal(t, "zeta", s.Provider)
+}
+
+func TestARuleInTheFileIsNeverSplit(t *testing.T) {
+	assert.Equal(t, []string{"run(echo a), b(c)"}, load(t, `allow = "run(echo a), b(c)"`, "").Allow)
+}
+
+func TestTheNullDeviceIsAnEmptyConfigFile(t *testing.T) {
+	s, err := newHome(t, "mode = 'plan'").load("--config " + os.DevNull)
+	require.NoError(t, err)
+	assert.Equal(t, turn.ModeAsk, s.Mode)
+}
