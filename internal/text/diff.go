@@ -9,30 +9,73 @@ import (
 
 // differences returns small edits that turn before into after.
 func differences(before, after string) []udiff.Edit {
+	edits := changedLines(before, after)
+	for i, edit := range edits {
+		edits[i] = narrow(before, edit)
+	}
+	return edits
+}
+
+// changedLines returns edits of whole lines that turn before into after.
+func changedLines(before, after string) []udiff.Edit {
+	// The lines that both begin with are set aside, since udiff needs memory for each line.
+	same := strings.LastIndexByte(before[:commonPrefix(before, after)], '\n') + 1
 	var hunks, edits []udiff.Edit
-	for _, edit := range udiff.Lines(before, after) {
-		if last := len(hunks) - 1; last >= 0 && hunks[last].End == edit.Start {
-			hunks[last].End, hunks[last].New = edit.End, hunks[last].New+edit.New
-		} else {
-			hunks = append(hunks, edit)
-		}
+	for _, edit := range udiff.Lines(before[same:], after[same:]) {
+		hunks = appendJoined(hunks, udiff.Edit{Start: same + edit.Start, End: same + edit.End, New: edit.New})
 	}
 	// Past a number of differences udiff stops looking for common lines, and leaves them in one big hunk.
 	for _, hunk := range hunks {
 		for hunk.Start < hunk.End || hunk.New != "" {
 			removed, inserted, common := nextCommonLine(before[hunk.Start:hunk.End], hunk.New)
 			if removed+inserted > 0 {
-				edits = append(edits, narrow(before, udiff.Edit{Start: hunk.Start, End: hunk.Start + removed, New: hunk.New[:inserted]}))
+				edits = append(edits, udiff.Edit{Start: hunk.Start, End: hunk.Start + removed, New: hunk.New[:inserted]})
 			}
-			hunk.Start, hunk.New = hunk.Start+removed+common, hunk.New[inserted+common:]
+			hunk.Start += removed + common
+			hunk.New = hunk.New[inserted+common:]
 		}
 	}
 	return edits
 }
 
+// appendJoined adds an edit, as part of the last one if they touch.
+func appendJoined(edits []udiff.Edit, edit udiff.Edit) []udiff.Edit {
+	if len(edits) == 0 || edits[len(edits)-1].End != edit.Start {
+		return append(edits, edit)
+	}
+	last := &edits[len(edits)-1]
+	last.End = edit.End
+	last.New += edit.New
+	return edits
+}
+
+// commonPrefix returns how many bytes two texts begin with alike.
+func commonPrefix(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// FirstDifference returns the number of the first line in which two texts differ.
+func FirstDifference(a, b string) int { return lineAt(a, commonPrefix(a, b)) }
+
+// lineAt returns the number of the line that offset is in.
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+
+// CountLines counts a last line whether or not it has an ending.
+func CountLines(text string) int {
+	if text == "" {
+		return 0
+	}
+	return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n")
+}
+
 // nextCommonLine returns the offsets and length of the nearest line that both texts have, or else their ends.
 func nextCommonLine(a, b string) (inA, inB, length int) {
-	texts, seen := [2]string{a, b}, [2]map[string]int{{}, {}}
+	texts := [2]string{a, b}
+	seen := [2]map[string]int{{}, {}}
 	var at [2]int
 	for side := 0; at[0] < len(a) || at[1] < len(b); side = 1 - side {
 		line := texts[side][at[side]:]
@@ -61,7 +104,8 @@ func narrow(text string, edit udiff.Edit) udiff.Edit {
 		if !same {
 			break
 		}
-		edit.End, edit.New = edit.End-size, rest
+		edit.End -= size
+		edit.New = rest
 	}
 	for edit.Start < edit.End {
 		_, size := utf8.DecodeRuneInString(text[edit.Start:])
@@ -69,7 +113,8 @@ func narrow(text string, edit udiff.Edit) udiff.Edit {
 		if !same {
 			break
 		}
-		edit.Start, edit.New = edit.Start+size, rest
+		edit.Start += size
+		edit.New = rest
 	}
 	return edit
 }

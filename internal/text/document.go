@@ -2,11 +2,18 @@ package text
 
 import (
 	"bytes"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 )
+
+// MaxBytes is the size of the largest document. No edit makes one larger.
+const MaxBytes = 32 << 20
 
 // Document is a text file. The zero value is an empty one.
 type Document struct {
@@ -18,26 +25,45 @@ type Document struct {
 }
 
 // Decode reads a file's bytes, and reports whether they are text.
-func Decode(raw []byte) (Document, bool) {
-	encoding, isText := Sniff(raw)
+func Decode(raw []byte) (Document, bool) { return Charset{}.Decode(raw) }
+
+// Decode is like the function [Decode], for a file in this character set. Edits of the document are in it too.
+func (c Charset) Decode(raw []byte) (Document, bool) {
+	encoding, isText := c.Sniff(raw)
 	if !isText {
 		return Document{Raw: raw}, false
 	}
 	if encoding == (Encoding{}) && !utf8.Valid(raw) && mostlyStray(raw) {
-		encoding.charset = legacy
+		encoding.form = unknownLegacy
 	}
 	return Document{Raw: raw, Text: toLF(encoding.Decode(raw[encoding.Mark:])), encoding: encoding}, true
 }
 
+// edited returns the document that d has become, as it will be read from its file.
+func (d Document) edited(raw []byte) Document {
+	next, isText := d.encoding.charset.Decode(raw)
+	if !isText {
+		next.encoding = d.encoding
+		next.Text = toLF(d.encoding.Decode(raw[d.encoding.Mark:]))
+	}
+	return next
+}
+
 // Normalize gives text the form of [Document.Text].
-func Normalize(text string) string { return toLF(strings.TrimPrefix(text, BOM)) }
+func Normalize(text string) string { return toLF(TrimBOM(text)) }
 
 func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
+// Encoding returns how the document is stored.
+func (d Document) Encoding() Encoding { return d.encoding }
+
+// HasStrayBytes reports whether the document has bytes that aren't UTF-8, and no other encoding is known.
+func (d Document) HasStrayBytes() bool { return d.encoding.Name() == "" && !utf8.Valid(d.Raw) }
+
+func (d Document) isUTF8() bool { return d.encoding.Name() == "" && utf8.Valid(d.Raw) }
+
 // Portable reports whether every editor reads the document as the same text.
-func (d Document) Portable() bool {
-	return !d.encoding.Wide() && utf8.Valid(d.Raw) && !strings.ContainsAny(d.Text, "\r\x00")
-}
+func (d Document) Portable() bool { return d.isUTF8() && !strings.ContainsAny(d.Text, "\r\x00") }
 
 // Uniform reports whether the bytes follow from the text and one line ending: they have no mark and no mixed endings.
 func (d Document) Uniform() bool {
@@ -45,69 +71,59 @@ func (d Document) Uniform() bool {
 	return d.Portable() && d.encoding.Mark == 0 && (crlf == 0 || crlf == strings.Count(d.Text, "\n"))
 }
 
-// Rewrite returns the bytes of the document with text as its content. Lines that stay
-// keep their bytes, and new ones take the file's encoding and their neighbours' ending.
-func (d Document) Rewrite(text string) ([]byte, error) {
-	if len(d.Raw) == 0 {
-		return []byte(text), nil
+// Rewrite returns the document with text as its content. Lines that stay keep
+// their bytes, and new ones take the file's encoding and their neighbours' ending.
+func (d Document) Rewrite(ctx context.Context, text string) (Document, error) {
+	if len(text) > MaxBytes {
+		return Document{}, errTooLarge()
 	}
-	if text = strings.TrimPrefix(text, BOM); !strings.Contains(d.Text, "\n") {
-		return d.splice([]udiff.Edit{narrow(d.Text, udiff.Edit{End: len(d.Text), New: text})})
+	if len(d.Raw) > 0 {
+		text = TrimBOM(text)
 	}
-	return d.splice(differences(d.Text, toLF(text)))
+	if !strings.Contains(d.Text, "\n") {
+		// There is no line ending to follow, so the text keeps its own.
+		return d.splice(ctx, slices.Values([]udiff.Edit{narrow(d.Text, udiff.Edit{End: len(d.Text), New: text})}))
+	}
+	return d.splice(ctx, slices.Values(differences(d.Text, toLF(text))))
 }
 
-// splice applies edits of Text, which are in order, to Raw.
-func (d Document) splice(edits []udiff.Edit) ([]byte, error) {
+func errTooLarge() error {
+	return fmt.Errorf("the file would be over the limit of %d MiB for the file tools", MaxBytes>>20)
+}
+
+// splice applies edits of Text, which are in order, to Raw. It stops as soon as the result is too large.
+func (d Document) splice(ctx context.Context, edits iter.Seq[udiff.Edit]) (Document, error) {
+	if d.encoding.charset.Name == "iso-2022-jp" {
+		// Its bytes mean what the escape before them says, so no piece can be replaced on its own.
+		return Document{}, fmt.Errorf("a file in %s can be read but not edited; convert it with a command", d.encoding.charset.Name)
+	}
 	out := make([]byte, 0, len(d.Raw))
-	at, ahead := cursor{doc: &d, raw: d.encoding.Mark}, cursor{doc: &d, raw: d.encoding.Mark}
+	at := newCursor(&d)
+	ahead := at
 	copied := 0
-	for _, edit := range edits {
+	for edit := range edits {
+		if ctx.Err() != nil {
+			return Document{}, context.Cause(ctx)
+		}
 		at.seek(edit.Start)
 		out = append(out, d.Raw[copied:at.raw]...)
 		at.seek(edit.End)
 		copied = at.raw
-		if ahead.seekLineEnd(edit.Start); ahead.crlf {
+		ahead.seekLineEnd(edit.Start)
+		if ahead.crlf {
 			edit.New = strings.ReplaceAll(edit.New, "\n", "\r\n")
 		}
 		var err error
-		if out, err = d.encoding.appendText(out, edit.New); err != nil {
-			return nil, err
+		out, err = d.encoding.appendText(out, edit.New)
+		if err != nil {
+			return Document{}, err
+		}
+		if len(out) > MaxBytes {
+			return Document{}, errTooLarge()
 		}
 	}
-	return append(out, d.Raw[copied:]...), nil
-}
-
-// cursor moves forward through a document's Text and Raw in step.
-type cursor struct {
-	doc       *Document
-	text, raw int
-	crlf      bool // the last line ending passed
-}
-
-func (c *cursor) seek(offset int) {
-	for c.text < offset {
-		r, size := c.doc.encoding.next(c.doc.Raw[c.raw:])
-		c.text, c.raw = c.text+utf8.RuneLen(r), c.raw+size
-		switch r {
-		case '\n':
-			c.crlf = false
-		case '\r':
-			if r, size = c.doc.encoding.next(c.doc.Raw[c.raw:]); r == '\n' {
-				c.raw, c.crlf = c.raw+size, true
-			}
-		}
+	if len(out)+len(d.Raw)-copied > MaxBytes {
+		return Document{}, errTooLarge()
 	}
-}
-
-// seekLineEnd passes the end of the line that offset is in.
-func (c *cursor) seekLineEnd(offset int) {
-	if c.text > offset {
-		return
-	}
-	if i := strings.IndexByte(c.doc.Text[offset:], '\n'); i >= 0 {
-		c.seek(offset + i + 1)
-	} else {
-		c.seek(len(c.doc.Text))
-	}
+	return d.edited(append(out, d.Raw[copied:]...)), nil
 }

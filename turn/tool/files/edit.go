@@ -64,8 +64,8 @@ func (l *ledger) prepareWrite(ctx context.Context, env *turn.Env, in writeInput)
 		if err := checkMasks(s.current.Text, *in.Content); err != nil {
 			return nil, "", err
 		}
-		raw, err := s.current.Rewrite(*in.Content)
-		return raw, fmt.Sprintf("Wrote %s (%s).", t.name, size), err
+		written, err := s.current.Rewrite(ctx, *in.Content)
+		return written.Raw, fmt.Sprintf("Wrote %s (%s).", t.name, size), err
 	})
 }
 
@@ -85,7 +85,7 @@ func (l *ledger) prepareEdit(ctx context.Context, env *turn.Env, in editInput) (
 		if !s.version.exists {
 			return nil, "", t.explain(fs.ErrNotExist)
 		}
-		raw, count, err := s.current.Replace(in.OldText, *in.NewText, in.ReplaceAll)
-		return raw, fmt.Sprintf("Edited %s (%s).", t.name, counted(count, "replacement")), err
+		edited, err := s.current.Replace(ctx, in.OldText, *in.NewText, in.ReplaceAll)
+		return edited.Raw, fmt.Sprintf("Edited %s (%s).", t.name, counted(edited.Count, "replacement")), err
 	})
 }

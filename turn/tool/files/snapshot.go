@@ -52,11 +52,10 @@ func (l *ledger) load(ctx context.Context, t target) (snapshot, error) {
 	inBuffer := text.Normalize(buffer)
 	s.standing = l.compare(t.path, s, inBuffer)
 	if s.hasUnsavedText() {
-		raw, err := s.onDisk.Rewrite(buffer)
+		s.current, err = s.onDisk.Rewrite(ctx, buffer)
 		if err != nil {
 			return s, err
 		}
-		s.current, _ = text.Decode(raw)
 		s.version = l.versionOf(inBuffer)
 	}
 	return s, nil

@@ -1,0 +1,107 @@
+package text
+
+import (
+	"context"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestANearMatchIsEditedInTheFilesOwnStyle(t *testing.T) {
+	const tabs = "def f():\n\tif x:\n\t\treturn 1\n\treturn 2\n"
+	const two = "f() {\n  if x {\n    one\n  }\n}\n"
+	const four = "class A:\n    def f():\n        one\n        two\n"
+	for name, c := range map[string]struct{ raw, old, replacement, want string }{
+		"spaces for tabs":         {tabs, "    if x:\n        return 1", "    if y:\n        return 3", "def f():\n\tif y:\n\t\treturn 3\n\treturn 2\n"},
+		"a new, deeper level":     {tabs, "        return 1", "        if y:\n            return 3", "def f():\n\tif x:\n\t\tif y:\n\t\t\treturn 3\n\treturn 2\n"},
+		"a new, shallower level":  {tabs, "        return 1", "        a\n    else:\n        b", "def f():\n\tif x:\n\t\ta\n\telse:\n\t\tb\n\treturn 2\n"},
+		"alignment after tabs":    {tabs, "    return 2", "    return f(a,\n      b)\n    c\n    d\n    e", "def f():\n\tif x:\n\t\treturn 1\n\treturn f(a,\n\t  b)\n\tc\n\td\n\te\n"},
+		"shifted to the margin":   {tabs, "if x:\n    return 1\n", "", "def f():\n\treturn 2\n"},
+		"margin lines added":      {tabs, "if x:\n    return 1", "a\nif x:\n    return 1\nb", "def f():\n\ta\n\tif x:\n\t\treturn 1\n\tb\n\treturn 2\n"},
+		"only the first bare":     {tabs, "if x:\n        return 1", "if y:\n        return 1\n    b", "def f():\n\tif y:\n\t\treturn 1\n\tb\n\treturn 2\n"},
+		"a last line in part":     {tabs, "    if x:\n        return", "    if x:\n        yield", "def f():\n\tif x:\n\t\tyield 1\n\treturn 2\n"},
+		"from a line's ending":    {tabs, "\n    return 2", "", "def f():\n\tif x:\n\t\treturn 1\n"},
+		"into the next indent":    {tabs, "    if x:\n        ", "    ", "def f():\n\treturn 1\n\treturn 2\n"},
+		"tabs for spaces":         {two, "\tif x {\n\t\tone", "\tif x {\n\t\tdo {\n\t\t\tone", "f() {\n  if x {\n    do {\n      one\n  }\n}\n"},
+		"one level in tabs":       {two, "\t\tone", "\t\tdo\n\t\t\tone", "f() {\n  if x {\n    do\n      one\n  }\n}\n"},
+		"four for two":            {two, "        one", "        do\n            one", "f() {\n  if x {\n    do\n      one\n  }\n}\n"},
+		"a level too few":         {four, "    one\n    two", "    if a:\n        one\n    two", "class A:\n    def f():\n        if a:\n            one\n        two\n"},
+		"levels that were missed": {four, "def f():\none", "def g():\nuno\ndos", "class A:\n    def g():\n        uno\n        dos\n        two\n"},
+		"CRLF and blank lines":    {"\ta\r\n\t\r\n\tb\r\n", "  a\n\n  b\n", "  a\n\n  B\n\n  C\n", "\ta\r\n\t\r\n\tB\r\n\r\n\tC\r\n"},
+		"a no-break space":        {"It takes 3\u00a0days.\n", "takes 3 days", "takes 5 days", "It takes 5\u00a0days.\n"},
+		"the model's own":         {"a b\n", "a\u00a0b", "a\u00a0c", "a c\n"},
+		"curly quotes":            {"say “yes” or ‘no’\n", `say "yes" or`, `ask "why" and`, "ask “why” and ‘no’\n"},
+		"all at once":             {"\tx = “a” \n\ty\n", "  x = \"a\"\n  y", "  x = \"a\"\n  z", "\tx = “a” \n\tz\n"},
+	} {
+		edited, err := decode(t, c.raw).Replace(t.Context(), c.old, c.replacement, false)
+		require.NoError(t, err, name)
+		assert.Equal(t, c.want, string(edited.Raw), name)
+		assert.Len(t, edited.Remarks, 1, name)
+	}
+}
+
+func TestAnExactMatchWinsOverNearOnesWithoutRemark(t *testing.T) {
+	edited, err := decode(t, "\ta\n\tb\n  a\n  b\n").Replace(t.Context(), "  a\n  b", "  c", false)
+	require.NoError(t, err)
+	assert.Equal(t, "\ta\n\tb\n  c\n", edited.Text)
+	assert.Empty(t, edited.Remarks)
+}
+
+func allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestAnEditThatWouldMakeGigabytesStopsAtTheLimit(t *testing.T) {
+	d := decode(t, strings.Repeat("b\n", 100_000))
+	used := allocated(func() {
+		_, err := d.Replace(t.Context(), "b", strings.Repeat("c", 100_000), true)
+		assert.ErrorContains(t, err, "over the limit of 32 MiB")
+	})
+	assert.Less(t, used, uint64(12*MaxBytes))
+}
+
+func TestEditsStopWhenTheyAreCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	d := decode(t, "a\nb\n")
+	for _, old := range []string{"a", "absent"} {
+		_, err := d.Replace(ctx, old, "c", true)
+		require.ErrorIs(t, err, context.Canceled)
+	}
+	_, err := d.Patch(ctx, []Hunk{{Old: []string{"absent"}}})
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func FuzzIndex(f *testing.F) {
+	f.Add("abaabab", "abab")
+	f.Add("aab", "ab")
+	f.Add("abab", "abb")
+	f.Fuzz(func(t *testing.T, text, needle string) {
+		// Each letter is stretched, so that the needle is a long one.
+		long := strings.NewReplacer("a", strings.Repeat("a", shortNeedle), "b", strings.Repeat("ab", shortNeedle))
+		text, needle = long.Replace(text), long.Replace(needle)
+		require.Equal(t, strings.Index(text, needle), index(text, needle))
+	})
+}
+
+// The time should not depend on the number of lines that are looked for.
+func BenchmarkAMissInRepetitiveText(b *testing.B) {
+	const line = "#0,0,0,0,0,0,0,0,0,0,0,0\n"
+	d, _ := Decode([]byte(strings.Repeat(line, 200_000)))
+	for name, lines := range map[string]int{"2": 2, "20000": 20_000} {
+		old := strings.Repeat(line, lines) + "1,1"
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, err := d.Replace(b.Context(), old, "x", false)
+				require.Error(b, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,202 @@
+package patch_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/acpagent/acp-agent/internal/text"
+	"github.com/acpagent/acp-agent/turn/tool/files/internal/patch"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func wrap(body string) string { return "*** Begin Patch\n" + body + "*** End Patch\n" }
+
+const everyPart = "*** Add File: a b.txt\n+one\n\n+\n\n" +
+	"*** Delete File: c\n" +
+	"*** Update File: d\n*** Move to: e\n@@ class A:\n@@     def f():\n one\n-two\n+2\n\n+3\n\n@@ -7,1 +7,1 @@\n-last\n*** End of File\n"
+
+func TestEveryPartOfTheFormatIsRead(t *testing.T) {
+	want := []patch.File{
+		{Kind: patch.Add, Path: "a b.txt", Content: "one\n\n\n"},
+		{Kind: patch.Delete, Path: "c"},
+		{Kind: patch.Update, Path: "d", MoveTo: "e", Hunks: []text.Hunk{
+			{
+				Anchors: []string{"class A:", "    def f():"}, Old: []string{"one", "two", ""},
+				Changes: []text.LineChange{{From: 1, To: 2, Lines: []string{"2"}}, {From: 3, To: 3, Lines: []string{"3"}}},
+			},
+			{Old: []string{"last"}, Changes: []text.LineChange{{To: 1}}, AtEnd: true},
+		}},
+	}
+	whole := wrap(everyPart)
+	for _, source := range []string{
+		whole, strings.ReplaceAll(whole, "\n", "\r\n"), "\n  " + strings.TrimSpace(whole) + " ",
+		"```diff\n" + whole + "```", "apply_patch <<'EOF'\n" + whole + "EOF\n",
+	} {
+		files, err := patch.Parse(source)
+		require.NoError(t, err)
+		assert.Equal(t, want, files)
+	}
+}
+
+func TestAFaultIsNamedWithItsLine(t *testing.T) {
+	for source, want := range map[string]string{
+		"":                                          "must start with",
+		"--- a/x\n+++ b/x\n":                        "must start with",
+		"*** Begin Patch":                           "cut short",
+		"*** Begin Patch\n*** Add File: a\n+x":      "cut short",
+		wrap(""):                                    "is empty",
+		wrap("*** Rename File: a\n"):                `line 2 of the patch, "*** Rename File: a": expected`,
+		wrap("*** Add File:\n"):                     "line 2",
+		wrap("*** Add File: a\nx\n"):                "line 3 of the patch, \"x\": every line of an added file must start with +",
+		wrap("*** Delete File: a\n-x\n"):            "line 3",
+		wrap("*** Update File: a\n@@\n x\n"):        "changes nothing",
+		wrap("*** Update File: a\n@@\n-x\ny\n"):     "line 5",
+		wrap("*** Update File: a\n*** Move to: \n"): "no new path",
+		wrap("*** Update File: a\n" + strings.Repeat("@@ a\n", 9) + "+x\n"):     "at most 8",
+		wrap("*** Update File: a\n" + strings.Repeat("@@\n+x\n", 1001)):         "1000 hunks",
+		wrap(strings.Repeat("*** Delete File: a\n", 201)):                       "200 files",
+		wrap("*** Add File: a\n+" + strings.Repeat("x", patch.MaxBytes) + "\n"): "8 MiB",
+	} {
+		_, err := patch.Parse(source)
+		assert.ErrorContains(t, err, want, "%.80q", source)
+	}
+}
+
+func apply(t *testing.T, raw, hunks string) (text.Edited, error) {
+	t.Helper()
+	files, err := patch.Parse(wrap("*** Update File: a\n" + hunks))
+	require.NoError(t, err)
+	document, isText := text.Decode([]byte(raw))
+	require.True(t, isText)
+	return document.Patch(t.Context(), files[0].Hunks)
+}
+
+const twoClasses = "class A:\n  def f():\n    pass\nclass B:\n  def f():\n    pass\n"
+
+func TestAHunkFindsItsPlace(t *testing.T) {
+	inB := strings.TrimSuffix(twoClasses, "pass\n") + "b\n"
+	for name, c := range map[string]struct{ raw, hunks, want, remark string }{
+		"without @@":               {"a\nb\n", "-a\n+A\n", "A\nb\n", ""},
+		"only whole lines":         {"ab\nb\n", "-b\n+B\n", "ab\nB\n", ""},
+		"after its anchors":        {twoClasses, "@@ class B:\n@@ def f():\n-    pass\n+    b\n", inB, ""},
+		"with its anchor repeated": {"a\nb\n", "@@ a\n a\n-b\n+B\n", "a\nB\n", ""},
+		"after context alone":      {twoClasses, "@@\n class B:\n@@\n-    pass\n+    b\n", inB, ""},
+		"in the same function":     {"f\na\nb\n", "@@ f\n-a\n@@ f\n-b\n+B\n", "f\nB\n", ""},
+		"by a mistaken anchor":     {"f()\na\n", "@@ g\n-a\n", "f()\n", ""},
+		"at the end":               {"x\ny\nx\n", "-x\n+X\n*** End of File\n", "x\ny\nX\n", ""},
+		"in order":                 {"x\nx\n", "@@\n-x\n+1\n@@\n-x\n+2\n", "1\n2\n", ""},
+		"the first of two":         {"x\nx\n", "-x\n+1\n", "1\nx\n", "hunk 1 fits more than one place, and took the first, at line 1."},
+		"bare lines at the end":    {"a\r\nb", "@@\n+c\n@@\n+d\n", "a\r\nb\r\nc\r\nd", ""},
+		"bare lines by an anchor":  {"a\nb\n", "@@ a\n+c\n", "a\nc\nb\n", ""},
+		"in an empty file":         {"", "+a\n", "a\n", ""},
+		"over an unended line":     {"a\nb", "@@\n-b\n@@\n+c\n", "a\nc", ""},
+		"indented otherwise":       {"f\n\ta\n\tb \n", "     a\n+        c\n     b\n", "f\n\ta\n\t\tc\n\tb \n", "hunk 1 matched at line 2 apart from indentation"},
+		"with straight quotes":     {"“a” b\n", "-\"a\" b\n+\"a\" c\n", "“a” c\n", "look-alike"},
+		"in a file about patches":  {"*** End Patch\nb\n", " *** End Patch\n-b\n", "*** End Patch\n", ""},
+	} {
+		edited, err := apply(t, c.raw, c.hunks)
+		require.NoError(t, err, name)
+		assert.Equal(t, c.want, string(edited.Raw), name)
+		assert.Contains(t, strings.Join(edited.Remarks, " "), c.remark, name)
+		assert.Equal(t, c.remark == "", len(edited.Remarks) == 0, name)
+	}
+}
+
+func TestAHunkWithoutOnePlaceIsExplained(t *testing.T) {
+	for hunks, want := range map[string]string{
+		"@@\n-class A:\n@@\n class B:\n-  def g():\n": "the lines of hunk 2 were not found. The closest text is:\n4\tclass B:\n5\t  def f():",
+		"@@\n-class B:\n@@\n-class A:\n":              "They are at line 1. Hunks must be in the file's order",
+		"-class A:\n*** End of File\n":                "They are at line 1",
+		"-pass\n":                                     "hunk 1 fits more than one place",
+		"@@ class C:\n-    pass\n":                    "hunk 1 fits more than one place",
+		"@@ class C:\n+    pass\n":                    "the line after its @@ was not found",
+		"-class\u200b A:\n":                           "zero-width",
+	} {
+		_, err := apply(t, twoClasses, hunks)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+// randomLine is distinct for each number, and has what an edit could damage: a stray byte, white space and either ending.
+func randomLine(r *rand.Rand, number int) (raw, shown string) {
+	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+	raw = fmt.Sprintf("%sline %d%s%s", pick("", "\t", "  "), number, pick("", "é中", "é\xe9é", "\u00a0“"), pick("", " ", "\t"))
+	return raw + pick("\n", "\r\n"), text.Show([]byte(raw))
+}
+
+func TestAPatchChangesNoByteOutsideItsHunks(t *testing.T) {
+	for seed := range uint64(500) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		// Context is copied exactly, or as a model that can't see white space would.
+		copied := []func(string) string{strings.Clone, strings.TrimSpace}[r.IntN(2)]
+		raw := []string{"", text.BOM}[r.IntN(2)] + "first\n"
+		kept := []string{raw}
+		hunks := "@@\n first\n+new\n"
+		added := 1
+		for number := range r.IntN(40) {
+			line, shown := randomLine(r, number)
+			raw += line
+			action := r.IntN(6)
+			switch action {
+			case 0, 1:
+				hunks += "-" + copied(shown) + "\n"
+			case 2, 3:
+				hunks += " " + copied(shown) + "\n"
+			default:
+				hunks += "@@\n"
+			}
+			if action > 1 {
+				kept = append(kept, line)
+			}
+			if action == 1 || action == 3 {
+				hunks += "+new\n"
+				added++
+			}
+		}
+		edited, err := apply(t, raw, hunks)
+		require.NoError(t, err, "seed %d", seed)
+		var rest []string
+		for line := range strings.Lines(string(edited.Raw)) {
+			if strings.TrimSpace(line) != "new" {
+				rest = append(rest, line)
+			}
+		}
+		require.Equal(t, kept, rest, "seed %d", seed)
+		require.Equal(t, added, strings.Count(edited.Text, "new"), "seed %d", seed)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(everyPart, "class A:\n    def f():\none\ntwo\n\nlast")
+	f.Add("*** Update File: a\n@@ a\n+x\n@@\n \tb\n-c \n+  d\n", "a\r\n b\r\nc")
+	f.Fuzz(func(t *testing.T, body, raw string) {
+		files, err := patch.Parse(wrap(body))
+		document, isText := text.Decode([]byte(raw))
+		if err != nil || !isText || !utf8.ValidString(body) {
+			return
+		}
+		for _, file := range files {
+			require.NotEmpty(t, file.Path)
+			edited, err := document.Patch(t.Context(), file.Hunks)
+			if err != nil || !document.Portable() || !edited.Portable() {
+				continue
+			}
+			growth := 0
+			for _, hunk := range file.Hunks {
+				for _, change := range hunk.Changes {
+					growth += len(change.Lines) - (change.To - change.From)
+				}
+			}
+			// A last line without an ending may become empty, and then is none.
+			require.InDelta(t, text.CountLines(document.Text)+growth, text.CountLines(edited.Text), 1)
+		}
+	})
+}
