@@ -1,24 +1,24 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
+	"mime"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/net/html/charset"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 // sniffBytes is how far into a body its kind and its charset are looked for.
-const sniffBytes = 2048
+const sniffBytes = 8 << 10
 
 func (p *page) mediaType() string {
 	name, _, _ := strings.Cut(p.contentType, ";")
@@ -33,135 +33,62 @@ func isMedia(mediaType string) bool {
 }
 
 // text returns the page as the model reads it, and a caveat if there is one.
-func (p *page) text(ctx context.Context) (text, caveat string) {
+func (p *page) text(ctx context.Context) (content, caveat string) {
 	mediaType := p.mediaType()
 	if mediaType == "" {
 		mediaType, _, _ = strings.Cut(http.DetectContentType(p.body), ";")
 	}
-	isHTML := mediaType == "text/html" || mediaType == "application/xhtml+xml"
-	charset := charsetIn(p.contentType)
-	if charset == "" && isHTML {
-		charset = declaredCharset(p.body)
+	content = p.decode()
+	switch {
+	case isMedia(mediaType) || strings.Contains(clip.Head(content, sniffBytes), "\x00"):
+		return p.describeBinary(mediaType), ""
+	case mediaType == "text/html" || mediaType == "application/xhtml+xml":
+		content = cmp.Or(toMarkdown(ctx, content, p.address), "[The page has no text. It may need JavaScript, which is not run.]")
 	}
-	text, known := decode(p.body, charset)
-	if isMedia(mediaType) || strings.Contains(clip.Head(text, sniffBytes), "\x00") {
-		if size := max(p.length, int64(len(p.body))); size > 0 && (p.length > 0 || !p.truncated) {
-			mediaType += fmt.Sprintf(", %d bytes", size)
-		}
-		return fmt.Sprintf("[Not text, so not shown: %s]", mediaType), ""
-	}
-	if !known {
-		caveat = fmt.Sprintf("The charset %q is not supported, so only the ASCII text is right.", clip.Head(charset, 40))
-	}
-	if isHTML {
-		return cmp.Or(toMarkdown(ctx, text, p.address), "[The page has no text. It may need JavaScript, which is not run.]"), caveat
-	}
-	return cmp.Or(text, "[The response is empty.]"), caveat
+	return cmp.Or(content, "[The response is empty.]"), p.charsetCaveat()
 }
 
-// charsetIn returns the value that follows "charset=" in a header or a tag.
-func charsetIn(text string) string {
-	_, rest, _ := strings.Cut(strings.ToLower(text), "charset")
-	rest, ok := strings.CutPrefix(strings.TrimSpace(rest), "=")
-	if !ok {
+func (p *page) describeBinary(mediaType string) string {
+	size := max(p.length, int64(len(p.body)))
+	if size == 0 || p.length <= 0 && p.truncated {
+		return fmt.Sprintf("[Not text, so not shown: %s]", mediaType)
+	}
+	return fmt.Sprintf("[Not text, so not shown: %s, %d bytes]", mediaType, size)
+}
+
+// decode converts the body to valid UTF-8 as a browser would, by its byte order mark, its header or its meta tag.
+func (p *page) decode() string {
+	body := p.body
+	if p.truncated {
+		body = clip.ToRune(body)
+	}
+	// Valid UTF-8 beyond ASCII is all but never anything else, and servers often mislabel it.
+	if utf8.Valid(body) && utf8.RuneCount(body) < len(body) {
+		return string(text.TrimBOM(body))
+	}
+	encoding, _, certain := charset.DetermineEncoding(body, p.contentType)
+	if !certain {
+		encoding, _, _ = charset.DetermineEncoding(fromCharsetTag(body), "")
+	}
+	decoded, _ := encoding.NewDecoder().Bytes(body) // it replaces what is invalid
+	return strings.ToValidUTF8(string(text.TrimBOM(decoded)), "\uFFFD")
+}
+
+// fromCharsetTag skips to the tag that may declare the charset, since old pages
+// often have it beyond the 1,024 bytes that [charset.DetermineEncoding] looks at.
+func fromCharsetTag(body []byte) []byte {
+	if place := regexp.MustCompile(`(?i)<meta[^<>]+charset`).FindIndex(clip.Head(body, sniffBytes)); place != nil {
+		return body[place[0]:]
+	}
+	return body
+}
+
+// charsetCaveat warns of a charset in the header that browsers don't read either.
+func (p *page) charsetCaveat() string {
+	_, parameters, _ := mime.ParseMediaType(p.contentType) // a malformed header names none
+	label := parameters["charset"]
+	if _, name := charset.Lookup(label); label == "" || name != "" && name != "replacement" {
 		return ""
 	}
-	rest = strings.TrimLeft(rest, `"' `)
-	return rest[:strings.IndexAny(rest+";", "\"'; />\r\n\t")]
-}
-
-func declaredCharset(body []byte) string {
-	for _, tag := range strings.Split(strings.ToLower(string(body[:min(len(body), sniffBytes)])), "<meta")[1:] {
-		tag, _, _ = strings.Cut(tag, ">")
-		// A tag that can be read as ASCII is not in UTF-16, whatever it says.
-		if charset := charsetIn(tag); charset != "" && !strings.HasPrefix(charset, "utf-16") {
-			return charset
-		}
-	}
-	return ""
-}
-
-// decode converts body to valid UTF-8, and reports whether it knew how.
-func decode(body []byte, charset string) (string, bool) {
-	switch {
-	case bytes.HasPrefix(body, []byte("\xEF\xBB\xBF")):
-		body, charset = body[3:], "utf-8"
-	case bytes.HasPrefix(body, []byte("\xFF\xFE")):
-		return decodeUTF16(body[2:], binary.LittleEndian), true
-	case bytes.HasPrefix(body, []byte("\xFE\xFF")):
-		return decodeUTF16(body[2:], binary.BigEndian), true
-	case charset == "utf-16", charset == "utf-16le":
-		return decodeUTF16(body, binary.LittleEndian), true
-	case charset == "utf-16be":
-		return decodeUTF16(body, binary.BigEndian), true
-	}
-	// Text that is valid UTF-8 is all but never anything else, and servers often mislabel it.
-	if isUTF8(body) || charset == "utf-8" || charset == "utf8" {
-		return strings.ToValidUTF8(string(body), "\uFFFD"), !strings.HasPrefix(charset, "iso-2022")
-	}
-	table := singleByteTable(charset)
-	if table == nil {
-		return strings.ToValidUTF8(string(body), "\uFFFD"), false
-	}
-	var text strings.Builder
-	for _, b := range body {
-		text.WriteRune(table.DecodeByte(b))
-	}
-	return text.String(), true
-}
-
-// isUTF8 overlooks a last character that the download limit has cut.
-func isUTF8(body []byte) bool {
-	for cut := 1; len(body) == maxBodyBytes && cut < utf8.UTFMax; cut++ {
-		if utf8.Valid(body[:len(body)-cut]) {
-			return true
-		}
-	}
-	return utf8.Valid(body)
-}
-
-func decodeUTF16(body []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(body)/2)
-	for i := range units {
-		units[i] = order.Uint16(body[2*i:])
-	}
-	return string(utf16.Decode(units))
-}
-
-// singleByteTable knows the single-byte charsets that the web still uses.
-// The tables for the Chinese, Japanese and Korean ones would add too much to the binary.
-func singleByteTable(charset string) *charmap.Charmap {
-	switch strings.NewReplacer("-", "", "_", "", "windows", "cp").Replace(charset) {
-	case "", "cp1252", "iso88591", "latin1", "usascii", "ascii":
-		return charmap.Windows1252
-	case "cp1250":
-		return charmap.Windows1250
-	case "cp1251":
-		return charmap.Windows1251
-	case "cp1253":
-		return charmap.Windows1253
-	case "cp1254", "iso88599":
-		return charmap.Windows1254
-	case "cp1255":
-		return charmap.Windows1255
-	case "cp1256":
-		return charmap.Windows1256
-	case "cp1257":
-		return charmap.Windows1257
-	case "cp874", "tis620":
-		return charmap.Windows874
-	case "iso88592", "latin2":
-		return charmap.ISO8859_2
-	case "iso88595":
-		return charmap.ISO8859_5
-	case "iso88597":
-		return charmap.ISO8859_7
-	case "iso885915":
-		return charmap.ISO8859_15
-	case "koi8r":
-		return charmap.KOI8R
-	case "koi8u":
-		return charmap.KOI8U
-	}
-	return nil
+	return fmt.Sprintf("The charset %q is not one of the web's, so the text may be wrong.", clip.Head(label, 40))
 }

@@ -10,25 +10,30 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 const maxLinkBytes = 2000
 
 // converter renders a document for a model to read, so it spends no tokens on escaping.
+// It writes in one pass, so that its time and memory follow the size of the page, however that is nested.
 type converter struct {
 	writer
+	ctx   context.Context
 	base  *url.URL
 	lists int // how many lists are open
 }
 
 // toMarkdown renders a page's title and its main content, or all of its body if it marks none.
 func toMarkdown(ctx context.Context, source string, address *url.URL) string {
-	c := &converter{base: address}
+	c := &converter{ctx: ctx, base: address}
 	document, err := parseHTML(ctx, source)
 	if err != nil { // it is nested too deeply, or slow to parse
 		c.bareText(source)
 		return c.out.String()
 	}
+	revealStreamed(document)
 	if base := first(document, atom.Base); base != nil {
 		if resolved, err := address.Parse(attribute(base, "href")); err == nil && len(resolved.String()) < maxLinkBytes {
 			c.base = resolved
@@ -48,7 +53,7 @@ func toMarkdown(ctx context.Context, source string, address *url.URL) string {
 func (c *converter) bareText(source string) {
 	tokens := html.NewTokenizer(strings.NewReader(source))
 	skip := false
-	for tokens.Next() != html.ErrorToken {
+	for c.ctx.Err() == nil && tokens.Next() != html.ErrorToken {
 		token := tokens.Token()
 		if token.Type == html.TextToken && !skip {
 			c.words(token.Data + " ")
@@ -65,7 +70,7 @@ func (c *converter) children(node *html.Node) {
 
 func (c *converter) node(node *html.Node) {
 	switch {
-	case c.full():
+	case c.full() || c.ctx.Err() != nil:
 	case node.Type == html.TextNode:
 		c.words(node.Data)
 	case node.Type == html.ElementNode && !isHidden(node):
@@ -185,11 +190,7 @@ func (c *converter) code(node *html.Node) {
 		return
 	}
 	text := textOf(node)
-	before, after := "`", "`"
-	if ticks := longestTicks(text); ticks > 0 {
-		before = strings.Repeat("`", ticks+1) + " "
-		after = " " + strings.Repeat("`", ticks+1)
-	}
+	before, after := markdown.CodeMarks(text)
 	c.wrap(before, after, func() { c.words(text) })
 }
 
@@ -199,9 +200,8 @@ func (c *converter) preformatted(node *html.Node) {
 		c.block(1, func() { c.words(text) })
 		return
 	}
-	fence := strings.Repeat("`", max(3, longestTicks(text)+1))
 	c.block(2, func() {
-		for line := range strings.SplitSeq(fence+language(node)+"\n"+text+"\n"+fence, "\n") {
+		for line := range strings.SplitSeq(markdown.Block(language(node), text), "\n") {
 			c.put(line)
 			c.separate(1)
 		}
@@ -217,14 +217,6 @@ func language(pre *html.Node) string {
 	return ""
 }
 
-func longestTicks(text string) int {
-	longest := 0
-	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
-		longest = max(longest, len(run))
-	}
-	return longest
-}
-
 // table renders a grid, unless the table is there for layout and holds what a row can't.
 func (c *converter) table(node *html.Node) {
 	if c.flat > 0 || first(node, atom.Table, atom.Pre, atom.H1, atom.H2) != nil {
@@ -238,7 +230,8 @@ func (c *converter) table(node *html.Node) {
 			cells := slices.DeleteFunc(slices.Collect(row.ChildNodes()), func(cell *html.Node) bool {
 				return cell.DataAtom != atom.Td && cell.DataAtom != atom.Th
 			})
-			rows, columns = append(rows, cells), max(columns, len(cells))
+			rows = append(rows, cells)
+			columns = max(columns, len(cells))
 		}
 	}
 	if caption := first(node, atom.Caption); caption != nil {
@@ -263,62 +256,11 @@ func (c *converter) row(cells []*html.Node, padding int) {
 	c.separate(1)
 	c.put("|")
 	for _, cell := range cells {
-		inner := &converter{base: c.base, writer: writer{flat: 1}}
+		inner := &converter{ctx: c.ctx, base: c.base, writer: writer{flat: 1}}
 		if !c.full() {
 			inner.node(cell)
 		}
 		c.put(" " + strings.ReplaceAll(inner.out.String(), "|", `\|`) + " |")
 	}
 	c.put(strings.Repeat(" |", padding))
-}
-
-// isHidden reports whether an element is no part of what a reader came for.
-func isHidden(node *html.Node) bool {
-	switch node.DataAtom {
-	case atom.Head, atom.Title, atom.Script, atom.Style, atom.Template, atom.Svg, atom.Nav, atom.Iframe, atom.Select, atom.Noembed, atom.Noframes:
-		return true
-	}
-	return slices.ContainsFunc(node.Attr, func(a html.Attribute) bool {
-		return a.Key == "aria-hidden" && a.Val == "true" || a.Key == "role" && a.Val == "navigation" ||
-			a.Key == "hidden" && a.Val != "until-found" && attribute(node, "role") != "tabpanel"
-	})
-}
-
-// first returns the first descendant that is one of these HTML elements.
-func first(node *html.Node, names ...atom.Atom) *html.Node {
-	for descendant := range node.Descendants() {
-		if descendant.Namespace == "" && slices.Contains(names, descendant.DataAtom) {
-			return descendant
-		}
-	}
-	return nil
-}
-
-func attribute(node *html.Node, name string) string {
-	for _, a := range node.Attr {
-		if a.Key == name {
-			return a.Val
-		}
-	}
-	return ""
-}
-
-// textOf returns an element's visible text with its white space, and its line breaks as a browser shows them.
-func textOf(node *html.Node) string {
-	var text strings.Builder
-	var collect func(*html.Node)
-	collect = func(parent *html.Node) {
-		for child := range parent.ChildNodes() {
-			if child.Type == html.TextNode {
-				text.WriteString(child.Data)
-			} else if !isHidden(child) {
-				collect(child)
-			}
-			if child.DataAtom == atom.Br || child.DataAtom == atom.Div && !strings.HasSuffix(text.String(), "\n") {
-				text.WriteByte('\n')
-			}
-		}
-	}
-	collect(node)
-	return text.String()
 }

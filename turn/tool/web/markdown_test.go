@@ -56,6 +56,18 @@ func TestCharsetsTextAndBinaries(t *testing.T) {
 		{"text/plain; charset=ISO-8859-1", "café", "café"},
 		{"text/html", "<meta charset='windows-1251'>\xe4\xe0", "да"},
 		{"text/html", `<meta http-equiv=content-type content="text/html; charset=koi8-r">` + "\xc4\xc1", "да"},
+		{"text/html", "<!--" + strings.Repeat("-", 3000) + "--><META CHARSET=koi8-r>\xc4\xc1", "да"},
+		{"text/html", "<p>" + strings.Repeat(" ", 10_000) + "café", "café"},
+		{"text/html; charset=gbk", "<meta charset=koi8-r>\xb0\xb2\xd7\xb0", "安装"},
+		{"text/html", "<meta charset=gb2312>\xb0\xb2\xd7\xb0", "安装"},
+		{"text/plain; charset=gb18030", "\x94\x39\xfc\x36", "😀"},
+		{"text/plain; charset=big5", "\xa6\x77\xb8\xcb", "安裝"},
+		{`text/plain; charset="Shift_JIS"`, "a\x82\xa0", "aあ"},
+		{"text/plain; charset=euc-jp", "\xa4\xa2", "あ"},
+		{"text/plain; charset=iso-2022-jp", "\x1b$B$\"\x1b(B", "あ"},
+		{"text/plain; charset=euc-kr", "\xc7\xd1", "한"},
+		{"text/plain; charset=utf-16be", "\x04\x34\x04\x30", "да"},
+		{"text/plain; charset=utf-8", "é\xff", "é\uFFFD"},
 		{"text/plain", "\xff\xfeh\x00i\x00", "hi"},
 		{"text/plain", "\xef\xbb\xbfhi", "hi"},
 		{"text/plain", "", "[The response is empty.]"},
@@ -65,14 +77,18 @@ func TestCharsetsTextAndBinaries(t *testing.T) {
 		assert.Equal(t, c[2], text)
 		assert.Empty(t, caveat)
 	}
-	text, caveat := (&page{contentType: "text/plain; charset=shift_jis", body: []byte("a\x82\xa0")}).text(t.Context())
-	assert.Equal(t, "a\uFFFD", text)
-	assert.Contains(t, caveat, "shift_jis")
+	text, caveat := (&page{contentType: "text/plain; charset=utf-7", body: []byte("a+AOk-")}).text(t.Context())
+	assert.Equal(t, "a+AOk-", text)
+	assert.Contains(t, caveat, "utf-7")
+
+	text, _ = (&page{contentType: "text/plain", body: []byte("é\xc3"), truncated: true}).text(t.Context())
+	assert.Equal(t, "é", text)
 }
 
 func FuzzPage(f *testing.F) {
 	f.Add("text/html", []byte("<title>t</title><ol><li><blockquote><pre>a\n`</pre><table><tr><td><a href=b><img alt=c src=d>"), 3)
 	f.Add("text/html", []byte("<meta charset=koi8-r><h1><b><ul><li>\xc4"), 0)
+	f.Add("text/html", []byte(streamedPage), 0)
 	f.Add("text/plain; charset=utf-16", []byte("a\xd8"), 1)
 	address := mustParse(f, "site.test")
 	f.Fuzz(func(t *testing.T, contentType string, body []byte, offset int) {

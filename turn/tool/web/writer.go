@@ -64,7 +64,9 @@ func (w *writer) put(text string) {
 	}
 	w.out.WriteString(w.opening)
 	w.out.WriteString(text)
-	w.breaks, w.space, w.opening = 0, false, ""
+	w.breaks = 0
+	w.space = false
+	w.opening = ""
 }
 
 func (w *writer) startLine() {
@@ -75,7 +77,8 @@ func (w *writer) startLine() {
 		}
 	}
 	w.out.WriteString(w.bullet + w.indent[min(len(w.bullet), len(w.indent)):])
-	w.bullet, w.last = "", w.indent
+	w.bullet = ""
+	w.last = w.indent
 }
 
 // wrap puts markers around what content writes, if it writes anything.
@@ -106,7 +109,8 @@ func (w *writer) nest(first, rest string, content func()) {
 	w.bullet = bullet + indent[min(len(bullet), len(indent)):] + first
 	w.indent += rest
 	content()
-	if w.indent = indent; w.out.Len() == written {
+	w.indent = indent
+	if w.out.Len() == written {
 		w.bullet = bullet
 	}
 }
