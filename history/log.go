@@ -31,6 +31,7 @@ type Log struct {
 	mu           sync.Mutex
 	events       []Event
 	conversation *conversation // nil when it must be projected afresh
+	revision     int
 	sealed       bool
 }
 
@@ -42,7 +43,7 @@ func NewLog(writer Writer, past []Event) *Log {
 }
 
 // Stage adds events, giving each its Seq and Time, and leaves them for the next
-// [Log.Append] to store. It lets the events of one step share a transaction.
+// [Log.Append] or [Log.Flush] to store. It lets the events of one step share a transaction.
 func (l *Log) Stage(events ...Event) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -51,13 +52,15 @@ func (l *Log) Stage(events ...Event) error {
 	}
 	now := time.Now().UTC().Truncate(time.Microsecond)
 	for _, e := range events {
-		e.Seq, e.Time = 1, now
+		e.Time = now
+		e.Seq = 1
 		if n := len(l.events); n > 0 {
 			e.Seq = l.events[n-1].Seq + 1
 		}
 		l.events = append(l.events, e)
 		if rewritesPast(e) {
 			l.conversation = nil
+			l.revision++
 		} else if l.conversation != nil {
 			l.conversation.apply(e)
 		}
@@ -74,6 +77,9 @@ func (l *Log) Append(events ...Event) error {
 	defer l.writing.Unlock()
 	return l.flush()
 }
+
+// Flush returns once all that was staged is stored.
+func (l *Log) Flush() error { return l.Append() }
 
 func (l *Log) flush() error {
 	events := l.Events()
@@ -98,13 +104,24 @@ func (l *Log) Events() []Event {
 // holds, the result is well-formed: it starts with the user, every tool call has
 // a unique id, object arguments and a result, and nothing is blank.
 // The caller must not change the messages; see [Message.Clone].
-func (l *Log) Messages() []Message {
+func (l *Log) Messages() []Message { return l.Conversation().Messages }
+
+// Conversation is a log's messages at one moment.
+type Conversation struct {
+	Messages []Message
+	// Revision rises when earlier messages change, as they do by compaction or undo.
+	// Within one revision the messages only grow at the end.
+	Revision int
+}
+
+// Conversation returns [Log.Messages] with their revision.
+func (l *Log) Conversation() Conversation {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conversation == nil {
 		l.conversation = project(l.events)
 	}
-	return l.conversation.snapshot()
+	return Conversation{Messages: l.conversation.snapshot(), Revision: l.revision}
 }
 
 // Seal stores what is staged and gives up the writer. Later appends fail, so

@@ -171,7 +171,8 @@ func (r *Run) total() {
 		if a.Result == AttemptNotSent {
 			continue
 		}
-		if r.ProviderCalls++; r.ProviderCalls == 1 {
+		r.ProviderCalls++
+		if r.ProviderCalls == 1 {
 			r.UsageStatus = UsageReported
 		}
 		if a.InputTokens == nil || a.OutputTokens == nil {

@@ -29,15 +29,3 @@ func (unattended) Permit(context.Context, turn.Permission) (turn.Consent, error)
 }
 
 func (unattended) Ask(context.Context, turn.Question) (string, error) { return "", turn.ErrNoForms }
-
-// watchedUser passes updates on to the client, but turns a prompt's own message into its Inserted signal.
-type watchedUser struct {
-	Client
-	session *Session
-}
-
-func (u watchedUser) Show(ctx context.Context, update turn.Update) {
-	if update.Message == nil || !u.session.noteInserted(*update.Message) {
-		u.Client.Show(ctx, update)
-	}
-}

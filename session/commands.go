@@ -36,7 +36,7 @@ func (s *Session) builtins() []turn.Command {
 		{Name: "usage", Description: "Show the tokens and cost so far", Run: s.usage},
 		{Name: sideQuestionCommand, Description: "Ask a side question that the conversation won't remember", Hint: "question"},
 	}
-	if s.engine.HasTool("memory") || s.engine.HasTool("skill") {
+	if s.engine.Learns() {
 		commands = append(commands, turn.Command{
 			Name: "refine", Description: "Review the conversation now, and save what it teaches", Hint: "focus (optional)", Run: s.refine,
 		})
@@ -65,16 +65,16 @@ func parseCommand(message history.Message) (name, argument string) {
 }
 
 // answer runs a message as the command that it names, or else as an ordinary prompt.
-func (s *Session) answer(ctx context.Context, message history.Message) (turn.Report, error) {
-	name, argument := parseCommand(message)
+func (s *Session) answer(ctx context.Context, prompt Prompt) (turn.Report, error) {
+	name, argument := parseCommand(prompt.Message)
 	if name == "" {
-		return s.converse(ctx, message)
+		return s.converse(ctx, prompt)
 	}
 	if name == sideQuestionCommand {
-		return s.sideQuestion(ctx, message, argument)
+		return s.sideQuestion(ctx, prompt, argument)
 	}
 	if command, ok := findCommand(s.builtins(), name); ok {
-		if err := s.insertAside(message); err != nil {
+		if err := s.insertAside(prompt); err != nil {
 			return turn.Report{}, err
 		}
 		reply, err := command.Run(ctx, argument)
@@ -82,24 +82,24 @@ func (s *Session) answer(ctx context.Context, message history.Message) (turn.Rep
 	}
 	command, ok := findCommand(s.engine.Commands(), name)
 	if !ok {
-		return s.converse(ctx, message)
+		return s.converse(ctx, prompt)
 	}
 	// An extension's command runs first, since its reply decides whether the message is for the model.
 	reply, err := command.Run(ctx, argument)
 	if err == nil && reply.Prompt != "" {
-		message.Blocks = append(slices.Clip(message.Blocks), history.Block{Kind: history.BlockText, Text: reply.Prompt, Hidden: true})
-		return s.converse(ctx, message)
+		return s.converse(ctx, prompt, history.Block{Kind: history.BlockText, Text: reply.Prompt, Hidden: true})
 	}
-	if err := s.insertAside(message); err != nil {
+	if err := s.insertAside(prompt); err != nil {
 		return turn.Report{}, err
 	}
 	return s.reply(ctx, reply, err)
 }
 
-func (s *Session) insertAside(message history.Message) error {
+func (s *Session) insertAside(prompt Prompt) error {
+	message := prompt.Message
 	message.Aside = true
 	err := s.stream.log.Append(history.Event{Message: &message})
-	s.noteInserted(message)
+	s.inserted(prompt)
 	return err
 }
 
@@ -137,12 +137,12 @@ func sentence(text string) string {
 }
 
 // sideQuestion stores nothing but its run record.
-func (s *Session) sideQuestion(ctx context.Context, message history.Message, question string) (turn.Report, error) {
-	s.noteInserted(message)
+func (s *Session) sideQuestion(ctx context.Context, prompt Prompt, question string) (turn.Report, error) {
+	s.inserted(prompt)
 	if question == "" {
 		s.client.Show(ctx, turn.Update{Message: new(asideAnswer("Ask the question with it, as in `/btw what does this flag do?`"))})
 		return turn.Report{Stop: turn.StopEndTurn}, nil
 	}
-	attached := slices.DeleteFunc(slices.Clone(message.Blocks), func(b history.Block) bool { return b.Kind == history.BlockText })
+	attached := slices.DeleteFunc(slices.Clone(prompt.Message.Blocks), func(b history.Block) bool { return b.Kind == history.BlockText })
 	return s.engine.SideQuestion(ctx, history.Message{Blocks: append(attached, history.Text(question))})
 }

@@ -23,7 +23,7 @@ type source func() (history.Writer, []history.Event, error)
 // New opens an empty session with a new id, and stores it at once. A nil client allows nothing that needs permission.
 func (r *Registry) New(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
 	workspace.SessionID = uuid.NewString()
-	return r.open(workspace, client, r.created(ctx, workspace, nil))
+	return r.create(ctx, workspace, client, nil)
 }
 
 // Load opens the retained session workspace.SessionID. If it is open here it is
@@ -69,7 +69,7 @@ func (r *Registry) Fork(ctx context.Context, id string, workspace turn.Workspace
 		events[n-1].Time = time.Now().UTC().Truncate(time.Microsecond) // so that it is listed as new
 	}
 	workspace.SessionID = uuid.NewString()
-	return r.open(workspace, client, r.created(ctx, workspace, events))
+	return r.create(ctx, workspace, client, events)
 }
 
 func (r *Registry) eventsOf(ctx context.Context, id string) ([]history.Event, error) {
@@ -86,21 +86,30 @@ func (r *Registry) eventsOf(ctx context.Context, id string) ([]history.Event, er
 	return r.options.Store.Read(ctx, id)
 }
 
-func (r *Registry) created(ctx context.Context, workspace turn.Workspace, events []history.Event) source {
-	return func() (history.Writer, []history.Event, error) {
-		store, id := r.options.Store, workspace.SessionID
+// create stores a new session that starts with events, and opens it. If that fails, nothing stays stored.
+func (r *Registry) create(ctx context.Context, workspace turn.Workspace, client Client, events []history.Event) (*Session, error) {
+	store, id := r.options.Store, workspace.SessionID
+	stored := false
+	s, err := r.open(workspace, client, func() (history.Writer, []history.Event, error) {
 		if store == nil {
 			return nil, events, nil
 		}
 		writer, err := store.Create(ctx, id, filepath.Clean(workspace.Cwd))
+		stored = err == nil
 		if err != nil || len(events) == 0 {
 			return writer, events, err
 		}
 		if err := writer.Append(ctx, events); err != nil {
-			return nil, nil, errors.Join(err, writer.Close(), store.Delete(ctx, id))
+			return nil, nil, errors.Join(err, writer.Close())
 		}
 		return writer, events, nil
+	})
+	if err != nil && stored {
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), teardownWait)
+		defer stop()
+		return nil, errors.Join(err, store.Delete(ctx, id))
 	}
+	return s, err
 }
 
 func (r *Registry) open(workspace turn.Workspace, client Client, from source) (*Session, error) {

@@ -48,13 +48,14 @@ func (s *Session) Submit(ctx context.Context, prompt Prompt) error {
 	if err := s.checkKey(message.Key); err != nil {
 		return err
 	}
-	message.ID, message.Role = uuid.NewString(), history.RoleUser
+	message.ID = uuid.NewString()
+	message.Role = history.RoleUser
 	name, _ := parseCommand(*message)
 	return s.enqueue(ctx, &pending{Prompt: prompt, beside: name == sideQuestionCommand, work: func(ctx context.Context) (turn.Report, error) {
 		if err := s.checkKey(message.Key); err != nil { // the first may have been waiting too
 			return turn.Report{}, err
 		}
-		return s.answer(ctx, *message)
+		return s.answer(ctx, prompt)
 	}})
 }
 
@@ -95,15 +96,17 @@ func (s *Session) checkKey(key string) error {
 	return nil
 }
 
-// converse runs an ordinary turn.
-func (s *Session) converse(ctx context.Context, message history.Message) (turn.Report, error) {
+// converse runs an ordinary turn, on the prompt and any extra blocks for the model.
+func (s *Session) converse(ctx context.Context, prompt Prompt, extra ...history.Block) (turn.Report, error) {
+	message := prompt.Message
+	message.Blocks = slices.Concat(message.Blocks, extra)
 	if err := s.entitle(message); err != nil {
 		return turn.Report{}, err
 	}
 	s.stream.listen(true)
 	defer s.stream.listen(false)
 	return s.engine.Run(ctx, func(ctx context.Context, run *turn.Run) error {
-		_, err := run.Loop(ctx, message)
+		_, err := run.LoopFor(ctx, message, func(history.Message) { s.inserted(prompt) })
 		return err
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -76,7 +75,8 @@ func (s *Session) takeNext() *pending {
 		return nil
 	}
 	p := s.waiting[0]
-	s.waiting, s.running = slices.Delete(s.waiting, 0, 1), append(s.running, p)
+	s.waiting = slices.Delete(s.waiting, 0, 1)
+	s.running = append(s.running, p)
 	return p
 }
 
@@ -112,6 +112,9 @@ func (s *Session) takeTurn(p *pending) (turn.Report, error) {
 	}
 	if err := s.refreshCredentials(); err != nil {
 		return turn.Report{}, err
+	}
+	if s.needsModels.Swap(false) {
+		s.engine.FetchModels(p.ctx)
 	}
 	report, err := p.work(p.ctx)
 	if failure, ok := errors.AsType[*turn.ModelError](err); ok && failure.Kind == turn.FailureAuth {
@@ -189,24 +192,18 @@ func (s *Session) Busy() bool {
 	return len(s.running)+len(s.waiting) > 0
 }
 
-// noteInserted gives the Inserted signal if message is that of a running prompt, and reports whether it is.
-func (s *Session) noteInserted(message history.Message) bool {
-	s.mu.Lock()
-	i := slices.IndexFunc(s.running, func(p *pending) bool { return p.Message.ID == message.ID })
-	if i < 0 {
-		s.mu.Unlock()
-		return false
-	}
-	p := s.running[i]
+// inserted gives a prompt's Inserted signal, and takes up its idempotency key.
+func (s *Session) inserted(prompt Prompt) {
+	message := prompt.Message
 	if message.Key != "" {
+		s.mu.Lock()
 		s.keys[message.Key] = message.ID
+		s.mu.Unlock()
 	}
-	s.mu.Unlock()
-	if p.Inserted != nil {
+	if prompt.Inserted != nil {
 		// The signal promises that the message is stored. If the store fails, the log
 		// keeps the message for the next append, which reports the failure.
-		_ = s.stream.log.Append()
-		p.Inserted(p.Message)
+		_ = s.stream.log.Flush()
+		prompt.Inserted(message)
 	}
-	return true
 }

@@ -138,10 +138,11 @@ func (r *Registry) Release(id string) error {
 
 // Delete closes a session and erases it from the store. An unknown id is no error.
 func (r *Registry) Delete(ctx context.Context, id string) error {
-	if err := r.Release(id); !r.options.RetainHistory {
-		return err
+	released := r.Release(id)
+	if !r.options.RetainHistory {
+		return released
 	}
-	return r.options.Store.Delete(ctx, id)
+	return errors.Join(released, r.options.Store.Delete(ctx, id))
 }
 
 // Close ends the connection: it closes all of the sessions together, and waits for that.

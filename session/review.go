@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (s *Session) reviewIfDue() {
 	if s.closed || len(s.waiting) > 0 {
 		return
 	}
-	if token := s.reviews.claim(s.ctx); token != nil {
+	if token := s.reviews.reserve(s.ctx); token != nil {
 		s.workers.Go(func() { s.reviewInBackground(token) })
 	}
 }
@@ -52,7 +53,8 @@ func isReviewDue(events []history.Event, mark int64, every int) bool {
 			}
 		}
 		if e.RunEnd != nil && e.Run == run && e.RunEnd.Status == history.RunCompleted {
-			if turns++; turns >= every || steps >= reviewAfterSteps {
+			turns++
+			if turns >= every || steps >= reviewAfterSteps {
 				return true
 			}
 		}
@@ -78,12 +80,18 @@ func (s *Session) reviewInBackground(token *reviewToken) {
 	}
 	s.reviews.acknowledge(token)
 
-	if stored := s.stream.log.Append(); err == nil {
-		err = stored
-	}
+	err = cmp.Or(err, s.stream.log.Flush())
 	if err != nil && !errors.Is(err, turn.ErrCancelled) && s.ctx.Err() == nil {
-		s.logger.Warn("the review failed, and will be tried again after the next turn", "origin", string(history.OriginReview))
+		s.logger.Warn("the review failed, and will be tried again after the next turn", "origin", string(history.OriginReview), "cause", causeOf(err))
 	}
+}
+
+// causeOf is for the log, so of a provider's error, which may quote the conversation, it gives only the kind.
+func causeOf(err error) string {
+	if failure, ok := errors.AsType[*turn.ModelError](err); ok {
+		return "the model failed: " + string(failure.Kind)
+	}
+	return err.Error()
 }
 
 // review runs one review, and stages the mark if it completes.

@@ -27,8 +27,8 @@ type reviewToken struct {
 	acknowledged chan struct{}
 }
 
-// claim returns a token for a new review, or nil if the slot is taken.
-func (s *reviewSlot) claim(ctx context.Context) *reviewToken {
+// reserve returns a token for a new review, or nil if the slot is taken.
+func (s *reviewSlot) reserve(ctx context.Context) *reviewToken {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current != nil {

@@ -21,18 +21,21 @@ func (r *Registry) Scope(ctx context.Context, id string, options turn.Workspace,
 	if options.SessionID != "" && options.SessionID != id {
 		return turn.Report{}, fmt.Errorf("options.session_id must match the scope's session: %q is not %q", options.SessionID, id)
 	}
-	if options.SessionID = id; id == "" {
+	options.SessionID = id
+	if id == "" {
 		options.SessionID = uuid.NewString()
 	}
-	if s, err := r.findOrBorrow(options.SessionID); err != nil {
+	s, err := r.findOrBorrow(options.SessionID)
+	if err != nil {
 		return turn.Report{}, err
-	} else if s != nil {
+	}
+	if s != nil {
 		return s.scope(ctx, body)
 	}
 	defer r.giveBack(options.SessionID)
-	s, err := r.Load(ctx, options, nil)
+	s, err = r.Load(ctx, options, nil)
 	if errors.Is(err, history.ErrNotFound) {
-		s, err = r.open(options, nil, r.created(ctx, options, nil))
+		s, err = r.create(ctx, options, nil, nil)
 	}
 	if err != nil {
 		return turn.Report{}, err

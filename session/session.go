@@ -34,6 +34,8 @@ type Session struct {
 	reviews          reviewSlot
 	reviewed         atomic.Int64 // the last event that a completed review has read
 	staleCredentials atomic.Bool
+	// needsModels is set until a session with no editor, which would ask for the list, has its models' windows and prices.
+	needsModels atomic.Bool
 
 	workers sync.WaitGroup
 
@@ -47,7 +49,8 @@ type Session struct {
 }
 
 func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, client Client, log *history.Log) (*Session, error) {
-	if client == nil {
+	unwatched := client == nil
+	if unwatched {
 		client = unattended{}
 	}
 	workspace.Cwd = filepath.Clean(workspace.Cwd)
@@ -59,7 +62,7 @@ func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, clien
 	s.stream = &Stream{session: s, log: log}
 	var err error
 	s.engine, err = turn.NewEngine(s.ctx, turn.EngineOptions{
-		Agent: agent, Workspace: workspace, Log: log, User: watchedUser{client, s}, Background: background{s.stream},
+		Agent: agent, Workspace: workspace, Log: log, User: client, Background: background{s.stream},
 	})
 	if err != nil {
 		s.cancel(err)
@@ -67,6 +70,7 @@ func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, clien
 	}
 	s.logger = cmp.Or(agent.Logger, s.logger).With("session", s.ID())
 	s.restore(log.Events())
+	s.needsModels.Store(unwatched)
 	return s, nil
 }
 

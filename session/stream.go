@@ -21,15 +21,15 @@ type Stream struct {
 	log     *history.Log
 
 	mu        sync.Mutex
-	inbox     []letter
-	shelved   []letter // the reports of subagents whose turn is undone
-	listening bool     // a turn will read the inbox before it ends
+	inbox     []inboxMessage
+	shelved   []inboxMessage // the reports of subagents whose turn is undone
+	listening bool           // a turn will read the inbox before it ends
 	tasks     []*task
 	started   int
 }
 
-// letter is a message in the inbox.
-type letter struct {
+// inboxMessage is a message in the inbox.
+type inboxMessage struct {
 	history.Message
 	turn string // set for a subagent's report
 }
@@ -50,10 +50,10 @@ func (s *Stream) Events() []history.Event { return s.log.Events() }
 func (s *Stream) Post(message history.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.post(letter{Message: message})
+	return s.post(inboxMessage{Message: message})
 }
 
-func (s *Stream) post(message letter) error {
+func (s *Stream) post(message inboxMessage) error {
 	if limit := s.session.registry.options.Limits.Inbox; len(s.inbox) >= limit {
 		return &LimitError{What: "messages in the inbox", Limit: limit}
 	}
@@ -68,7 +68,7 @@ func (s *Stream) Steer(message history.Message) (bool, error) {
 	if !s.listening {
 		return false, nil
 	}
-	err := s.post(letter{Message: message})
+	err := s.post(inboxMessage{Message: message})
 	return err == nil, err
 }
 
@@ -90,21 +90,21 @@ func (s background) Drain(final bool) []history.Message {
 func (s *Stream) shelve(turnID string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.inbox, s.shelved = moveLetters(s.inbox, s.shelved, turnID)
+	s.inbox, s.shelved = moveReports(s.inbox, s.shelved, turnID)
 }
 
 func (s *Stream) unshelve(turnID string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.shelved, s.inbox = moveLetters(s.shelved, s.inbox, turnID)
+	s.shelved, s.inbox = moveReports(s.shelved, s.inbox, turnID)
 }
 
-func moveLetters(from, to []letter, turnID string) (rest, more []letter) {
-	for _, l := range from {
-		if l.turn == turnID {
-			to = append(to, l)
+func moveReports(from, to []inboxMessage, turnID string) (rest, more []inboxMessage) {
+	for _, message := range from {
+		if message.turn == turnID {
+			to = append(to, message)
 		} else {
-			rest = append(rest, l)
+			rest = append(rest, message)
 		}
 	}
 	return rest, to
@@ -145,7 +145,9 @@ func (s *Stream) add(t *task) error {
 		s.tasks = slices.Delete(s.tasks, oldest, oldest+1)
 	}
 	s.started++
-	t.ID, t.Started, t.Done = fmt.Sprintf("job-%d", s.started), time.Now(), false
+	t.ID = fmt.Sprintf("job-%d", s.started)
+	t.Started = time.Now()
+	t.Done = false
 	s.tasks = append(s.tasks, t)
 	return nil
 }
@@ -170,7 +172,7 @@ func (s *Stream) finish(t *task, result string) {
 	if result != "" {
 		report := history.Text(fmt.Sprintf("[Background task %s has ended: %s]\n%s", t.ID, t.Title, result))
 		report.Hidden = true
-		posted := letter{Message: history.Message{Role: history.RoleUser, Blocks: []history.Block{report}}}
+		posted := inboxMessage{Message: history.Message{Role: history.RoleUser, Blocks: []history.Block{report}}}
 		if t.Subagent != "" {
 			posted.turn = t.Turn
 		}

@@ -2,7 +2,10 @@ package turn
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
@@ -31,9 +34,12 @@ type Agent struct {
 	Rules Rules
 	// Protected are files and directories, such as the agent's own settings, that no tool reads or writes unasked.
 	Protected []string
-	// Secrets of 12 bytes or more are blanked out of tool output and errors before those are shown,
-	// sent or stored. They stay in prompts, and in the bytes that undo keeps of a changed file.
+	// Secrets, such as the model's key, are kept from commands, hooks and MCP servers, and out of
+	// memory and skills. Those of 10 bytes or more are blanked out of tool output and errors before these
+	// are shown, sent or stored. They stay in prompts, and in the bytes that undo keeps of a changed file.
 	Secrets []string
+	// MoreSecrets lists those that come later, such as a renewed token. It is called often, and must be quick.
+	MoreSecrets func() []string
 
 	Budget Budget
 	Guard  Guard
@@ -44,6 +50,18 @@ type Agent struct {
 	Limits Limits
 	// Logger never receives conversation content. The default discards.
 	Logger *slog.Logger
+}
+
+func (a *Agent) validate() error {
+	switch {
+	case a == nil || a.Model == nil:
+		return errors.New("the agent has no Model")
+	case a.Mode != "" && !slices.Contains(Modes(), a.Mode):
+		return fmt.Errorf("the agent's Mode %q is none of %v", a.Mode, Modes())
+	case a.Effort != "" && !slices.Contains(Efforts(), a.Effort):
+		return fmt.Errorf("the agent's Effort %q is none of %v", a.Effort, Efforts())
+	}
+	return nil
 }
 
 // Efforts lists the levels of reasoning effort, lowest first.

@@ -60,13 +60,13 @@ func estimateOf(receipt history.Receipt) charge {
 	return charge{tokens: receipt.EstimatedTokens, cost: receipt.EstimatedCost}
 }
 
-// meter counts the tokens that a run has spent or reserved. The ledger's lock guards it.
+// meter counts the tokens that a run has spent or reserved. The account's lock guards it.
 type meter struct {
 	tokens int
 }
 
-// ledger counts what a session has spent or reserved.
-type ledger struct {
+// account counts what a session has spent or reserved.
+type account struct {
 	budget Budget
 
 	mu       sync.Mutex
@@ -75,96 +75,99 @@ type ledger struct {
 	warned   bool // that the cost cap can't be applied
 }
 
-// restore charges the estimate for an attempt whose process was killed, so that even that dodges nothing.
-func (l *ledger) restore(events []history.Event) {
+// newAccount starts from what the events have spent. It charges the estimate
+// for an attempt whose process was killed, so that even that dodges nothing.
+func newAccount(budget Budget, events []history.Event) *account {
+	a := &account{budget: budget}
 	unsettled := make(map[string]charge)
 	for _, e := range events {
 		if e.Receipt != nil {
 			unsettled[e.Receipt.CallID] = estimateOf(*e.Receipt)
 		} else if e.Outcome != nil {
 			delete(unsettled, e.Outcome.CallID)
-			l.settle(&meter{}, charge{}, *e.Outcome)
+			a.settle(&meter{}, charge{}, *e.Outcome)
 		}
 	}
 	for _, c := range unsettled {
-		l.total = charge{l.total.tokens + c.tokens, l.total.cost + c.cost}
+		a.total = charge{a.total.tokens + c.tokens, a.total.cost + c.cost}
 	}
+	return a
 }
 
-func (l *ledger) reserve(run *meter, c charge) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (a *account) reserve(run *meter, c charge) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	over := func(setting, used, next, limit string) error {
 		return &BudgetError{Setting: setting, Err: fmt.Errorf("%s of %s used, and the next call needs about %s", used, limit, next)}
 	}
-	switch b := l.budget; {
+	switch b := a.budget; {
 	case b.RunTokens > 0 && run.tokens+c.tokens > b.RunTokens:
 		return over("max_run_tokens", strconv.Itoa(run.tokens), strconv.Itoa(c.tokens), strconv.Itoa(b.RunTokens))
-	case b.SessionTokens > 0 && l.total.tokens+c.tokens > b.SessionTokens:
-		return over("max_session_tokens", strconv.Itoa(l.total.tokens), strconv.Itoa(c.tokens), strconv.Itoa(b.SessionTokens))
-	case b.SessionCost > 0 && l.total.cost+max(c.cost, 1) > b.SessionCost:
-		return over("max_session_cost", "$"+l.total.cost.String(), "$"+c.cost.String(), "$"+b.SessionCost.String())
+	case b.SessionTokens > 0 && a.total.tokens+c.tokens > b.SessionTokens:
+		return over("max_session_tokens", strconv.Itoa(a.total.tokens), strconv.Itoa(c.tokens), strconv.Itoa(b.SessionTokens))
+	case b.SessionCost > 0 && a.total.cost+max(c.cost, 1) > b.SessionCost:
+		return over("max_session_cost", "$"+a.total.cost.String(), "$"+c.cost.String(), "$"+b.SessionCost.String())
 	}
 	run.tokens += c.tokens
-	l.total = charge{l.total.tokens + c.tokens, l.total.cost + c.cost}
+	a.total = charge{a.total.tokens + c.tokens, a.total.cost + c.cost}
 	return nil
 }
 
 // settle replaces a reservation with what was charged.
-func (l *ledger) settle(run *meter, reserved charge, outcome history.Outcome) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (a *account) settle(run *meter, reserved charge, outcome history.Outcome) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	run.tokens += outcome.ChargedTokens - reserved.tokens
-	l.total.tokens += outcome.ChargedTokens - reserved.tokens
-	l.total.cost += outcome.ChargedCost - reserved.cost
+	a.total.tokens += outcome.ChargedTokens - reserved.tokens
+	a.total.cost += outcome.ChargedCost - reserved.cost
 	if cost := outcome.Usage.Cost; cost != nil {
-		l.reported = new(valueOr(l.reported, 0) + *cost)
+		a.reported = new(valueOr(a.reported, 0) + *cost)
 	}
 }
 
-func (l *ledger) cost() *history.Cost {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.reported
+func (a *account) cost() *history.Cost {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.reported
 }
 
 // missesCost reports, once, that a call had no cost to count against the cost cap.
-func (l *ledger) missesCost(t *ticket, outcome history.Outcome) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	missing := !l.warned && l.budget.SessionCost > 0 && outcome.Result == history.AttemptOK && outcome.Usage.Cost == nil && t.model.Price == nil
-	l.warned = l.warned || missing
+func (a *account) missesCost(t *ticket, outcome history.Outcome) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	missing := !a.warned && a.budget.SessionCost > 0 && outcome.Result == history.AttemptOK && outcome.Usage.Cost == nil && t.model.Price == nil
+	a.warned = a.warned || missing
 	return missing
 }
 
-func (r *Run) reserve(ctx context.Context, t *ticket) error {
-	if err := r.engine.ledger.reserve(r.meter, estimateOf(t.receipt)); err != nil {
+// reserve holds an attempt's estimate against the session's budget and the embedder's guard.
+func (g *gateway) reserve(ctx context.Context, t *ticket) error {
+	if err := g.account.reserve(g.meter, estimateOf(t.receipt)); err != nil {
 		return err
 	}
-	guard := r.engine.agent.Guard
-	if guard == nil {
+	if g.guard == nil {
 		return nil
 	}
-	if err := recoveredError(r.logger, func() error { return guard.Reserve(ctx, r.spend(t)) }); err != nil {
-		r.engine.ledger.settle(r.meter, estimateOf(t.receipt), history.Outcome{})
+	if err := recoveredError(g.logger, func() error { return g.guard.Reserve(ctx, g.spend(t)) }); err != nil {
+		g.account.settle(g.meter, estimateOf(t.receipt), history.Outcome{})
 		return &BudgetError{Err: err}
 	}
 	return nil
 }
 
 // release ends a reservation.
-func (r *Run) release(ctx context.Context, t *ticket, outcome history.Outcome) {
-	r.engine.ledger.settle(r.meter, estimateOf(t.receipt), outcome)
-	if guard := r.engine.agent.Guard; guard != nil {
-		_ = recoveredError(r.logger, func() error { guard.Settle(r.spend(t), outcome); return nil }) // it is logged
+func (g *gateway) release(ctx context.Context, t *ticket, outcome history.Outcome) {
+	g.account.settle(g.meter, estimateOf(t.receipt), outcome)
+	if g.guard != nil {
+		logPanic(g.logger, func() { g.guard.Settle(g.spend(t), outcome) })
 	}
-	if r.engine.ledger.missesCost(t, outcome) {
-		r.warn(ctx, "max_session_cost can't limit %s: it has no price in the settings, and its provider reports no cost.", t.model.ID())
+	if g.account.missesCost(t, outcome) {
+		g.run.warn(ctx, "max_session_cost can't limit %s: it has no price in the settings, and its provider reports no cost.", t.model.ID())
 	}
 }
 
-func (r *Run) spend(t *ticket) Spend {
-	return Spend{SessionID: r.SessionID(), RunID: r.id, Receipt: t.receipt}
+func (g *gateway) spend(t *ticket) Spend {
+	return Spend{SessionID: g.run.SessionID(), RunID: g.run.ID(), Receipt: t.receipt}
 }
 
 // owed is what an attempt is charged: the reported counts, and estimates where it has none.
@@ -172,7 +175,8 @@ func (r *Run) spend(t *ticket) Spend {
 func (t *ticket) owed(usage history.Usage, streamedTokens int, finished bool) charge {
 	input, output := valueOr(usage.InputTokens, t.receipt.EstimatedTokens), valueOr(usage.OutputTokens, streamedTokens)
 	if input <= 0 || output < 0 { // no request is empty, so the server doesn't count
-		input, finished = max(input, t.receipt.EstimatedTokens), false
+		input = max(input, t.receipt.EstimatedTokens)
+		finished = false
 	}
 	if !finished {
 		output = max(output, streamedTokens)

@@ -79,7 +79,7 @@ func (c Caller) Stream(ctx context.Context, request Request) iter.Seq2[Chunk, er
 }
 
 func (c Caller) send(ctx context.Context, request Request, emit func(Delta), restart func()) (Response, error) {
-	request.SessionID, request.Effort = c.sessionID, cmp.Or(request.Effort, c.run.effort)
-	call := &exchange{run: c.run, role: c.role, model: c.model, gauge: &gauge{}, emit: emit, restart: restart}
-	return call.send(ctx, request)
+	request.SessionID = c.sessionID
+	request.Effort = cmp.Or(request.Effort, c.run.effort)
+	return c.run.gateway.send(ctx, &exchange{role: c.role, model: c.model, request: request, gauge: &gauge{}, emit: emit, restart: restart})
 }

@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,13 +39,13 @@ func (e *Engine) Compact(ctx context.Context, focus string) (Report, error) {
 
 // compactIfFull compacts ahead of the limit. A failure doesn't end the turn, since the request may still fit.
 // A fork leaves its prefix alone until the provider refuses it.
-func (r *Run) compactIfFull(ctx context.Context) error {
-	window, t := r.engine.describe(r.currentModel()).ContextWindow, r.thread
-	if window == 0 || r.fork != nil {
+func (l *loop) compactIfFull(ctx context.Context) error {
+	window, t := l.window(), l.thread
+	if window == 0 || l.role.fork != nil {
 		return nil
 	}
-	request := r.request()
-	size := t.gauge.estimate(request)
+	request, revision := l.request()
+	size := t.gauge.estimate(request, revision)
 	if size < max(window*compactAtPercent/100, t.compactAbove) {
 		return nil
 	}
@@ -54,7 +53,7 @@ func (r *Run) compactIfFull(ctx context.Context) error {
 	if estimateMessages(older) < t.gauge.rawFor(window*worthPercent/100) {
 		return nil
 	}
-	err := r.compact(ctx, older, "")
+	err := l.compact(ctx, older, "")
 	if _, overBudget := errors.AsType[*BudgetError](err); overBudget || errors.Is(err, ErrCancelled) {
 		return err
 	}
@@ -67,11 +66,11 @@ func (r *Run) compactIfFull(ctx context.Context) error {
 // compactAfterOverflow learns the real window and compacts, keeping less with each earlier try.
 func (r *Run) compactAfterOverflow(ctx context.Context, failure *ModelError, earlier int) error {
 	if failure.ContextWindow > 0 {
-		r.engine.learnWindow(r.currentModel(), failure.ContextWindow)
+		r.engine.choices.learnWindow(r.currentModel(), failure.ContextWindow)
 	}
 	messages := r.thread.log.Messages()
 	keep := estimateMessages(messages) / 4
-	if window := r.engine.describe(r.currentModel()).ContextWindow; window > 0 {
+	if window := r.window(); window > 0 {
 		keep = min(keep, r.thread.gauge.rawFor(window*keepPercent/100))
 	}
 	older := olderPart(messages, keep>>(2*earlier))
@@ -122,20 +121,17 @@ func (r *Run) compact(ctx context.Context, older []history.Message, focus string
 }
 
 // Context returns how full the session's context window is.
-func (e *Engine) Context() ContextUsage {
-	e.mu.Lock()
-	model := e.models.current
-	e.mu.Unlock()
-	return e.contextUsage(model)
-}
+func (e *Engine) Context() ContextUsage { return e.contextUsage(e.choices.model()) }
 
 func (e *Engine) contextUsage(model Model) ContextUsage {
-	e.mu.Lock()
-	request := Request{System: e.system.Prompt, Tools: cmp.Or(e.tools, &toolset{}).specs}
-	e.mu.Unlock()
-	request.Messages = e.log.Messages()
-	return ContextUsage{Used: e.main.gauge.estimate(request), Size: e.describe(model).ContextWindow, Cost: e.ledger.cost()}
+	conversation := e.log.Conversation()
+	request := Request{System: e.system.current().Prompt, Tools: e.extensions.shownTools(), Messages: conversation.Messages}
+	used := e.main.gauge.estimate(request, conversation.Revision)
+	return ContextUsage{Used: used, Size: e.choices.describe(model).ContextWindow, Cost: e.account.cost()}
 }
+
+// window returns the context window of the run's model, or zero if that is unknown.
+func (r *Run) window() int { return r.engine.choices.describe(r.currentModel()).ContextWindow }
 
 func (e *Engine) showContext(ctx context.Context, model Model) {
 	e.user.Show(ctx, Update{Context: new(e.contextUsage(model))})

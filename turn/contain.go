@@ -40,6 +40,14 @@ func recoveredError(logger *slog.Logger, work func() error) error {
 	return err
 }
 
+// logPanic is [recovered] for work whose failure has nowhere else to go.
+func logPanic(logger *slog.Logger, work func()) {
+	_ = recoveredError(logger, func() error {
+		work()
+		return nil
+	})
+}
+
 // contained is [recovered] for work that may also ignore ctx, such as a read from a hung file system.
 func contained[T any](ctx context.Context, logger *slog.Logger, work func() (T, error)) (T, error) {
 	type outcome struct {

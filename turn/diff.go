@@ -12,22 +12,33 @@ import (
 
 const (
 	// diffBytes bounds the text of one card's diffs, which are stored and sent more than once.
-	diffBytes    = 24 << 10
+	diffBytes = 24 << 10
+	// leastRoom is the least that a hunk is worth showing in.
+	leastRoom    = 1 << 10
 	contextLines = 3
 	maxHunks     = 40
 )
 
-// displayDiffs returns a small diff as it is, and a large one as its hunks.
+// displayDiffs returns the diffs of a call's files as the user is shown them. The files share the room.
+func displayDiffs(secrets *vault, files []history.Diff) []history.Diff {
+	var shown []history.Diff
+	for _, whole := range files {
+		whole.Old = strings.ToValidUTF8(secrets.redact(whole.Old), "\uFFFD")
+		whole.New = strings.ToValidUTF8(secrets.redact(whole.New), "\uFFFD")
+		shown = append(shown, fitDiff(whole, max(diffBytes/len(files), leastRoom))...)
+	}
+	return shown
+}
+
+// fitDiff returns a small diff as it is, and a large one as its hunks.
 // What still doesn't fit is clipped, and marked so.
-func displayDiffs(whole history.Diff) []history.Diff {
-	whole.Old, whole.New = strings.ToValidUTF8(whole.Old, "\uFFFD"), strings.ToValidUTF8(whole.New, "\uFFFD")
-	if len(whole.Old)+len(whole.New) <= diffBytes {
+func fitDiff(whole history.Diff, room int) []history.Diff {
+	if len(whole.Old)+len(whole.New) <= room {
 		return []history.Diff{whole}
 	}
 	hunks := splitHunks(whole)
-	room := diffBytes
 	for i := range hunks {
-		if i == maxHunks || room < 1<<10 {
+		if i == maxHunks || room < leastRoom {
 			hunks[i-1].New += fmt.Sprintf("[… and %d more changes, which are not shown …]\n", len(hunks)-i)
 			return hunks[:i]
 		}

@@ -2,10 +2,10 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/paths"
@@ -17,6 +17,11 @@ type Env struct {
 	run      *Run
 	card     history.Card
 	terminal *Terminal
+
+	mu sync.Mutex
+	// changes are those recorded so far. They are kept only until the call has run.
+	changes []history.FileChange
+	hasRun  bool
 }
 
 // Run returns the run that the call belongs to.
@@ -26,7 +31,7 @@ func (e *Env) Run() *Run { return e.run }
 func (e *Env) Cwd() string { return e.run.Cwd() }
 
 // Roots returns the directories that the session works in, with links resolved. The first is Cwd's.
-func (e *Env) Roots() []string { return slices.Clone(e.run.engine.roots) }
+func (e *Env) Roots() []string { return slices.Clone(e.run.engine.policy.roots) }
 
 // Resolve makes path absolute against Cwd and follows its links, as far as it exists.
 // It is the form in which a path is checked, shown and used.
@@ -51,32 +56,33 @@ func (e *Env) ResultBytes() int { return e.run.engine.limits.ResultBytes }
 
 // Buffers returns the editor's view of files. A fork has none, since it may not disturb the editor.
 func (e *Env) Buffers() Buffers {
-	if e.run.fork != nil {
+	if e.run.role.fork != nil {
 		return Buffers{}
 	}
-	return e.run.engine.user.Buffers(e.run.subagent)
+	return e.run.engine.user.Buffers(e.run.role.subagent)
 }
 
-// Approve gets leave for something that came up while the call ran, such as a redirect to another host.
+// Approve gets permission for something that came up while the call ran, such as a redirect to another host.
 func (e *Env) Approve(ctx context.Context, title string, access Access) error {
 	card := e.card
 	card.Title = title
-	return e.run.authorize(ctx, access, card)
+	return e.run.authorize(ctx, card, access)
 }
 
 // Readable reports whether a tool that was allowed to read a tree may show the file
 // at this resolved path, which a rule may deny or [Agent.Protected] cover.
 func (e *Env) Readable(path string) bool {
 	access := Access{Effect: EffectRead, Target: path}
-	return !e.run.engine.isProtected(access) && e.run.engine.ruling(access).Decision != Deny
+	policy := e.run.engine.policy
+	return !policy.isProtected(access) && policy.ruling(access).Decision != Deny
 }
 
 // Ask puts a question to the user. It fails with [ErrNoForms] or [ErrDeclined].
 func (e *Env) Ask(ctx context.Context, question Question) (string, error) {
-	if e.run.fork != nil {
+	if e.run.role.fork != nil {
 		return "", errInFork
 	}
-	question.Subagent = e.run.subagent
+	question.Subagent = e.run.role.subagent
 	return e.run.engine.user.Ask(ctx, question)
 }
 
@@ -85,7 +91,22 @@ func (e *Env) Terminal() *Terminal { return e.terminal }
 
 // Record stores a write to a file, so that /undo can take it back.
 func (e *Env) Record(change history.FileChange) error {
+	e.mu.Lock()
+	if !e.hasRun {
+		e.changes = append(e.changes, change)
+	}
+	e.mu.Unlock()
 	return e.run.engine.log.Append(history.Event{Run: e.run.turn, Change: &change})
+}
+
+// takeChanges returns what the call recorded while it ran.
+func (e *Env) takeChanges() []history.FileChange {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	changes := e.changes
+	e.changes = nil
+	e.hasRun = true
+	return changes
 }
 
 // SetPlan replaces the task list that the user sees.
@@ -99,10 +120,10 @@ func (e *Env) SetPlan(ctx context.Context, plan history.Plan) error {
 
 // Post sends text to the session's inbox. The model reads it at its next step, or in the next turn.
 func (e *Env) Post(text string) error {
-	if e.run.fork != nil {
+	if e.run.role.fork != nil {
 		return errInFork
 	}
-	return e.run.engine.background.Post(hiddenMessage(e.run.engine.redact(text)))
+	return e.run.engine.background.Post(hiddenMessage(e.run.engine.Redact(text)))
 }
 
 // Start runs work in the background until it ends or the session does, and returns the task's id.
@@ -117,7 +138,7 @@ func (e *Env) Start(title string, work func(ctx context.Context) string) (string
 }
 
 func (e *Env) start(task Task, work func(ctx context.Context) string) (string, error) {
-	if e.run.fork != nil {
+	if e.run.role.fork != nil {
 		return "", errInFork
 	}
 	task.Turn = e.run.turn
@@ -135,13 +156,11 @@ func (e *Env) Tasks() []Task { return e.run.engine.background.Tasks() }
 
 // StopTask cancels a task and waits for it.
 func (e *Env) StopTask(ctx context.Context, id string) error {
-	if e.run.fork != nil {
+	if e.run.role.fork != nil {
 		return errInFork
 	}
 	return e.run.engine.background.Stop(ctx, id)
 }
-
-var errInFork = errors.New("that is not available here; only reading, searching and learning are")
 
 func hiddenMessage(text string) history.Message {
 	return history.Message{Role: history.RoleUser, Blocks: []history.Block{hiddenText(text)}}

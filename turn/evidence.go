@@ -8,20 +8,20 @@ import (
 
 // announce numbers the attempt, emits the evidence of what it is given, and stages its receipt.
 // One attempt of a run does this at a time, so that a capability comes before all that rests on it.
-func (r *Run) announce(ctx context.Context, t *ticket) error {
+func (g *gateway) announce(ctx context.Context, t *ticket) error {
 	select {
-	case r.admitting <- struct{}{}:
-		defer func() { <-r.admitting }()
+	case g.announcing <- struct{}{}:
+		defer func() { <-g.announcing }()
 	case <-ctx.Done():
 		return cancellation(ctx)
 	}
-	number := r.attempts + 1
-	current, err := r.currentCapability()
+	number := g.attempts + 1
+	current, err := g.run.capability()
 	if err != nil {
 		return err
 	}
 	var evidence []history.Evidence
-	capability := r.capability
+	capability := g.capability
 	if capability == nil || *capability.Capability != current {
 		capability = new(history.Evidence{Call: number, Capability: &current}.Sealed())
 		evidence = append(evidence, *capability)
@@ -32,25 +32,25 @@ func (r *Run) announce(ctx context.Context, t *ticket) error {
 	}}
 	evidence = append(evidence, presentation.Sealed(), t.input)
 	for _, item := range evidence {
-		if err := r.observe(ctx, item); err != nil {
+		if err := g.observe(ctx, item); err != nil {
 			return err
 		}
 	}
-	r.attempts, r.capability = number, capability
-	return r.engine.log.Stage(history.Event{Run: r.id, Receipt: new(t.receipt), Evidence: evidence})
+	g.attempts = number
+	g.capability = capability
+	return g.log.Stage(history.Event{Run: g.run.ID(), Receipt: new(t.receipt), Evidence: evidence})
 }
 
-func (r *Run) currentCapability() (history.CapabilityEvidence, error) {
-	e, tools := r.engine, r.tools.Load()
-	if tools == nil { // the loop hasn't begun
-		var err error
-		if tools, err = e.currentTools(); err != nil {
-			return history.CapabilityEvidence{}, err
-		}
+// capability says what the run may do now.
+func (r *Run) capability() (history.CapabilityEvidence, error) {
+	tools, err := r.currentTools()
+	if err != nil {
+		return history.CapabilityEvidence{}, err
 	}
+	e := r.engine
 	return history.CapabilityEvidence{
 		Tools: len(tools.specs), ToolsDigest: digestTools(e.digestKey, tools.specs), Mode: string(e.Settings().Mode),
-		Origin: r.origin, MaxCalls: r.maxCalls, Budgeted: e.agent.Budget != Budget{}, Guarded: e.agent.Guard != nil,
+		Origin: r.role.origin, MaxCalls: r.role.maxCalls, Budgeted: e.agent.Budget != Budget{}, Guarded: e.agent.Guard != nil,
 	}, nil
 }
 
@@ -63,19 +63,18 @@ func (t *ticket) usageEvidence(usage history.Usage) history.Evidence {
 }
 
 // observe hands evidence to the observer. One that has room gets it even after cancellation.
-func (r *Run) observe(ctx context.Context, evidence history.Evidence) error {
-	observer := r.engine.agent.Observer
-	if observer == nil {
+func (g *gateway) observe(ctx context.Context, evidence history.Evidence) error {
+	if g.observer == nil {
 		return nil
 	}
-	observation := Observation{SessionID: r.SessionID(), RunID: r.id, Evidence: evidence}
+	observation := Observation{SessionID: g.run.SessionID(), RunID: g.run.ID(), Evidence: evidence}
 	select {
-	case observer <- observation:
+	case g.observer <- observation:
 		return nil
 	default:
 	}
 	select {
-	case observer <- observation:
+	case g.observer <- observation:
 		return nil
 	case <-ctx.Done():
 		return cancellation(ctx)

@@ -3,6 +3,8 @@ package turn
 import (
 	"context"
 	"log/slog"
+
+	"github.com/acpagent/acp-agent/history"
 )
 
 // Extension adds tools, slash commands or prompt text to a session.
@@ -20,10 +22,27 @@ type Features struct {
 	MoreTools func(ctx context.Context) []Tool
 	// Prompt is called at the session's first turn. Its text is frozen into the system prompt.
 	Prompt func() string
+	// Situation is called before each step, so it must be quick. It says what the model should know of
+	// its surroundings in a mode. The model is told that, with the mode, whenever either has changed.
+	Situation func(mode Mode) string
+	// News is called before each step of the session's own turns. The model reads what it returns, once.
+	News func() string
+	// AfterCall is called after each tool call that ran, and returns soon after ctx ends.
+	// Its text is added to the result. It may be called concurrently.
+	AfterCall func(ctx context.Context, env *Env, call FinishedCall) string
 	// Commands lists slash commands. It is called now and then, from any goroutine.
 	Commands func() []Command
 	// Close is called after Open's ctx has ended. It stops all that the extension started, and waits for it.
 	Close func()
+}
+
+// FinishedCall is a tool call that has run, as [Features.AfterCall] sees it.
+type FinishedCall struct {
+	Name      string
+	Locations []history.Location
+	// Changes are those that the call recorded, oldest first.
+	Changes []history.FileChange
+	Failed  bool
 }
 
 // Command is a slash command.
@@ -57,10 +76,11 @@ type Workspace struct {
 	SystemPrompt  string
 	ReplacePrompt bool
 
-	// Notify and Logger are set by the time an [Extension] gets the workspace.
+	// Notify, Logger and Secrets are set by the time an [Extension] gets the workspace.
 	// Notify tells the user something, at once or at the start of the next turn. It never blocks.
-	Notify func(Notice)
-	Logger *slog.Logger
+	Notify  func(Notice)
+	Logger  *slog.Logger
+	Secrets Secrets
 }
 
 // MCPServer says how to reach a Model Context Protocol server.

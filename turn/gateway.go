@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,7 +17,82 @@ import (
 	"github.com/acpagent/acp-agent/history"
 )
 
-// ticket is an attempt that has passed the gateway's checks and has its receipt.
+var errRunEnded = errors.New("the run has ended")
+
+// gateway is the one way from a run to a model. For each attempt it checks cancellation,
+// reserves the budget, emits evidence, stores a receipt, sends, and settles what that cost.
+// No call outlives it: close ends those in flight, and waits until they are on the record.
+type gateway struct {
+	run       gatewayOwner
+	logger    *slog.Logger
+	log       *history.Log
+	limits    Limits
+	digestKey []byte
+	secrets   *vault
+	choices   *choices
+	account   *account
+	meter     *meter // shared by a run and all that work for it
+	guard     Guard
+	observer  chan<- Observation
+
+	ctx      context.Context // the run's
+	end      context.CancelCauseFunc
+	inFlight sync.WaitGroup
+
+	mu     sync.Mutex
+	closed bool
+
+	// announcing is a lock that can be waited for cancellably. It guards the two fields below it.
+	announcing chan struct{}
+	attempts   int
+	capability *history.Evidence
+}
+
+// gatewayOwner is all that a gateway needs of its run.
+type gatewayOwner interface {
+	ID() string
+	SessionID() string
+	capability() (history.CapabilityEvidence, error)
+	warn(ctx context.Context, format string, args ...any)
+}
+
+func (e *Engine) newGateway(r *Run) *gateway {
+	return &gateway{
+		run: r, logger: r.logger, log: e.log, limits: e.limits, digestKey: e.digestKey, secrets: e.secrets, choices: e.choices,
+		account: e.account, meter: &meter{}, guard: e.agent.Guard, observer: e.agent.Observer, announcing: make(chan struct{}, 1),
+	}
+}
+
+// open returns the run's context, which lasts until close.
+func (g *gateway) open(ctx context.Context) context.Context {
+	g.ctx, g.end = context.WithCancelCause(ctx)
+	return g.ctx
+}
+
+func (g *gateway) close() {
+	g.mu.Lock()
+	g.closed = true
+	g.mu.Unlock()
+	g.end(errRunEnded)
+	g.inFlight.Wait()
+}
+
+// enter counts a call as in flight, unless the gateway has closed.
+func (g *gateway) enter() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.closed {
+		g.inFlight.Add(1)
+	}
+	return !g.closed
+}
+
+// cancellation returns nil while both ctx and the run last.
+func (g *gateway) cancellation(ctx context.Context) error {
+	return cmp.Or(cancellation(ctx), cancellation(g.ctx))
+}
+
+// ticket is an attempt on its way through the gateway.
 type ticket struct {
 	model   ModelInfo
 	receipt history.Receipt
@@ -23,41 +100,41 @@ type ticket struct {
 	reading reading
 }
 
-// attempt is the gateway: the one place where a request is sent to a model.
-func (x *exchange) attempt(ctx context.Context, request Request) (Response, error) {
-	r := x.run
-	if err := cmp.Or(cancellation(ctx), cancellation(r.ctx)); err != nil {
+// attempt is the one place where a request is sent to a model.
+func (g *gateway) attempt(ctx context.Context, x *exchange) (Response, error) {
+	if err := g.cancellation(ctx); err != nil {
 		return Response{}, err
 	}
-	call, err := recovered(r.logger, func() (Call, error) { return x.model.Prepare(request) })
+	call, err := recovered(g.logger, func() (Call, error) { return x.model.Prepare(x.request) })
 	if err != nil {
-		return Response{}, r.engine.classify(err)
+		return Response{}, g.classify(err)
 	}
-	t := x.newTicket(request, call)
-	if err := r.reserve(ctx, t); err != nil {
+	t := g.newTicket(x, call)
+	if err := g.reserve(ctx, t); err != nil {
 		return Response{}, err
 	}
-	if err := r.announce(ctx, t); err != nil {
-		r.release(ctx, t, history.Outcome{CallID: t.receipt.CallID, Result: history.AttemptNotSent})
+	if err := g.announce(ctx, t); err != nil {
+		g.release(ctx, t, history.Outcome{CallID: t.receipt.CallID, Result: history.AttemptNotSent})
 		return Response{}, err
 	}
-	if err := r.engine.log.Append(); err != nil {
-		_ = r.conclude(ctx, t, history.Outcome{Result: history.AttemptNotSent}) // the store's error says more
+	// The receipt is stored before the request leaves, so that a kill can't hide a call.
+	if err := g.log.Flush(); err != nil {
+		_ = g.conclude(ctx, t, history.Outcome{Result: history.AttemptNotSent}) // the store's error says more
 		return Response{}, err
 	}
 
-	response, outcome, err := x.dispatch(ctx, call, t)
-	if err = cmp.Or(r.conclude(ctx, t, outcome), err); err != nil {
+	response, outcome, err := g.dispatch(ctx, call, t, x.emit)
+	if err := cmp.Or(g.conclude(ctx, t, outcome), err); err != nil {
 		return Response{}, err
 	}
 	x.gauge.calibrate(t.reading, response.Usage)
 	return response, nil
 }
 
-func (x *exchange) newTicket(request Request, call Call) *ticket {
+func (g *gateway) newTicket(x *exchange, call Call) *ticket {
 	x.attempts++
-	t := &ticket{model: x.run.engine.describe(x.model)}
-	t.reading = x.gauge.read(x.run.engine.digestKey, t.model.ID(), request)
+	t := &ticket{model: g.choices.describe(x.model)}
+	t.reading = x.gauge.read(g.digestKey, t.model.ID(), x.request, x.revision)
 	t.receipt = history.Receipt{
 		CallID: uuid.NewString(), Attempt: x.attempts, Role: x.role,
 		Provider: t.model.Provider, Model: t.model.Name, EstimatedTokens: t.reading.input.EstimatedTokens,
@@ -70,47 +147,76 @@ func (x *exchange) newTicket(request Request, call Call) *ticket {
 }
 
 // dispatch sends the request, and works out what to charge for it however it ends.
-func (x *exchange) dispatch(ctx context.Context, call Call, t *ticket) (Response, history.Outcome, error) {
-	streamed, start := 0, time.Now()
-	response, err := recovered(x.run.logger, func() (Response, error) {
-		return call.Send(ctx, func(delta Delta) {
-			if streamed += len(delta.Text); delta.Text != "" && ctx.Err() == nil {
-				x.emit(delta)
-			}
-		})
-	})
+func (g *gateway) dispatch(ctx context.Context, call Call, t *ticket, emit func(Delta)) (Response, history.Outcome, error) {
+	stream := &deltaStream{ctx: ctx, emit: emit}
+	start := time.Now()
+	response, err := recovered(g.logger, func() (Response, error) { return call.Send(ctx, stream.pass) })
 	outcome := history.Outcome{Result: history.AttemptOK, DurationMS: time.Since(start).Milliseconds(), Usage: t.model.Price.priced(response.Usage)}
 	refused := false
-	if cancelled := cancellation(ctx); cancelled != nil {
-		outcome.Result, err = history.AttemptCancelled, cancelled
-	} else if err != nil {
-		failure := x.run.engine.classify(err)
-		outcome.Result, refused, err = string(failure.Kind), failure.Refused, failure
+	switch {
+	case ctx.Err() != nil:
+		outcome.Result = history.AttemptCancelled
+		err = cancellation(ctx)
+	case err != nil:
+		failure := g.classify(err)
+		outcome.Result = string(failure.Kind)
+		refused = failure.Refused
+		err = failure
+	default:
+		stream.finish(response)
 	}
 	if !refused {
-		owed := t.owed(outcome.Usage, tokensIn(streamed), err == nil)
-		outcome.ChargedTokens, outcome.ChargedCost = owed.tokens, owed.cost
+		owed := t.owed(outcome.Usage, tokensIn(stream.bytes), err == nil)
+		outcome.ChargedTokens = owed.tokens
+		outcome.ChargedCost = owed.cost
 	}
-	response.Usage, response.Blocks = outcome.Usage, withCallIDs(response.Blocks)
+	response.Usage = outcome.Usage
+	response.Blocks = withCallIDs(response.Blocks)
 	return response, outcome, err
 }
 
+// deltaStream passes one attempt's deltas on while ctx lasts, and counts them.
+type deltaStream struct {
+	ctx     context.Context
+	emit    func(Delta)
+	bytes   int
+	hasText bool
+}
+
+func (s *deltaStream) pass(delta Delta) {
+	if delta.Text == "" {
+		return
+	}
+	s.bytes += len(delta.Text)
+	s.hasText = s.hasText || !delta.Reasoning
+	if s.ctx.Err() == nil {
+		s.emit(delta)
+	}
+}
+
+// finish passes on the text of a model that doesn't stream.
+func (s *deltaStream) finish(response Response) {
+	if !s.hasText {
+		s.pass(Delta{Text: response.Text()})
+	}
+}
+
 // conclude settles the budget, and only then emits the usage, which an observer may hold up.
-func (r *Run) conclude(ctx context.Context, t *ticket, outcome history.Outcome) error {
+func (g *gateway) conclude(ctx context.Context, t *ticket, outcome history.Outcome) error {
 	outcome.CallID = t.receipt.CallID
-	r.release(ctx, t, outcome)
+	g.release(ctx, t, outcome)
 	usage := t.usageEvidence(outcome.Usage)
-	staged := r.engine.log.Stage(history.Event{Run: r.id, Outcome: &outcome, Evidence: []history.Evidence{usage}})
-	return cmp.Or(r.observe(ctx, usage), staged)
+	staged := g.log.Stage(history.Event{Run: g.run.ID(), Outcome: &outcome, Evidence: []history.Evidence{usage}})
+	return cmp.Or(g.observe(ctx, usage), staged)
 }
 
 // classify gives every error of a model a kind, and takes the keys out of it.
-func (e *Engine) classify(err error) *ModelError {
+func (g *gateway) classify(err error) *ModelError {
 	failure := ModelError{Kind: FailureFatal}
 	if classified, ok := errors.AsType[*ModelError](err); ok {
 		failure = *classified
 	}
-	failure.Message = e.redact(cmp.Or(err.Error(), fmt.Sprintf("the model failed (%s)", failure.Kind)))
+	failure.Message = g.secrets.redact(cmp.Or(err.Error(), fmt.Sprintf("the model failed (%s)", failure.Kind)))
 	return &failure
 }
 
@@ -120,7 +226,7 @@ func withCallIDs(blocks []history.Block) []history.Block {
 	for i, b := range blocks {
 		if b.Call != nil {
 			call := *b.Call
-			call.ID = strings.ToLower(rand.Text()[:9])
+			call.ID = newCallID()
 			if strings.TrimSpace(call.Arguments) == "" {
 				call.Arguments = "{}"
 			}
@@ -129,3 +235,5 @@ func withCallIDs(blocks []history.Block) []history.Block {
 	}
 	return blocks
 }
+
+func newCallID() string { return strings.ToLower(rand.Text()[:9]) }

@@ -3,8 +3,6 @@ package turn
 import (
 	"sync"
 
-	"github.com/google/uuid"
-
 	"github.com/acpagent/acp-agent/history"
 )
 
@@ -16,33 +14,20 @@ const (
 	toolTokens    = 4
 )
 
-// thread is one conversation with a model: the session's, a subagent's or a fork's.
-type thread struct {
-	id    string
-	log   *history.Log
-	gauge gauge
-	// compactAbove keeps a compaction that failed from being tried again before the conversation has grown.
-	compactAbove int
-}
-
-// newThread starts a conversation that lives in memory, from a snapshot of another or from nothing.
-func newThread(past []history.Event) *thread {
-	return &thread{id: uuid.NewString(), log: history.NewLog(nil, past)}
-}
-
 // gauge measures a conversation's requests. It reads each message once, so a
 // call costs the same however long the history is, and it corrects its estimates by reported usage.
 type gauge struct {
 	mu sync.Mutex
 
-	// What has been read. Messages are immutable, so the address of the last one's blocks identifies them all.
-	count   int
-	last    *history.Block
-	chain   digester
-	tokens  int
-	images  int
-	results int
-	unique  map[string]struct{}
+	// What has been read: the first count messages of the conversation at this revision.
+	// Nothing has while unique is nil.
+	revision int
+	count    int
+	chain    digester
+	tokens   int
+	images   int
+	results  int
+	unique   map[string]struct{}
 
 	// The latest request with reported usage: its raw estimate, and what it really was.
 	estimated, reported int
@@ -57,14 +42,17 @@ type reading struct {
 	uniqueResults int
 }
 
-func (g *gauge) read(key []byte, model string, request Request) reading {
+// read measures a request, whose messages are a conversation at revision, and takes it as sent.
+func (g *gauge) read(key []byte, model string, request Request, revision int) reading {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	messages := request.Messages
 	shared := min(g.count, len(messages))
-	if g.last == nil || g.count > len(messages) || firstBlock(messages[g.count-1]) != g.last {
+	if !g.hasRead(messages, revision) {
+		g.revision = revision
 		g.count, g.tokens, g.images, g.results = 0, 0, 0, 0
-		g.chain, g.unique = newDigester(key, "messages"), make(map[string]struct{})
+		g.chain = newDigester(key, "messages")
+		g.unique = make(map[string]struct{})
 	}
 	g.extend(key, messages[:shared])
 	prefix := g.chain.sum()
@@ -81,11 +69,16 @@ func (g *gauge) read(key []byte, model string, request Request) reading {
 	return r
 }
 
+// hasRead reports whether what was read is the start of messages.
+func (g *gauge) hasRead(messages []history.Message, revision int) bool {
+	return g.unique != nil && g.revision == revision && g.count <= len(messages)
+}
+
 func (g *gauge) extend(key []byte, messages []history.Message) {
 	for _, m := range messages[g.count:] {
 		g.chain.addMessage(m)
 		g.tokens += estimateMessage(m)
-		g.count, g.last = g.count+1, firstBlock(m)
+		g.count++
 		for _, b := range m.Blocks {
 			if b.Image != nil {
 				g.images++
@@ -94,19 +87,22 @@ func (g *gauge) extend(key []byte, messages []history.Message) {
 				content := newDigester(key, "result")
 				content.addResult(b.Result)
 				g.unique[content.sum()] = struct{}{}
-				g.results, g.images = g.results+1, g.images+len(b.Result.Images)
+				g.results++
+				g.images += len(b.Result.Images)
 			}
 		}
 	}
 }
 
 // estimate returns the corrected size of a request without taking it as sent.
-func (g *gauge) estimate(request Request) int {
+func (g *gauge) estimate(request Request, revision int) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	messages, raw := request.Messages, tokensIn(len(request.System))+estimateTools(request.Tools)
-	if g.last != nil && g.count <= len(messages) && firstBlock(messages[g.count-1]) == g.last {
-		messages, raw = messages[g.count:], raw+g.tokens
+	messages := request.Messages
+	raw := tokensIn(len(request.System)) + estimateTools(request.Tools)
+	if g.hasRead(messages, revision) {
+		messages = messages[g.count:]
+		raw += g.tokens
 	}
 	return g.correct(raw + estimateMessages(messages))
 }
@@ -148,13 +144,6 @@ func (g *gauge) follow(parent *gauge) {
 	g.count, g.estimated, g.reported = parent.count, parent.estimated, parent.reported
 }
 
-func firstBlock(m history.Message) *history.Block {
-	if len(m.Blocks) == 0 {
-		return nil
-	}
-	return &m.Blocks[0]
-}
-
 func tokensIn(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
 
 func estimateTools(specs []ToolSpec) int {
@@ -183,7 +172,8 @@ func estimateMessage(m history.Message) int {
 		case b.Call != nil:
 			bytes += len(b.Call.Name) + len(b.Call.Arguments)
 		case b.Result != nil:
-			bytes, images = bytes+len(b.Result.Text), images+len(b.Result.Images)
+			bytes += len(b.Result.Text)
+			images += len(b.Result.Images)
 		}
 	}
 	return messageTokens + tokensIn(bytes) + images*imageTokens

@@ -31,16 +31,20 @@ type Verdict struct {
 
 // SetHooks replaces the session's own hooks, which follow the agent's, from its next run on.
 func (e *Engine) SetHooks(hooks ...Hook) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.hooks = slices.Concat(e.agent.Hooks, hooks)
+	e.hooks.Store(new(slices.Concat(e.agent.Hooks, hooks)))
+}
+
+// hooks are those that a run started with.
+type hooks struct {
+	run  *Run
+	list []Hook
 }
 
 // consult asks each hook in turn until one blocks, and joins their context.
-func (r *Run) consult(ask func(Hook) (Verdict, error)) (Verdict, error) {
+func (h hooks) consult(ask func(Hook) (Verdict, error)) (Verdict, error) {
 	var all Verdict
-	for _, hook := range r.hooks {
-		verdict, err := recovered(r.logger, func() (Verdict, error) { return ask(hook) })
+	for _, hook := range h.list {
+		verdict, err := recovered(h.run.logger, func() (Verdict, error) { return ask(hook) })
 		if err != nil {
 			return all, fmt.Errorf("a hook failed: %w", err)
 		}
@@ -52,33 +56,34 @@ func (r *Run) consult(ask func(Hook) (Verdict, error)) (Verdict, error) {
 	return all, nil
 }
 
-func (r *Run) beforePrompt(ctx context.Context, prompt history.Message) (Verdict, error) {
-	return r.consult(func(hook Hook) (Verdict, error) {
-		if hook.BeforePrompt == nil || r.origin != history.OriginLive && r.origin != history.OriginSideQuestion {
+func (h hooks) beforePrompt(ctx context.Context, prompt history.Message) (Verdict, error) {
+	return h.consult(func(hook Hook) (Verdict, error) {
+		if hook.BeforePrompt == nil || !h.run.role.screensPrompts {
 			return Verdict{}, nil
 		}
-		return hook.BeforePrompt(ctx, r, prompt.Clone())
+		return hook.BeforePrompt(ctx, h.run, prompt.Clone())
 	})
 }
 
-func (r *Run) beforeTool(ctx context.Context, call history.ToolCall) (Verdict, error) {
-	return r.consult(func(hook Hook) (Verdict, error) {
+func (h hooks) beforeTool(ctx context.Context, call history.ToolCall) (Verdict, error) {
+	return h.consult(func(hook Hook) (Verdict, error) {
 		if hook.BeforeTool == nil {
 			return Verdict{}, nil
 		}
-		return hook.BeforeTool(ctx, r, call)
+		return hook.BeforeTool(ctx, h.run, call)
 	})
 }
 
-func (r *Run) afterTool(ctx context.Context, call history.ToolCall, result Result) Result {
-	verdict, err := r.consult(func(hook Hook) (Verdict, error) {
+// afterTool returns the result as the hooks let the model have it.
+func (h hooks) afterTool(ctx context.Context, call history.ToolCall, result Result) Result {
+	verdict, err := h.consult(func(hook Hook) (Verdict, error) {
 		if hook.AfterTool == nil {
 			return Verdict{}, nil
 		}
 		if err := cancellation(ctx); err != nil {
 			return Verdict{}, err
 		}
-		return hook.AfterTool(ctx, r, call, result)
+		return hook.AfterTool(ctx, h.run, call, result)
 	})
 	if err != nil && ctx.Err() != nil {
 		return Result{Text: "The call ran, but was cancelled before a hook could check its result.", Failed: true, Lesson: result.Lesson}

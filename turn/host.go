@@ -19,12 +19,19 @@ type User interface {
 	// Show delivers updates in the order of the calls. While ctx lasts it may wait
 	// for a slow editor; after that it delivers without waiting.
 	Show(ctx context.Context, update Update)
-	// Permit asks leave for a tool call that has been shown.
+	// Permit asks permission for a tool call that has been shown.
 	Permit(ctx context.Context, request Permission) (Consent, error)
 	// Ask puts a question. It fails with [ErrNoForms] or [ErrDeclined].
 	Ask(ctx context.Context, question Question) (string, error)
 	// Buffers returns the editor's view of files, for a subagent or, with no id, for the session itself.
 	Buffers(subagent string) Buffers
+}
+
+// showWithoutWaiting is the use of [User.Show] for a caller that may not block: its context has ended already.
+func showWithoutWaiting(user User, update Update) {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	user.Show(ended, update)
 }
 
 // Background is a session's inbox and tasks. Its methods may be called concurrently.
@@ -64,7 +71,7 @@ type Buffers struct {
 	Write func(ctx context.Context, path, text string) error
 }
 
-// Permission is a request for leave to run a tool call.
+// Permission is a request for permission to run a tool call.
 type Permission struct {
 	// Subagent is the id of the subagent that asks, if one does.
 	Subagent string

@@ -17,131 +17,118 @@ const maxCutCalls = 2
 // Loop puts a prompt to the model, and runs the tools that it calls until it has an answer.
 // A run may have any number of loops, but one at a time: a tool or a hook uses [Run.Detach] for its own.
 func (r *Run) Loop(ctx context.Context, prompt history.Message) (Stop, error) {
+	return r.LoopFor(ctx, prompt, func(message history.Message) { r.show(ctx, Update{Message: &message}) })
+}
+
+// LoopFor is [Run.Loop] for a prompt that the user has in front of them. In place of showing
+// the prompt, it calls inserted once that is in the conversation.
+func (r *Run) LoopFor(ctx context.Context, prompt history.Message, inserted func(history.Message)) (Stop, error) {
 	if r.looping.Swap(true) {
 		return "", errors.New("the run is in a loop already; detach another run for this one")
 	}
 	defer r.looping.Store(false)
-	stop, err := r.loop(ctx, prompt)
+	l := &loop{Run: r}
+	stop, err := l.begin(ctx, prompt, inserted)
+	if stop == "" && err == nil {
+		stop, err = l.iterate(ctx)
+	}
 	r.note(func(report *Report) { report.Stop = stop })
 	return stop, err
 }
 
-func (r *Run) loop(ctx context.Context, prompt history.Message) (Stop, error) {
-	if stop, err := r.begin(ctx, prompt); stop != "" || err != nil {
-		return stop, err
-	}
-	cuts := 0
-	for range r.maxCalls {
-		if _, err := r.readInbox(ctx, false); err != nil {
+// loop is a run at work on one prompt. Its own fields belong to the goroutine that called Loop.
+type loop struct {
+	*Run
+	system string
+	cuts   int
+}
+
+// iterate asks the model, runs the tools that it calls, and repeats.
+func (l *loop) iterate(ctx context.Context) (Stop, error) {
+	for range l.role.maxCalls {
+		if err := l.insert(ctx, l.waitingBlocks(ctx)); err != nil {
 			return "", err
 		}
-		answer, finish, err := r.step(ctx)
+		answer, finish, err := l.step(ctx)
 		if err != nil {
 			return "", err
 		}
-		switch calls := answer.Calls(); {
-		case finish == FinishRefusal:
-			return StopRefusal, r.thread.log.Stage(history.Event{Retract: r.id})
-		case finish == FinishLength:
-			cuts++
-			if err = r.skipCalls(calls, cutShortNote); len(calls) == 0 || cuts > maxCutCalls {
-				return StopMaxTokens, err
-			}
-		case len(calls) > 0:
-			err = r.runCalls(ctx, calls)
-		default:
-			if more, err := r.readInbox(ctx, true); !more || err != nil {
-				return StopEndTurn, err
-			}
-		}
-		if err != nil {
-			return "", err
+		if stop, err := l.respond(ctx, answer, finish); stop != "" || err != nil {
+			return stop, err
 		}
 	}
 	return StopMaxCalls, nil
 }
 
+// respond does what the model's message calls for. It returns a Stop if the loop is over.
+func (l *loop) respond(ctx context.Context, answer history.Message, finish Finish) (Stop, error) {
+	calls := answer.Calls()
+	switch {
+	case finish == FinishRefusal:
+		return StopRefusal, l.thread.log.Stage(history.Event{Retract: l.id})
+	case finish == FinishLength:
+		l.cuts++
+		err := l.skipCalls(calls, cutShortNote)
+		if len(calls) == 0 || l.cuts > maxCutCalls {
+			return StopMaxTokens, err
+		}
+		return "", err
+	case len(calls) > 0:
+		return "", l.runCalls(ctx, calls)
+	default:
+		return l.wantsToEnd(ctx)
+	}
+}
+
+// wantsToEnd is where the model has given its answer. The loop goes on only if there is more for it to read.
+func (l *loop) wantsToEnd(ctx context.Context) (Stop, error) {
+	more := l.inboxBlocks(ctx, true)
+	if len(more) == 0 {
+		return StopEndTurn, nil
+	}
+	return "", l.insert(ctx, more)
+}
+
 // begin inserts the prompt and readies the system prompt and tools. It returns a Stop if a hook blocked the prompt.
-func (r *Run) begin(ctx context.Context, prompt history.Message) (Stop, error) {
-	if err := cmp.Or(cancellation(ctx), cancellation(r.ctx)); err != nil {
+func (l *loop) begin(ctx context.Context, prompt history.Message, inserted func(history.Message)) (Stop, error) {
+	if err := l.gateway.cancellation(ctx); err != nil {
 		return "", err
 	}
-	prompt.Role, prompt.ID = history.RoleUser, cmp.Or(prompt.ID, uuid.NewString())
-	verdict, err := r.beforePrompt(ctx, prompt)
+	prompt.Role = history.RoleUser
+	prompt.ID = cmp.Or(prompt.ID, uuid.NewString())
+	verdict, err := l.hooks.beforePrompt(ctx, prompt)
 	if err != nil {
 		return "", err
 	}
 	if verdict.Block != "" {
 		prompt.Aside = true
-		err := r.insert(ctx, prompt)
-		r.warn(ctx, "A hook blocked this prompt: %s", verdict.Block)
+	} else {
+		prompt.Blocks = slices.Concat(l.waitingBlocks(ctx), prompt.Blocks, l.contextBlocks(verdict))
+	}
+	// It is staged, to be stored with the receipt of the call that follows.
+	err = l.thread.log.Stage(history.Event{Run: l.id, Message: &prompt})
+	inserted(prompt)
+	if verdict.Block != "" {
+		l.warn(ctx, "A hook blocked this prompt: %s", verdict.Block)
 		return StopBlocked, err
 	}
-	prompt.Blocks = slices.Concat(r.inboxBlocks(ctx, false), prompt.Blocks, r.contextBlocks(verdict))
-	if err := r.insert(ctx, prompt); err != nil {
+	if err != nil {
 		return "", err
 	}
-	if r.system, err = r.engine.systemPrompt(); err != nil {
+	l.system, err = l.engine.systemPrompt()
+	if err != nil {
 		return "", err
 	}
-	return "", r.takeTools(ctx)
+	return "", l.takeTools(ctx)
 }
 
-func (r *Run) contextBlocks(verdict Verdict) []history.Block {
-	var blocks []history.Block
-	if verdict.Context != "" {
-		blocks = append(blocks, hiddenText(r.engine.forModel(verdict.Context)))
+// takeTools fixes the tools of the loop. Only the session's own turns look for
+// new ones: a subagent has its parent's, and a fork must match the cached prefix.
+func (l *loop) takeTools(ctx context.Context) error {
+	tools, err := l.currentTools()
+	if l.role.leads {
+		tools, err = l.engine.extensions.refreshTools(ctx)
 	}
-	if r.fork == nil && r.engine.Settings().Mode == ModePlan {
-		blocks = append(blocks, hiddenText(planNote))
-	}
-	return blocks
-}
-
-// insert adds a user's message, to be stored with the receipt of the call that follows.
-func (r *Run) insert(ctx context.Context, message history.Message) error {
-	err := r.thread.log.Stage(history.Event{Run: r.id, Message: &message})
-	r.show(ctx, Update{Message: &message})
+	l.tools.Store(tools)
 	return err
-}
-
-// readInbox merges what is in the inbox into one message, and reports whether there was any.
-func (r *Run) readInbox(ctx context.Context, final bool) (bool, error) {
-	merged := history.Message{Role: history.RoleUser, Blocks: r.inboxBlocks(ctx, final)}
-	if len(merged.Blocks) == 0 {
-		return false, nil
-	}
-	merged.ID = uuid.NewString()
-	return true, r.insert(ctx, merged)
-}
-
-// inboxBlocks empties the inbox. If final is set and it returns nothing, its last look found the inbox empty.
-func (r *Run) inboxBlocks(ctx context.Context, final bool) (blocks []history.Block) {
-	for r.thread == r.engine.main && len(blocks) == 0 {
-		messages := r.engine.background.Drain(final)
-		if len(messages) == 0 {
-			break
-		}
-		for _, message := range messages {
-			blocks = append(blocks, r.screened(ctx, message)...)
-		}
-	}
-	return blocks
-}
-
-// screened puts what the user sent during a turn to the hooks, as any prompt is.
-func (r *Run) screened(ctx context.Context, message history.Message) []history.Block {
-	if !slices.ContainsFunc(message.Blocks, func(b history.Block) bool { return !b.Hidden }) {
-		return message.Blocks
-	}
-	verdict, err := r.beforePrompt(ctx, message)
-	switch {
-	case err != nil:
-		r.warn(ctx, "Your message was not sent, since %v", err)
-		return nil
-	case verdict.Block != "":
-		r.warn(ctx, "A hook blocked your message: %s", verdict.Block)
-		return nil
-	}
-	return slices.Concat(message.Blocks, r.contextBlocks(verdict))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
@@ -28,28 +29,44 @@ var (
 // planNote goes with each prompt in plan mode, so that the system prompt needn't change with the mode.
 const planNote = "[Plan mode is on for this message: edits and commands are refused. Investigate, then present a plan.]"
 
-// systemPrompt returns the session's frozen prompt. It is written once, and again
-// only for another workspace, so that the provider's cache survives a reload.
+// systemPrompt is a session's frozen prompt. It is written once, and again only for
+// another workspace, so that the provider's cache survives a reload.
+type systemPrompt struct {
+	log *history.Log
+
+	mu     sync.Mutex // taken before the log's
+	frozen history.System
+}
+
+func (s *systemPrompt) current() history.System {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.frozen
+}
+
+// freeze keeps a prompt for its basis, unless a side question got there first, and returns the one that holds.
+func (s *systemPrompt) freeze(written history.System) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.frozen.Basis == written.Basis {
+		return s.frozen.Prompt, nil
+	}
+	s.frozen = written
+	return written.Prompt, s.log.Stage(history.Event{System: &written})
+}
+
+// systemPrompt returns the prompt for the session's workspace, and writes it if there is none.
 func (e *Engine) systemPrompt() (string, error) {
 	w := e.workspace
 	basis := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q", w.Cwd, w.Dirs, w.SystemPrompt, w.ReplacePrompt, e.agent.SystemPrompt)))
-	e.mu.Lock()
-	system := e.system
-	e.mu.Unlock()
-	if system.Basis == basis {
+	if system := e.system.current(); system.Basis == basis {
 		return system.Prompt, nil
 	}
 	written, err := recovered(e.logger, e.writeSystemPrompt)
 	if err != nil {
 		return "", err
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.system.Basis == basis { // a side question got there first
-		return e.system.Prompt, nil
-	}
-	e.system = history.System{Prompt: written, Basis: basis}
-	return written, e.log.Stage(history.Event{System: new(e.system)})
+	return e.system.freeze(history.System{Prompt: written, Basis: basis})
 }
 
 func (e *Engine) writeSystemPrompt() (string, error) {
@@ -63,10 +80,10 @@ func (e *Engine) writeSystemPrompt() (string, error) {
 		place += "\nOther project directories: " + strings.Join(w.Dirs, ", ")
 	}
 	parts := []string{opening, place}
-	for _, features := range e.features {
+	for _, features := range e.extensions.features {
 		if features.Prompt != nil {
 			parts = append(parts, strings.TrimSpace(features.Prompt()))
 		}
 	}
-	return strings.ToValidUTF8(e.redact(paragraphs(append(parts, closing)...)), "\uFFFD"), nil
+	return strings.ToValidUTF8(e.Redact(paragraphs(append(parts, closing)...)), "\uFFFD"), nil
 }

@@ -42,37 +42,26 @@ type Report struct {
 // Run is one piece of work and all of its model calls: a turn, a subagent, a review or a side question.
 // It is valid until the function that it was handed to returns.
 type Run struct {
+	// These are set before the run starts, and never change.
 	engine *Engine
-	ctx    context.Context
 	logger *slog.Logger
 	id     string
 	parent string
-	origin history.Origin
 	// turn is the live run that undo counts this run's changes to.
-	turn     string
-	subagent string // set in a subagent
-	depth    int
-	fork     *fork // set in a fork
-	detached bool
-	thread   *thread
-	maxCalls int
-	hooks    []Hook
-	effort   string
-	meter    *meter
-	tools    atomic.Pointer[toolset]
-	system   string
-	looping  atomic.Bool
+	turn    string
+	role    role
+	thread  *thread
+	hooks   hooks
+	effort  string
+	gateway *gateway
 
-	admitting  chan struct{} // held while an attempt is numbered and announced
-	attempts   int
-	capability *history.Evidence
-
-	calls sync.WaitGroup // model calls in flight
+	// tools are those of the latest loop. A hook or a background task may read them at any time.
+	tools   atomic.Pointer[toolset]
+	looping atomic.Bool
 
 	mu       sync.Mutex
 	model    Model
 	fallback Model
-	ended    bool
 	report   Report
 }
 
@@ -80,7 +69,7 @@ type Run struct {
 func (r *Run) ID() string { return r.id }
 
 // Origin says why the run was started.
-func (r *Run) Origin() history.Origin { return r.origin }
+func (r *Run) Origin() history.Origin { return r.role.origin }
 
 // SessionID returns the id of the run's session.
 func (r *Run) SessionID() string { return r.engine.workspace.SessionID }
@@ -88,63 +77,70 @@ func (r *Run) SessionID() string { return r.engine.workspace.SessionID }
 // Cwd returns the working directory of the run's session.
 func (r *Run) Cwd() string { return r.engine.workspace.Cwd }
 
+// Secrets returns those of the run's session.
+func (r *Run) Secrets() Secrets { return Secrets{vault: r.engine.secrets} }
+
 // Run opens a live run, calls body in it and records how it ended.
 // Whatever body sends through the run, by [Run.Caller] or [Run.Loop], is on that one record.
 func (e *Engine) Run(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
-	return e.newRun(history.OriginLive, e.main).execute(ctx, body)
+	return e.newRun(liveRole(e.limits), e.main).execute(ctx, body)
 }
 
 // Detach calls body in a run of its own, whose calls leave no trace in this one. The budgets are shared.
 // A loop in it starts an empty conversation, of which the user sees only the tool calls.
 func (r *Run) Detach(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
-	detached := r.child(r.origin, newThread(nil))
-	detached.subagent, detached.depth, detached.fork = r.subagent, r.depth, r.fork
-	detached.detached = true
-	return detached.execute(ctx, body)
+	return r.child(detachedRole(r.engine.limits, r.role), newThread(nil)).execute(ctx, body)
 }
 
-func (e *Engine) newRun(origin history.Origin, t *thread) *Run {
-	r := &Run{
-		engine: e, id: uuid.NewString(), origin: origin, thread: t, logger: e.logger,
-		maxCalls: e.limits.CallsPerTurn, meter: &meter{}, admitting: make(chan struct{}, 1),
+func (e *Engine) newRun(role role, t *thread) *Run {
+	id := uuid.NewString()
+	r := &Run{engine: e, logger: e.logger, id: id, turn: id, role: role, thread: t}
+	if role.origin != history.OriginLive {
+		r.logger = r.logger.With("origin", string(role.origin))
 	}
-	r.turn = r.id
-	if origin != history.OriginLive {
-		r.logger = r.logger.With("origin", string(origin))
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	r.model, r.fallback, r.hooks = e.models.current, e.models.source.Fallback, e.hooks
-	if effort := e.settings().Effort; effort != DefaultEffort {
-		r.effort = effort
-	}
+	r.model, r.fallback, r.effort = e.choices.forRun()
+	r.hooks = hooks{run: r, list: *e.hooks.Load()}
+	r.gateway = e.newGateway(r)
 	return r
 }
 
 // child returns a run that works for r, with its model and tools and under its budget.
-func (r *Run) child(origin history.Origin, t *thread) *Run {
-	child := r.engine.newRun(origin, t)
-	child.parent, child.turn, child.meter = r.id, r.turn, r.meter
-	child.model, child.effort = r.currentModel(), r.effort
+func (r *Run) child(role role, t *thread) *Run {
+	child := r.engine.newRun(role, t)
+	child.workFor(r)
+	child.turn = r.turn
+	child.model = r.currentModel()
+	child.effort = r.effort
 	child.tools.Store(r.tools.Load())
 	return child
 }
 
+// workFor puts a run that has not started on its parent's record and budget.
+func (r *Run) workFor(parent *Run) {
+	r.parent = parent.id
+	r.gateway.meter = parent.gateway.meter
+}
+
+// execute is the whole life of a run: its start is logged, body runs, and its end is stored however it came.
 func (r *Run) execute(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
 	log := r.engine.log
 	first := len(log.Events())
-	if err := log.Stage(history.Event{Run: r.id, RunStart: &history.RunStart{Origin: r.origin, Parent: r.parent}}); err != nil {
+	if err := log.Stage(history.Event{Run: r.id, RunStart: &history.RunStart{Origin: r.role.origin, Parent: r.parent}}); err != nil {
 		return Report{}, err
 	}
 	r.logger.Info("turn started", "run", r.id)
 
-	err := r.attend(ctx, body)
-	if cancelled := cancellation(ctx); err != nil && cancelled != nil {
-		err = cancelled
+	runCtx := r.gateway.open(ctx)
+	err := recoveredError(r.logger, func() error { return body(runCtx, r) })
+	r.gateway.close()
+	if err != nil && ctx.Err() != nil {
+		err = cancellation(ctx)
 	}
+
 	report := r.snapshot()
 	end := ending(report.Stop, err)
-	if stored := log.Append(history.Event{Run: r.id, RunEnd: &end}); err == nil {
+	stored := log.Append(history.Event{Run: r.id, RunEnd: &end})
+	if err == nil {
 		err = stored
 	}
 	records := history.Runs(log.Events()[first:], false)
@@ -152,22 +148,15 @@ func (r *Run) execute(ctx context.Context, body func(ctx context.Context, run *R
 		report.Record = records[i]
 	}
 	r.logger.Info("turn ended", "run", r.id, "status", string(end.Status), "calls", report.Record.ProviderCalls)
-	return report, r.engine.redactError(err)
+	return report, r.engine.secrets.set().RedactError(err)
 }
 
-var errRunEnded = errors.New("the run has ended")
-
-// attend runs body, and then ends and waits for any model call that it left in flight.
-func (r *Run) attend(ctx context.Context, body func(ctx context.Context, run *Run) error) error {
-	var end context.CancelCauseFunc
-	r.ctx, end = context.WithCancelCause(ctx)
-	err := recoveredError(r.logger, func() error { return body(r.ctx, r) })
-	r.mu.Lock()
-	r.ended = true
-	r.mu.Unlock()
-	end(errRunEnded)
-	r.calls.Wait()
-	return err
+// answer is the whole life of a run that is one loop.
+func (r *Run) answer(ctx context.Context, prompt history.Message) (Report, error) {
+	return r.execute(ctx, func(ctx context.Context, r *Run) error {
+		_, err := r.Loop(ctx, prompt)
+		return err
+	})
 }
 
 func ending(stop Stop, err error) history.RunEnd {
@@ -204,18 +193,42 @@ func (r *Run) currentModel() Model {
 	return r.model
 }
 
-// show passes an update on to the user. Of a fork they see at most the answer.
+// fallBack changes to the fallback model for the rest of the run, and reports whether there was one.
+func (r *Run) fallBack() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.fallback == nil {
+		return false
+	}
+	r.model = r.fallback
+	r.fallback = nil
+	return true
+}
+
+// currentTools returns the tools of the run's loop, or before it has begun the session's.
+func (r *Run) currentTools() (*toolset, error) {
+	if tools := r.tools.Load(); tools != nil {
+		return tools, nil
+	}
+	return r.engine.extensions.currentTools()
+}
+
+// cacheKey is the session's for a fork, which shares its prefix, and a subagent's own.
+func (r *Run) cacheKey() string {
+	if r.role.subagent != "" {
+		return r.role.subagent
+	}
+	return r.SessionID()
+}
+
+// show passes an update on to the user, if the run's role lets them see it.
 func (r *Run) show(ctx context.Context, update Update) {
-	if r.fork != nil && (!r.fork.speaks || update.MessageID == "" && update.Notice == nil) {
-		return
+	if r.role.shows(update) {
+		update.Subagent = r.role.subagent
+		r.engine.user.Show(ctx, update)
 	}
-	if r.detached && (update.MessageID != "" || update.Message != nil || update.Plan != nil || update.Compaction != nil) {
-		return
-	}
-	update.Subagent = r.subagent
-	r.engine.user.Show(ctx, update)
 }
 
 func (r *Run) warn(ctx context.Context, format string, args ...any) {
-	r.show(ctx, Update{Notice: &Notice{Warning: true, Text: r.engine.redact(fmt.Sprintf(format, args...))}})
+	r.show(ctx, Update{Notice: &Notice{Warning: true, Text: r.engine.Redact(fmt.Sprintf(format, args...))}})
 }

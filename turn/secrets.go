@@ -1,78 +1,61 @@
 package turn
 
 import (
-	"slices"
-	"strings"
+	"sync"
+
+	"github.com/acpagent/acp-agent/internal/secret"
 )
 
-// shortestSecret keeps a placeholder key such as "none" from blanking out ordinary words.
-const shortestSecret = 12
+// Secrets are a session's credentials, as an extension or a hook may use them: it can keep them
+// out of text and out of programs, but not list them. A value stays current as keys are renewed.
+// It is safe for concurrent use, and the zero value knows no secret.
+type Secrets struct {
+	vault *vault
+	more  []string
+}
 
-// secrets are all that a session has had: a key that was replaced may still work. The value never changes.
-type secrets []string
+// With returns the secrets together with more of the caller's own.
+func (s Secrets) With(values ...string) Secrets {
+	return Secrets{vault: s.vault, more: append(values[:len(values):len(values)], s.more...)}
+}
 
-func (s secrets) with(more []string) secrets {
-	s = slices.Clone(s)
-	for _, secret := range more {
-		if len(secret) >= shortestSecret && !slices.Contains(s, secret) {
-			s = append(s, secret)
-		}
+// Redact returns text with "[secret]" in the place of each secret.
+func (s Secrets) Redact(text string) string { return s.set().Redact(text) }
+
+// Environ returns the environment for a child process: this one's, without the agent's
+// settings, the usual variables for model keys, and any variable that holds a secret.
+func (s Secrets) Environ() []string { return s.set().Environ() }
+
+func (s Secrets) set() secret.Set {
+	if s.vault == nil {
+		return secret.New(s.more...)
 	}
-	return s
+	return s.vault.set().With(s.more...)
 }
 
-func (s secrets) redact(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, "[secret]")
+// vault holds every secret that a session has had, since a key that was replaced may still work.
+type vault struct {
+	mu    sync.Mutex
+	known secret.Set
+	more  func() []string
+}
+
+// take adds an agent's secrets.
+func (v *vault) take(agent *Agent) {
+	known := v.set() // with the last word of the agent before
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.known = known.With(agent.Secrets...)
+	v.more = agent.MoreSecrets
+}
+
+func (v *vault) set() secret.Set {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.more != nil {
+		v.known = v.known.With(v.more()...)
 	}
-	return text
+	return v.known
 }
 
-// begunAtEnd returns how many bytes at the end of text may be the start of a secret.
-func (s secrets) begunAtEnd(text string) int {
-	return s.longest(func(secret string, n int) bool { return strings.HasSuffix(text, secret[:n]) })
-}
-
-// endedAtStart returns how many bytes at the start of text may be the end of a secret.
-func (s secrets) endedAtStart(text string) int {
-	return s.longest(func(secret string, n int) bool { return strings.HasPrefix(text, secret[len(secret)-n:]) })
-}
-
-func (s secrets) longest(matches func(secret string, n int) bool) int {
-	longest := 0
-	for _, secret := range s {
-		for n := len(secret) - 1; n > longest; n-- {
-			if matches(secret, n) {
-				longest = n
-			}
-		}
-	}
-	return longest
-}
-
-func (e *Engine) knownSecrets() secrets {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.secrets
-}
-
-func (e *Engine) redact(text string) string { return e.knownSecrets().redact(text) }
-
-// redactError blanks secrets out of an error's text, and keeps its identity.
-func (e *Engine) redactError(err error) error {
-	if err == nil {
-		return nil
-	}
-	if text := e.redact(err.Error()); text != err.Error() {
-		return &redactedError{text: text, cause: err}
-	}
-	return err
-}
-
-type redactedError struct {
-	text  string
-	cause error
-}
-
-func (e *redactedError) Error() string { return e.text }
-func (e *redactedError) Unwrap() error { return e.cause }
+func (v *vault) redact(text string) string { return v.set().Redact(text) }

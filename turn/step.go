@@ -21,88 +21,73 @@ const (
 const maxOverflows = 3
 
 // step gets the model's next message, streaming it to the user, and adds it to the conversation.
-func (r *Run) step(ctx context.Context) (history.Message, Finish, error) {
-	if err := r.compactIfFull(ctx); err != nil {
+func (l *loop) step(ctx context.Context) (history.Message, Finish, error) {
+	if err := l.compactIfFull(ctx); err != nil {
 		return history.Message{}, 0, err
 	}
-	r.note(func(report *Report) { report.Steps++ })
-	draft := &draft{run: r, ctx: ctx, id: uuid.NewString()}
-	call := &exchange{run: r, role: roleMain, gauge: &r.thread.gauge, emit: draft.add}
-	call.restart = draft.withdraw
+	l.note(func(report *Report) { report.Steps++ })
+	draft := &draft{run: l.Run, ctx: ctx, id: uuid.NewString()}
+	call := &exchange{role: roleMain, gauge: &l.thread.gauge, emit: draft.add, restart: draft.withdraw}
 	var remedied []FailureKind
 	for {
-		call.model = r.currentModel()
-		response, err := call.send(ctx, r.request())
+		call.model = l.currentModel()
+		call.request, call.revision = l.request()
+		response, err := l.gateway.send(ctx, call)
 		if err == nil {
-			return r.accept(ctx, draft.id, call.model, response)
+			return l.accept(ctx, draft.id, call.model, response)
 		}
 		failure, classified := errors.AsType[*ModelError](err)
 		if classified {
-			if err = r.remedy(ctx, failure, remedied); err == nil {
-				remedied = append(remedied, failure.Kind)
-				draft.withdraw()
-				continue
-			}
+			err = l.remedy(ctx, failure, remedied)
 		}
-		draft.keep()
-		return history.Message{}, 0, err
+		if err != nil {
+			draft.keep()
+			return history.Message{}, 0, err
+		}
+		remedied = append(remedied, failure.Kind)
+		draft.withdraw()
 	}
 }
 
-func (r *Run) request() Request {
+// request returns the next request, and the revision of the conversation in it.
+func (l *loop) request() (Request, int) {
+	conversation := l.thread.log.Conversation()
 	return Request{
-		System: r.system, Messages: r.thread.log.Messages(), Tools: r.tools.Load().specs,
-		Effort: r.effort, SessionID: r.cacheKey(),
-	}
+		System: l.system, Messages: conversation.Messages, Tools: l.tools.Load().specs,
+		Effort: l.effort, SessionID: l.cacheKey(),
+	}, conversation.Revision
 }
 
-// cacheKey is the session's for a fork, which shares its prefix, and a subagent's own.
-func (r *Run) cacheKey() string {
-	if r.subagent != "" {
-		return r.subagent
-	}
-	return r.SessionID()
-}
-
-func (r *Run) accept(ctx context.Context, id string, model Model, response Response) (history.Message, Finish, error) {
-	answer := history.Message{ID: id, Role: history.RoleAssistant, Source: model.Info().ID(), Blocks: response.Blocks}
-	r.note(func(report *Report) { report.Answer = answer.Text() })
-	if err := r.thread.log.Stage(history.Event{Run: r.id, Message: &answer}); err != nil {
+func (l *loop) accept(ctx context.Context, id string, model Model, response Response) (history.Message, Finish, error) {
+	blocks, _ := l.tools.Load().mendCalls(response.Blocks)
+	answer := history.Message{ID: id, Role: history.RoleAssistant, Source: model.Info().ID(), Blocks: blocks}
+	l.note(func(report *Report) { report.Answer = answer.Text() })
+	if err := l.thread.log.Stage(history.Event{Run: l.id, Message: &answer}); err != nil {
 		return answer, 0, err
 	}
-	if r.thread == r.engine.main {
-		r.engine.showContext(ctx, model)
+	if l.role.leads {
+		l.engine.showContext(ctx, model)
 	}
 	return answer, response.Finish, nil
 }
 
 // remedy tries to remove the cause of a failure. It returns nil if the call is worth making again.
-func (r *Run) remedy(ctx context.Context, failure *ModelError, tried []FailureKind) error {
+func (l *loop) remedy(ctx context.Context, failure *ModelError, tried []FailureKind) error {
 	times := len(slices.DeleteFunc(slices.Clone(tried), func(kind FailureKind) bool { return kind != failure.Kind }))
 	switch {
 	case failure.Kind == FailureOverflow && times < maxOverflows:
-		return r.compactAfterOverflow(ctx, failure, times)
+		return l.compactAfterOverflow(ctx, failure, times)
 	case failure.Kind == FailureReasoning && times == 0:
-		r.warn(ctx, "The provider refused the model's earlier reasoning, so that was dropped: %s", failure.Message)
-		return r.thread.log.Stage(history.Event{Drop: history.BlockReasoning})
+		l.warn(ctx, "The provider refused the model's earlier reasoning, so that was dropped: %s", failure.Message)
+		return l.thread.log.Stage(history.Event{Drop: history.BlockReasoning})
 	case failure.Kind == FailureImage && times == 0:
-		r.warn(ctx, "The provider refused an image, so the conversation's images were dropped: %s", failure.Message)
-		return r.thread.log.Stage(history.Event{Drop: history.BlockImage})
-	case failure.Kind != FailureAuth && r.fallBack():
-		r.warn(ctx, "This turn goes on with the fallback model %s: %s", r.currentModel().Info().ID(), failure.Message)
+		l.warn(ctx, "The provider refused an image, so the conversation's images were dropped: %s", failure.Message)
+		return l.thread.log.Stage(history.Event{Drop: history.BlockImage})
+	case failure.Kind != FailureAuth && l.fallBack():
+		l.warn(ctx, "This turn goes on with the fallback model %s: %s", l.currentModel().Info().ID(), failure.Message)
 		return nil
 	}
 	return failure
-}
-
-func (r *Run) fallBack() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.fallback == nil {
-		return false
-	}
-	r.model, r.fallback = r.fallback, nil
-	return true
 }
 
 // draft is an answer that is still arriving.

@@ -46,15 +46,16 @@ type subagent struct {
 
 func (e *Env) newSubagent(ctx context.Context, task string) (*subagent, error) {
 	parent := e.run
-	if parent.fork != nil {
+	if parent.role.fork != nil {
 		return nil, errInFork
 	}
-	if limit := parent.engine.limits.SubagentDepth; parent.depth >= limit {
-		return nil, fmt.Errorf("subagents nest at most %d deep; do this task yourself", limit)
+	limits := parent.engine.limits
+	if parent.role.depth >= limits.SubagentDepth {
+		return nil, fmt.Errorf("subagents nest at most %d deep; do this task yourself", limits.SubagentDepth)
 	}
-	run := parent.child(history.OriginSubagent, newThread(nil))
-	run.subagent, run.depth = run.thread.id, parent.depth+1
-	child := &subagent{Child: Child{ID: run.subagent, CallID: e.card.CallID, Task: task}, parent: parent, run: run}
+	thread := newThread(nil)
+	run := parent.child(subagentRole(limits, thread.id, parent.role), thread)
+	child := &subagent{Child: Child{ID: thread.id, CallID: e.card.CallID, Task: task}, parent: parent, run: run}
 	parent.show(ctx, Update{Child: new(child.Child)})
 	return child, nil
 }
@@ -70,6 +71,8 @@ func (s *subagent) work(ctx context.Context) (string, error) {
 }
 
 func (s *subagent) finish(ctx context.Context, stop Stop, err error) {
-	s.Done, s.Stop, s.Err = true, stop, err
+	s.Done = true
+	s.Stop = stop
+	s.Err = err
 	s.parent.show(ctx, Update{Child: new(s.Child)})
 }

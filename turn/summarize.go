@@ -25,7 +25,7 @@ const (
 
 // summarize folds the messages into a summary piece by piece, so it works when they no longer fit in one request.
 func (r *Run) summarize(ctx context.Context, messages []history.Message, focus string) (string, error) {
-	window := cmp.Or(r.engine.describe(r.currentModel()).ContextWindow, assumedWindow)
+	window := cmp.Or(r.window(), assumedWindow)
 	pieceBytes := max(r.thread.gauge.rawFor(window/2)*bytesPerToken, smallestPiece)
 	system := compactionPrompt
 	if focus != "" {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/secret"
 )
 
 const (
@@ -59,7 +60,8 @@ func (t *Terminal) close(exit *history.Exit) {
 	t.mu.Lock()
 	again := t.closed
 	if !again {
-		t.closed, t.exit = true, exit
+		t.closed = true
+		t.exit = exit
 	}
 	t.mu.Unlock()
 	if again {
@@ -74,26 +76,27 @@ func (t *Terminal) close(exit *history.Exit) {
 func (t *Terminal) flush() {
 	t.showing.Lock()
 	defer t.showing.Unlock()
-	if text := t.take(t.run.engine.knownSecrets()); text != "" {
+	if text := t.take(t.run.engine.secrets.set()); text != "" {
 		t.run.show(t.run.engine.ctx, Update{Output: &Output{CallID: t.callID, Text: text}})
 	}
 }
 
 // take returns what can be shown. It holds back a character or a secret that may be incomplete.
-func (t *Terminal) take(hidden secrets) string {
+func (t *Terminal) take(hidden secret.Set) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.timer != nil {
 		t.timer.Stop()
 		t.timer = nil
 	}
-	text := hidden.redact(string(t.waiting))
+	text := hidden.Redact(string(t.waiting))
 	if t.skipped {
-		text, t.skipped = skippedMark+text[hidden.endedAtStart(text):], false
+		text = skippedMark + text[hidden.EndedAtStart(text):]
+		t.skipped = false
 	}
 	end := len(text)
 	if !t.closed {
-		end = wholeRunes(text[:end-hidden.begunAtEnd(text)])
+		end = wholeRunes(text[:end-hidden.BegunAtEnd(text)])
 	}
 	t.waiting = append(t.waiting[:0], text[end:]...)
 	return strings.ToValidUTF8(text[:end], "\uFFFD")

@@ -8,7 +8,8 @@ import (
 	"github.com/acpagent/acp-agent/history"
 )
 
-// Tool is something that a model can call. Its methods may be called concurrently.
+// Tool is something that a model can call. [NewTool] and [Func] make one from a Go type.
+// Its methods may be called concurrently.
 //
 // A call has two steps. Prepare reads the input and says what would happen,
 // changing nothing. Then the call is shown and approved, and [Action.Run] does it.
@@ -27,7 +28,12 @@ type ToolSpec struct {
 	// Concurrent lets adjacent calls of such tools run at the same time.
 	// Any other call is prepared only after those before it have finished.
 	Concurrent bool
+	// Learns marks a tool that saves lessons, which makes a review worth offering.
+	Learns bool
 }
+
+// learns also goes by the two names that meant this before the field did.
+func (s ToolSpec) learns() bool { return s.Learns || s.Name == "memory" || s.Name == "skill" }
 
 // Action is a prepared tool call.
 type Action struct {
@@ -37,8 +43,12 @@ type Action struct {
 	Locations []history.Location
 	// Diff is the change that the call would make, as whole texts. A large one is shown as hunks.
 	Diff *history.Diff
-	// Access is what the call needs leave to do.
+	// Access is what the call needs permission to do.
 	Access Access
+	// MoreDiffs and MoreAccess follow Diff and Access in a call on several files.
+	// Every access is checked, and one question covers those that need it.
+	MoreDiffs  []history.Diff
+	MoreAccess []Access
 	// Run does the work, and returns soon after ctx ends.
 	Run func(ctx context.Context) (Result, error)
 }
@@ -89,7 +99,7 @@ const (
 	EffectForget
 )
 
-// Access is what a tool call needs leave to do.
+// Access is what a tool call needs permission to do.
 type Access struct {
 	Effect Effect
 	// Target is a path from [Env.Resolve], a command or a host.
@@ -106,7 +116,8 @@ type Access struct {
 func (a Access) targeted(tool string) Access {
 	needsTarget := slices.Contains([]Effect{EffectExternal, EffectRead, EffectWrite, EffectExecute, EffectFetch}, a.Effect)
 	if needsTarget && a.Target == "" {
-		a.Effect, a.Target = EffectExternal, tool
+		a.Effect = EffectExternal
+		a.Target = tool
 	}
 	return a
 }

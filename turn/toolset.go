@@ -1,34 +1,72 @@
 package turn
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// toolset is the tools of a turn, in the order that the model is shown them. It never changes.
+// toolset is the tools of a turn, in the order that the model is shown them. Once in use it never changes.
 type toolset struct {
-	tools []Tool
+	tools []*knownTool
 	specs []ToolSpec
 	fixed int // how many are there for the whole session
+}
+
+// knownTool is a tool with the spec that it gave when it was added.
+type knownTool struct {
+	Tool
+	spec ToolSpec
+	// schema parses the spec's at first need. It returns nil if that can't be read.
+	schema func() *jsonschema.Schema
+}
+
+func newKnownTool(tool Tool, spec ToolSpec) *knownTool {
+	return &knownTool{Tool: tool, spec: spec, schema: sync.OnceValue(func() *jsonschema.Schema {
+		var schema *jsonschema.Schema
+		if json.Unmarshal(spec.Schema, &schema) != nil {
+			return nil
+		}
+		return schema
+	})}
 }
 
 func (s *toolset) add(tools []Tool) {
 	for _, tool := range tools {
 		spec := tool.Spec()
-		if _, _, taken := s.find(spec.Name); !taken {
-			s.tools, s.specs = append(s.tools, tool), append(s.specs, spec)
+		if s.find(spec.Name) != nil {
+			continue
 		}
+		s.tools = append(s.tools, newKnownTool(tool, spec))
+		s.specs = append(s.specs, spec)
 	}
 }
 
-func (s *toolset) find(name string) (Tool, ToolSpec, bool) {
-	i := slices.IndexFunc(s.specs, func(spec ToolSpec) bool { return spec.Name == name })
+// fixedPart returns a new set of the tools that are there for the whole session.
+func (s *toolset) fixedPart() *toolset {
+	return &toolset{tools: slices.Clip(s.tools[:s.fixed]), specs: slices.Clip(s.specs[:s.fixed]), fixed: s.fixed}
+}
+
+// find returns nil if no tool has that name.
+func (s *toolset) find(name string) *knownTool {
+	i := slices.IndexFunc(s.tools, func(tool *knownTool) bool { return tool.spec.Name == name })
 	if i < 0 {
-		return nil, ToolSpec{}, false
+		return nil
 	}
-	return s.tools[i], s.specs[i], true
+	return s.tools[i]
+}
+
+// names lists all the tools that can be called.
+func (s *toolset) names() []string {
+	names := make([]string, len(s.tools))
+	for i, tool := range s.tools {
+		names[i] = tool.spec.Name
+	}
+	return names
 }
 
 func (s *toolset) unknown(name string) error {
@@ -37,69 +75,4 @@ func (s *toolset) unknown(name string) error {
 		names[i] = spec.Name
 	}
 	return fmt.Errorf("there is no tool %q; the tools are: %s", name, strings.Join(names, ", "))
-}
-
-// currentTools returns the tools of the latest turn, or before the first those that are fixed.
-// Where two have one name the first wins, so an agent's own tool replaces an extension's.
-func (e *Engine) currentTools() (*toolset, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.tools != nil {
-		return e.tools, nil
-	}
-	var err error
-	e.tools, err = recovered(e.logger, func() (*toolset, error) {
-		set := &toolset{}
-		set.add(e.agent.Tools)
-		for _, features := range e.features {
-			set.add(features.Tools)
-		}
-		set.fixed = len(set.tools)
-		return set, nil
-	})
-	return e.tools, err
-}
-
-// refreshTools asks the extensions for the tools that come and go.
-func (e *Engine) refreshTools(ctx context.Context) (*toolset, error) {
-	current, err := e.currentTools()
-	if err != nil {
-		return nil, err
-	}
-	return recovered(e.logger, func() (*toolset, error) {
-		n := current.fixed
-		set := &toolset{tools: current.tools[:n:n], specs: current.specs[:n:n], fixed: n}
-		for _, features := range e.features {
-			if features.MoreTools != nil {
-				set.add(features.MoreTools(ctx))
-			}
-		}
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.tools = set
-		return set, nil
-	})
-}
-
-// takeTools fixes the tools of a loop. Only the session's own turns look for
-// new ones: a subagent has its parent's, and a fork must match the cached prefix.
-func (r *Run) takeTools(ctx context.Context) (err error) {
-	tools := r.tools.Load()
-	if r.thread == r.engine.main {
-		tools, err = r.engine.refreshTools(ctx)
-	} else if tools == nil {
-		tools, err = r.engine.currentTools()
-	}
-	r.tools.Store(tools)
-	return err
-}
-
-// HasTool reports whether the session has a tool of this name.
-func (e *Engine) HasTool(name string) bool {
-	tools, err := e.currentTools()
-	if err != nil {
-		return false
-	}
-	_, _, ok := tools.find(name)
-	return ok
 }

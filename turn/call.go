@@ -1,0 +1,165 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn/internal/mend"
+)
+
+const (
+	titleBytes   = 300
+	displayBytes = 6 << 10
+)
+
+// toolCall is one call on its way from the model's request to a result: it is opened, approved,
+// and then either refused or performed. Each way ends in settle, so every call gets a result.
+type toolCall struct {
+	history.ToolCall
+	run    *Run
+	env    *Env
+	ctx    context.Context // ends when the turn does, or the user cancels this call alone
+	cancel context.CancelCauseFunc
+	action Action
+	// hookContext is what the hooks had for the model before the call ran.
+	hookContext string
+}
+
+func (r *Run) openCall(ctx context.Context, asked history.ToolCall) *toolCall {
+	c := &toolCall{ToolCall: asked, run: r, env: &Env{run: r, terminal: &Terminal{run: r, callID: asked.ID}}}
+	c.env.card = history.Card{
+		CallID: asked.ID, Name: asked.Name, Arguments: asked.Arguments,
+		Title: cmp.Or(clip.Line(asked.Name, titleBytes), "Unnamed tool"), Kind: history.ToolOther, Status: history.CallPending,
+	}
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	r.engine.calls.add(c)
+	return c
+}
+
+// approve prepares the call, shows it, and returns the reason if it may not run.
+func (c *toolCall) approve() error {
+	err := c.prepare()
+	c.run.show(c.ctx, Update{Card: new(c.env.card)})
+	if err != nil {
+		return err
+	}
+	verdict, err := c.run.hooks.beforeTool(c.ctx, c.ToolCall)
+	if err != nil {
+		return err
+	}
+	c.hookContext = verdict.Context
+	if verdict.Block != "" {
+		return fmt.Errorf("a hook blocked this call: %s", verdict.Block)
+	}
+	return c.run.authorize(c.ctx, c.env.card, c.accesses()...)
+}
+
+func (c *toolCall) prepare() error {
+	tools := c.run.tools.Load()
+	tool := tools.find(c.Name)
+	if tool == nil {
+		return tools.unknown(c.Name)
+	}
+	if _, err := mend.Object(c.Arguments); err != nil {
+		return err
+	}
+	action, err := contained(c.ctx, c.run.logger, func() (Action, error) {
+		return tool.Prepare(c.ctx, c.env, json.RawMessage(c.Arguments))
+	})
+	if err != nil {
+		return err
+	}
+	c.action = action
+	c.describe()
+	return nil
+}
+
+// describe fills in what the user sees of a call that has been prepared.
+func (c *toolCall) describe() {
+	action, card := c.action, &c.env.card
+	card.Title = cmp.Or(clip.Line(action.Title, titleBytes), card.Title)
+	card.Kind = cmp.Or(action.Kind, card.Kind)
+	card.Locations = action.Locations
+	diffs := action.MoreDiffs
+	if action.Diff != nil {
+		diffs = slices.Concat([]history.Diff{*action.Diff}, diffs)
+	}
+	card.Diffs = displayDiffs(c.run.engine.secrets, diffs)
+	if access := action.Access.targeted(c.Name); access.Effect == EffectExecute {
+		card.Command = access.Target
+	}
+}
+
+func (c *toolCall) accesses() []Access {
+	accesses := slices.Concat([]Access{c.action.Access}, c.action.MoreAccess)
+	for i, access := range accesses {
+		accesses[i] = access.targeted(c.Name)
+	}
+	return accesses
+}
+
+// perform runs an approved call. Its error is the store's; the tool's own is a result for the model.
+func (c *toolCall) perform(ctx context.Context) error {
+	// This check is also what revokes a superseded review's right to write.
+	if err := cancellation(c.ctx); err != nil {
+		return c.refuse(ctx, err)
+	}
+	c.env.card.Status = history.CallRunning
+	c.run.show(c.ctx, Update{Card: new(c.env.card)})
+	result, err := contained(c.ctx, c.run.logger, func() (Result, error) { return c.action.Run(c.ctx) })
+	if err != nil {
+		result = Result{Text: paragraphs(result.Text, "Error: "+err.Error()), Failed: true}
+	}
+	result = c.run.hooks.afterTool(c.ctx, c.ToolCall, result)
+	finished := FinishedCall{Name: c.Name, Locations: c.action.Locations, Changes: c.env.takeChanges(), Failed: result.Failed}
+	remarks := c.run.engine.extensions.afterCall(c.ctx, c.env, finished)
+	return c.settle(ctx, c.env.card, result, remarks)
+}
+
+// refuse ends a call that never ran.
+func (c *toolCall) refuse(ctx context.Context, reason error) error {
+	card := c.env.card
+	card.Command = "" // so that undo doesn't say that it ran
+	return c.settle(ctx, card, Result{Text: "Error: " + reason.Error(), Failed: true}, "")
+}
+
+// settle stores the call's result, with remarks that only the model reads, and then shows it.
+func (c *toolCall) settle(ctx context.Context, card history.Card, result Result, remarks string) error {
+	r, e := c.run, c.run.engine
+	card.Exit = c.env.terminal.finish()
+	card.Status = c.status(result)
+	card.Output = strings.ToValidUTF8(clip.Middle(e.Redact(cmp.Or(result.Display, result.Text)), displayBytes, ""), "\uFFFD")
+	if result.Lesson != nil {
+		r.note(func(report *Report) { report.Lessons = append(report.Lessons, *result.Lesson) })
+	}
+	c.cancel(nil)
+	e.calls.remove(c)
+
+	// Remarks have room of their own, so that they never cut into a result that was sized to fit.
+	text := paragraphs(e.forModel(paragraphs(result.Text, c.hookContext)), e.forModel(remarks))
+	logged := &history.ToolResult{CallID: c.ID, Text: text, Images: result.Images, Failed: result.Failed}
+	err := r.thread.log.Append(history.Event{Run: r.id, Result: logged, Card: &card})
+	if err == nil && !r.role.leads && card.Command != "" {
+		// The turn's undo must be able to say that a subagent's command ran.
+		err = e.log.Append(history.Event{Run: r.turn, Card: &history.Card{CallID: card.CallID, Command: card.Command}})
+	}
+	r.show(ctx, Update{Card: &card})
+	return err
+}
+
+func (c *toolCall) status(result Result) history.CallStatus {
+	switch {
+	case !result.Failed:
+		return history.CallCompleted
+	case c.ctx.Err() != nil:
+		return history.CallCancelled
+	default:
+		return history.CallFailed
+	}
+}

@@ -1,0 +1,94 @@
+package turn
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// insert adds a user's message of the blocks, if there are any, to be stored with the receipt of the call that follows.
+func (l *loop) insert(ctx context.Context, blocks []history.Block) error {
+	if len(blocks) == 0 {
+		return nil
+	}
+	message := history.Message{ID: uuid.NewString(), Role: history.RoleUser, Blocks: blocks}
+	err := l.thread.log.Stage(history.Event{Run: l.id, Message: &message})
+	l.show(ctx, Update{Message: &message})
+	return err
+}
+
+// waitingBlocks returns all that the model should read before its next step.
+func (l *loop) waitingBlocks(ctx context.Context) []history.Block {
+	return slices.Concat(l.situationBlocks(), l.newsBlocks(), l.inboxBlocks(ctx, false))
+}
+
+// situationBlocks has nothing for a fork, whose own prompt says what it may do,
+// nor for an agent whose extensions have no surroundings to tell of.
+func (l *loop) situationBlocks() []history.Block {
+	if l.role.fork != nil {
+		return nil
+	}
+	mode := l.engine.Settings().Mode
+	surroundings := l.engine.extensions.situation(mode)
+	if surroundings == "" {
+		return nil
+	}
+	return l.thread.told.update(l.thread.log.Conversation(), l.engine.forModel(describeMode(mode)+"\n"+surroundings))
+}
+
+func (l *loop) newsBlocks() []history.Block {
+	if !l.role.leads {
+		return nil
+	}
+	news := l.engine.extensions.news()
+	if news == "" {
+		return nil
+	}
+	return []history.Block{hiddenText(l.engine.forModel(news))}
+}
+
+// inboxBlocks empties the inbox. If final is set and it returns nothing, its last look found the inbox empty.
+func (l *loop) inboxBlocks(ctx context.Context, final bool) (blocks []history.Block) {
+	for l.role.leads && len(blocks) == 0 {
+		messages := l.engine.background.Drain(final)
+		if len(messages) == 0 {
+			break
+		}
+		for _, message := range messages {
+			blocks = append(blocks, l.screened(ctx, message)...)
+		}
+	}
+	return blocks
+}
+
+// screened puts what the user sent during a turn to the hooks, as any prompt is.
+func (l *loop) screened(ctx context.Context, message history.Message) []history.Block {
+	if !slices.ContainsFunc(message.Blocks, func(b history.Block) bool { return !b.Hidden }) {
+		return message.Blocks
+	}
+	verdict, err := l.hooks.beforePrompt(ctx, message)
+	switch {
+	case err != nil:
+		l.warn(ctx, "Your message was not sent, since %v", err)
+		return nil
+	case verdict.Block != "":
+		l.warn(ctx, "A hook blocked your message: %s", verdict.Block)
+		return nil
+	}
+	return slices.Concat(message.Blocks, l.contextBlocks(verdict))
+}
+
+// contextBlocks returns what goes with a message of the user's.
+func (l *loop) contextBlocks(verdict Verdict) []history.Block {
+	var blocks []history.Block
+	if verdict.Context != "" {
+		blocks = append(blocks, hiddenText(l.engine.forModel(verdict.Context)))
+	}
+	if l.role.fork == nil && l.engine.Settings().Mode == ModePlan {
+		blocks = append(blocks, hiddenText(planNote))
+	}
+	return blocks
+}

@@ -1,0 +1,151 @@
+package mend
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Name returns the one of tools that a model means by asked, or asked itself if there is no such one.
+func Name(asked string, tools []string) string {
+	if slices.Contains(tools, asked) {
+		return asked
+	}
+	// Some servers leave a control token or a call's number on the name.
+	name, _, _ := strings.Cut(asked, "<|")
+	name = strings.TrimRight(strings.TrimSpace(name), ":()")
+	if stem, number, ok := strings.Cut(name, ":"); ok && strings.Trim(number, "0123456789") == "" {
+		name = stem
+	}
+	name = withoutNamespace(name)
+	if match, ok := only(tools, name); ok {
+		return match
+	}
+	if ours := ourTool(fold(name)); slices.Contains(tools, ours) {
+		return ours
+	}
+	return asked
+}
+
+func withoutNamespace(name string) string {
+	i := strings.IndexAny(name, ".:/")
+	if i < 0 {
+		return name
+	}
+	switch strings.ToLower(name[:i]) {
+	case "functions", "function", "tools", "tool", "default_api", "assistant":
+		return name[i+1:]
+	default:
+		return name
+	}
+}
+
+// only returns the single one of names that differs from asked in nothing but case and separators.
+func only(names []string, asked string) (string, bool) {
+	asked = fold(asked)
+	var matches []string
+	for _, name := range names {
+		if fold(name) == asked {
+			matches = append(matches, name)
+		}
+	}
+	if len(matches) != 1 {
+		return "", false
+	}
+	return matches[0], true
+}
+
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// ourTool translates other agents' names for a tool, folded. It has only those whose tool does the same thing.
+func ourTool(folded string) string {
+	switch folded {
+	case "read", "view", "viewfile", "openfile", "cat", "readtextfile":
+		return "read_file"
+	case "write", "create", "createfile", "writetofile", "savefile", "writetextfile":
+		return "write_file"
+	case "edit", "multiedit", "replace", "strreplace", "searchreplace", "replacestringinfile":
+		return "edit_file"
+	case "patch":
+		return "apply_patch"
+	case "bash", "sh", "shell", "run", "exec", "execute", "terminal", "runshellcommand", "shellcommand", "execcommand",
+		"executecommand", "executebash", "runterminalcmd", "runterminalcommand", "runinterminal", "container.exec":
+		return "run_command"
+	case "grepsearch", "searchfilecontent", "ripgrep", "rg":
+		return "grep"
+	case "findfiles", "globfilesearch", "filesearch":
+		return "glob"
+	case "webfetch", "fetch":
+		return "fetch_url"
+	case "googlewebsearch", "searchweb":
+		return "web_search"
+	case "todowrite", "writetodos", "updateplan":
+		return "plan"
+	case "task", "agent":
+		return "delegate"
+	case "askfollowupquestion":
+		return "ask_user"
+	default:
+		return ""
+	}
+}
+
+// ourParameter translates other agents' names for a parameter of one of our tools, folded.
+func ourParameter(tool, folded string) string {
+	for _, row := range parameterNames {
+		if slices.Contains(strings.Fields(row.tools), tool) && slices.Contains(strings.Fields(row.theirs), folded) {
+			return row.ours
+		}
+	}
+	return ""
+}
+
+var parameterNames = []struct{ tools, ours, theirs string }{
+	{"read_file write_file edit_file", "path", "filepath absolutepath filename file targetfile"},
+	{"read_file", "offset", "startline"},
+	{"write_file", "content", "contents text filetext"},
+	{"edit_file", "old_text", "oldstring oldstr old search"},
+	{"edit_file", "new_text", "newstring newstr new replace replacement"},
+	{"edit_file", "replace_all", "allowmultiple"},
+	{"apply_patch", "patch", "input patchtext diff"},
+	{"run_command", "command", "cmd script"},
+	{"run_command", "cwd", "workdir workingdirectory directory dirpath"},
+	{"run_command", "background", "runinbackground isbackground"},
+	{"run_command job", "timeout_s", "timeout timeoutms timeoutseconds"},
+	{"job", "id", "jobid taskid bashid shellid"},
+	{"grep glob", "pattern", "query regex globpattern"},
+	{"grep glob", "path", "dirpath directory targetdirectory"},
+	{"grep", "glob", "include includepattern filepattern"},
+	{"grep", "ignore_case", "i caseinsensitive"},
+	{"grep", "context", "c contextlines"},
+	{"grep", "literal", "fixedstrings"},
+	{"fetch_url", "url", "uri link"},
+	{"web_search", "query", "q searchterm"},
+	{"plan", "steps", "todos plan"},
+	{"plan", "text", "content step description"},
+	{"delegate", "task", "prompt"},
+	{"delegate", "background", "runinbackground"},
+}
+
+// isForeignRemark knows other agents' parameters, folded, that only label a call or describe how its result is drawn.
+func isForeignRemark(tool, folded string) bool {
+	switch tool {
+	case "plan":
+		return folded == "activeform" || folded == "id" || folded == "priority"
+	case "fetch_url":
+		return folded == "prompt"
+	case "delegate":
+		return folded == "subagenttype"
+	case "grep":
+		return folded == "n"
+	default:
+		return false
+	}
+}

@@ -1,0 +1,185 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/paths"
+)
+
+var (
+	errPlanMode = errors.New("the session is in plan mode, where nothing may change: read and search, then present a plan")
+	errRejected = errors.New("the user rejected this call. Don't try it another way; ask what they want instead")
+)
+
+// policy decides what a session's tool calls may do unasked. It never changes.
+type policy struct {
+	cwd string
+	// roots are the session's directories, with links resolved. The first is cwd's.
+	roots []string
+	rules Rules
+	// protected resolves the agent's protected paths when they are first needed.
+	protected func() []string
+}
+
+func newPolicy(agent *Agent, workspace Workspace) (*policy, error) {
+	p := &policy{cwd: workspace.Cwd, rules: agent.Rules}
+	for _, dir := range slices.Concat([]string{workspace.Cwd}, workspace.Dirs) {
+		root, err := paths.Resolve(workspace.Cwd, dir)
+		if err != nil {
+			return nil, err
+		}
+		p.roots = append(p.roots, root)
+	}
+	p.protected = sync.OnceValue(func() []string {
+		var protected []string
+		for _, path := range agent.Protected {
+			if path != "" {
+				resolved, _ := paths.Resolve(workspace.Cwd, path) // a loop of links leads to no file to protect
+				protected = append(protected, paths.Fold(resolved))
+			}
+		}
+		return protected
+	})
+	return p, nil
+}
+
+// decide rules on an access by a run, which is a fork if that is set.
+// What it neither allows nor refuses is for the user.
+func (p *policy) decide(mode Mode, fork *fork, access Access) (Ruling, error) {
+	effect := access.Effect
+	if fork != nil && !fork.permits(effect) {
+		return Ruling{}, fork.refusal
+	}
+	ruling := p.ruling(access)
+	learns := effect == EffectLearn || effect == EffectForget
+	switch {
+	case ruling.Decision == Deny:
+		return Ruling{}, fmt.Errorf("the user's rules deny this: %s", ruling.Reason)
+	case effect == EffectNone, effect == EffectSession, learns && fork != nil && ruling.Decision != MustAsk:
+		return Ruling{Decision: Allow}, nil
+	case mode == ModePlan && effect != EffectRead && effect != EffectFetch:
+		return Ruling{}, errPlanMode
+	case p.isProtected(access):
+		return Ruling{Decision: MustAsk, Reason: "This file controls what git or the agent runs, or holds its secrets."}, nil
+	case ruling.Decision == MustAsk:
+		return Ruling{Decision: MustAsk, Reason: ruling.Reason}, nil
+	case p.isFree(mode, access):
+		return Ruling{Decision: Allow}, nil
+	case (effect == EffectRead || effect == EffectWrite) && !paths.Within(access.Target, p.roots...):
+		ruling.Reason = access.Target + " is outside the project."
+	}
+	return ruling, nil
+}
+
+func (p *policy) isFree(mode Mode, access Access) bool {
+	if mode == ModeUnrestricted {
+		return true
+	}
+	editsAreFree := mode == ModeAcceptEdits || mode == ModeAuto
+	switch access.Effect {
+	case EffectRead:
+		return paths.Within(access.Target, p.roots...)
+	case EffectWrite:
+		return editsAreFree && paths.Within(access.Target, p.roots...)
+	case EffectLearn, EffectForget:
+		return editsAreFree
+	case EffectExecute:
+		return mode == ModeAuto && access.Sandboxed
+	default:
+		return false
+	}
+}
+
+func (p *policy) isProtected(access Access) bool {
+	if access.Effect != EffectRead && access.Effect != EffectWrite {
+		return false
+	}
+	return paths.Within(paths.Fold(access.Target), p.protected()...) || access.Effect == EffectWrite && paths.ControlsGit(access.Target)
+}
+
+func (p *policy) ruling(access Access) Ruling {
+	if p.rules == nil || access.Effect == EffectNone || access.Effect == EffectSession {
+		return Ruling{}
+	}
+	return p.rules.Check(p.cwd, access)
+}
+
+func (p *policy) save(logger *slog.Logger, rules []string) error {
+	return recoveredError(logger, func() error { return p.rules.Save(p.cwd, rules) })
+}
+
+// authorize returns nil if a call may go ahead with all of its accesses, after one question to the user if need be.
+func (r *Run) authorize(ctx context.Context, card history.Card, accesses ...Access) error {
+	open, err := recovered(r.logger, func() ([]Ruling, error) { return r.undecided(accesses) })
+	if err != nil || len(open) == 0 {
+		return err
+	}
+	if r.role.fork != nil {
+		return errors.New("that needs the user's permission, which can't be asked here; stay inside the project")
+	}
+	request := permissionFor(open)
+	request.Subagent = r.role.subagent
+	request.Card = card
+	consent, err := r.engine.user.Permit(ctx, request)
+	switch {
+	case err != nil:
+		return fmt.Errorf("asking for permission: %w", err)
+	case consent == AllowAlways && len(request.Rules) > 0:
+		if err := r.engine.policy.save(r.logger, request.Rules); err != nil {
+			r.warn(ctx, "Allowed once, since the rule could not be saved: %v", err)
+		}
+	case consent != AllowOnce && consent != AllowAlways:
+		return errRejected
+	}
+	return nil
+}
+
+// undecided returns the rulings on those accesses that are for the user. It fails if any is refused.
+func (r *Run) undecided(accesses []Access) ([]Ruling, error) {
+	mode := r.engine.Settings().Mode
+	var open []Ruling
+	for _, access := range accesses {
+		ruling, err := r.engine.policy.decide(mode, r.role.fork, access)
+		if err != nil {
+			return nil, err
+		}
+		if ruling.Decision != Allow {
+			ruling.Reason = cmp.Or(ruling.Reason, access.Reason)
+			open = append(open, ruling)
+		}
+	}
+	return open, nil
+}
+
+// permissionFor joins rulings into one question. It offers "always" only if that would settle them all.
+func permissionFor(open []Ruling) Permission {
+	var reasons, rules []string
+	savable := true
+	for _, ruling := range open {
+		reasons = appendNew(reasons, ruling.Reason)
+		rules = appendNew(rules, ruling.Proposal...)
+		savable = savable && len(ruling.Proposal) > 0
+	}
+	if !savable {
+		rules = nil
+	}
+	return Permission{Reason: strings.Join(reasons, " "), Rules: rules}
+}
+
+// appendNew appends those of texts that are neither empty nor in the list.
+func appendNew(list []string, texts ...string) []string {
+	for _, text := range texts {
+		if text != "" && !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
+}
