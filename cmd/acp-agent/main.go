@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/logqueue"
 )
 
 const programName = "acp-agent"
@@ -51,6 +53,8 @@ type app struct {
 	args config.Args
 	// argsErr is what was wrong with the command line, for the commands that go on regardless.
 	argsErr error
+	// queue stands before stderr in a server, and is nil in other commands.
+	queue *logqueue.Writer
 }
 
 func main() {
@@ -59,6 +63,9 @@ func main() {
 	err := a.dispatch(os.Args[1:])
 	if err != nil {
 		a.notef("%v", err)
+	}
+	if a.queue != nil {
+		a.queue.Flush(time.Second)
 	}
 	os.Exit(exitCode(err))
 }
@@ -102,15 +109,23 @@ func survivePipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 // load reads the settings afresh. Beside an error, it returns those that could be read.
 func (a *app) load() (*config.Settings, error) {
 	settings, err := config.Load(config.Input{Flags: a.args.Flags, Earlier: a.args.Earlier, Environ: os.Environ()})
-	if err = errors.Join(a.argsErr, err); err != nil {
+	if err := errors.Join(a.argsErr, err); err != nil {
 		return settings, exitError{err, exitUsage}
 	}
 	return settings, nil
 }
 
+// log is where logs and notes go.
+func (a *app) log() io.Writer {
+	if a.queue != nil {
+		return a.queue
+	}
+	return a.stderr
+}
+
 // notef tells the user something on stderr.
 func (a *app) notef(format string, args ...any) {
-	fmt.Fprintln(a.stderr, programName+": "+console.Safe(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.log(), programName+": "+console.Safe(fmt.Sprintf(format, args...)))
 }
 
 // print writes a command's result.

@@ -30,7 +30,7 @@ func TestHelpAndVersion(t *testing.T) {
 	w := newWorld(t)
 	overview := w.cli(0, "--help").stdout
 	assert.Contains(t, overview, "--max-run-tokens N")
-	for _, name := range strings.Fields("run demo setup doctor sessions runs serve connect version") {
+	for _, name := range strings.Fields("run demo setup doctor sessions runs serve connect completion version") {
 		assert.Contains(t, overview, "acp-agent "+name)
 		help := w.cli(0, name, "-h").stdout
 		assert.Regexp(t, `^Usage:\s+acp-agent `+name, help)

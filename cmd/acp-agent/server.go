@@ -59,11 +59,15 @@ type server struct {
 func newServer(started *config.Settings, load func() (*config.Settings, error), log io.Writer) *server {
 	s := &server{load: load, started: started}
 	s.level.Set(started.LogLevel)
-	s.Name, s.Version, s.MCP, s.Configure = programName, version, true, s.configure
+	s.Name = programName
+	s.Version = version
+	s.MCP = true
+	s.Configure = s.configure
 	s.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: s}))
 	if started.RetainHistory {
 		s.store, s.storeErr = newStore(started)
-		s.Store, s.RetainHistory = s.store, s.storeErr == nil
+		s.Store = s.store
+		s.RetainHistory = s.storeErr == nil
 	}
 	return s
 }
@@ -132,7 +136,7 @@ func (a *app) stdio(ctx context.Context) error {
 	} else if err != nil {
 		a.notef("%v", err)
 	}
-	s := newServer(settings, a.load, a.stderr)
+	s := newServer(settings, a.load, a.log())
 	defer s.close()
 	s.SetupArgs = []string{"setup"}
 	return s.Serve(ctx, a.stdin, a.stdout)
@@ -147,7 +151,7 @@ func (a *app) serve(ctx context.Context) error {
 	if settings.Listen == "" {
 		return usageErrorf("serve needs an address, such as `--listen unix:~/acp.sock`")
 	}
-	s := newServer(settings, a.load, a.stderr)
+	s := newServer(settings, a.load, a.log())
 	defer s.close()
 	if _, err := s.configure(); err != nil {
 		return err

@@ -9,13 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/report"
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/history/sqlite"
 )
 
 // archive is the stored sessions, for the commands that look after them.
@@ -38,14 +36,18 @@ func (a *app) withArchive(ctx context.Context, action func(archive, context.Cont
 	return errors.Join(err, store.Close())
 }
 
-func (a *app) sessions(ctx context.Context) error {
-	actions := []struct {
-		name    string
-		run     func(archive, context.Context) error
-		options []string
-		// words is what the arguments are, if it takes any.
-		words string
-	}{
+// sessionAction is a subcommand of `sessions`.
+type sessionAction struct {
+	name    string
+	run     func(archive, context.Context) error
+	options []string
+	// words is what the arguments are, if it takes any.
+	words string
+}
+
+// sessionActions starts with the default.
+func sessionActions() []sessionAction {
+	return []sessionAction{
 		{"list", archive.list, []string{"cwd", "json"}, ""},
 		{"search", archive.search, []string{"cwd", "json"}, "the text to find"},
 		{"show", archive.show, nil, "a session's id"},
@@ -53,15 +55,23 @@ func (a *app) sessions(ctx context.Context) error {
 		{"delete", archive.delete, nil, "a session's id"},
 		{"prune", archive.prune, []string{"cwd", "older-than", "dry-run"}, ""},
 	}
+}
+
+func sessionActionNames() []string {
 	var names []string
-	for _, action := range actions {
+	for _, action := range sessionActions() {
 		names = append(names, action.name)
 	}
+	return names
+}
+
+func (a *app) sessions(ctx context.Context) error {
+	names := sessionActionNames()
 	i := slices.IndexFunc(names, a.shift)
 	if i < 0 && len(a.args.Words) > 0 {
 		return usageErrorf("sessions takes one of %s%s", strings.Join(names, ", "), config.Suggest(a.args.Words[0], names))
 	}
-	action := actions[max(i, 0)]
+	action := sessionActions()[max(i, 0)]
 	if err := (command{options: action.options, takesWords: action.words != ""}).check(a.args); err != nil {
 		return usageErrorf("%w\nSee `acp-agent sessions --help`.", err)
 	}
@@ -75,7 +85,8 @@ func listSessions(ctx context.Context, store history.Store, cwd string) ([]histo
 	var all []history.Info
 	for query := (history.Query{Cwd: cwd, Limit: 500}); ; {
 		page, err := store.List(ctx, query)
-		if all = append(all, page.Sessions...); err != nil || page.Next == "" {
+		all = append(all, page.Sessions...)
+		if err != nil || page.Next == "" {
 			return all, err
 		}
 		query.Cursor = page.Next
@@ -236,73 +247,6 @@ func (a archive) exportLog(info history.Info, events []history.Event) error {
 		return err
 	}
 	return out.Flush()
-}
-
-// delete erases nothing unless every id is known.
-func (a archive) delete(ctx context.Context) error {
-	var doomed []history.Info
-	for _, prefix := range a.args.Words {
-		info, err := findSession(ctx, a.store, prefix)
-		if err != nil {
-			return err
-		}
-		doomed = append(doomed, info)
-	}
-	return a.erase(ctx, doomed)
-}
-
-func (a archive) prune(ctx context.Context) error {
-	age, err := config.ParseDuration(a.option("older-than", ""))
-	if err != nil {
-		return usageErrorf("`--older-than` %w", err)
-	}
-	infos, err := a.selected(ctx)
-	if err != nil {
-		return err
-	}
-	infos = slices.DeleteFunc(infos, func(info history.Info) bool { return time.Since(info.Updated) < age })
-	if len(infos) == 0 {
-		a.notef("no session is that old")
-	}
-	return a.erase(ctx, infos)
-}
-
-func (a archive) erase(ctx context.Context, infos []history.Info) error {
-	ids, titles := make([]string, len(infos)), make(map[string]string)
-	for i, info := range infos {
-		ids[i], titles[info.ID] = info.ID, info.Title
-	}
-	done, deleted, held, err := "Would delete", ids, []string(nil), error(nil)
-	if !a.args.On("dry-run") {
-		done = "Deleted"
-		deleted, held, err = deleteMany(ctx, a.store, ids)
-	}
-	for _, id := range deleted {
-		fmt.Fprintln(a.stdout, done, id, console.Line(titles[id]))
-	}
-	var failures []error
-	for _, id := range held {
-		failures = append(failures, fmt.Errorf("session %s is open in an agent, so it was kept", id))
-	}
-	return errors.Join(append(failures, err)...)
-}
-
-// deleteMany spares SQLite a pass over its file for each session.
-func deleteMany(ctx context.Context, store history.Store, ids []string) (deleted, held []string, err error) {
-	if file, ok := store.(*sqlite.Store); ok {
-		return file.DeleteMany(ctx, ids)
-	}
-	for _, id := range ids {
-		switch err := store.Delete(ctx, id); {
-		case errors.Is(err, history.ErrHeld):
-			held = append(held, id)
-		case err != nil:
-			return deleted, held, err
-		default:
-			deleted = append(deleted, id)
-		}
-	}
-	return deleted, held, nil
 }
 
 func (a *app) runs(ctx context.Context) error { return a.withArchive(ctx, archive.printRuns) }

@@ -75,8 +75,43 @@ func TestSetupSavesAFailingModelOnlyOnRequest(t *testing.T) {
 	assert.Contains(t, w.feed(1, "", "setup").stderr, "nothing was saved")
 	assert.Contains(t, w.feed(1, answers+"q\n", "setup").stdout, "no such model")
 	assert.Empty(t, filesIn(t, w.home))
-	assert.Contains(t, w.feed(0, answers+"s\n", "setup", "--model", "other").stdout, "overrides the file")
+	w.env = append(w.env, "ACP_AGENT_MODEL=other")
+	assert.Contains(t, w.feed(0, answers+"s\n", "setup").stdout, "overrides the file")
 	assert.Contains(t, w.savedConfig(), `model = "mine"`)
+}
+
+func TestSetupAsksNothingThatItsFlagsHaveAnswered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	got := w.cli(0, "setup", "--provider", "ollama", "--base-url", w.url, "--model", "scripted")
+	assert.NotRegexp(t, "Provider|Address|Model", got.stdout)
+	assert.Equal(t, fmt.Sprintf("provider = \"ollama\"\nmodel = \"scripted\"\nbase_url = %q\n", w.url+"/v1"), w.savedConfig())
+	w.cli(0, "setup", "--provider", "ollama", "--model", "other")
+	assert.Equal(t, "ok\n", w.cli(0, "run", "hi").stdout)
+	assert.Contains(t, w.lastBody(), `"model":"other"`)
+
+	w = newWorld(t)
+	flags := []string{"setup", "--base-url", w.provider(), "--model", "first"}
+	assert.Contains(t, w.cli(1, flags...).stdout, "HTTP 401")
+	assert.Empty(t, filesIn(t, w.home))
+	w.feed(0, testKey+"\n", flags...)
+	assert.Contains(t, w.savedConfig(), testKey)
+
+	w = newWorld(t)
+	w.env = append(w.env, "ACP_AGENT_API_KEY="+testKey)
+	assert.NotContains(t, w.cli(0, flags...).stdout, "API key")
+	assert.NotContains(t, w.savedConfig(), testKey)
+}
+
+func TestSetupAsksAgainWhereAFlagIsWrong(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	got := w.feed(0, "ollama\n"+w.url+"\n\n", "setup", "--provider", "olama", "--base-url", "ftp://x", "--model", "scripted")
+	assert.Regexp(t, "(?s)`--provider` .*did you mean ollama.*`--base-url` must be an http", got.stdout)
+
+	w = newWorld(t, acptest.Fail(404, "no such model"))
+	w.feed(0, "\nagain\n\n\nright\n", "setup", "--base-url", w.url+"/v1", "--model", "wrong")
+	assert.Contains(t, w.savedConfig(), `model = "right"`)
 }
 
 func TestThePickerHasTheProvidersModelsAndTheFiles(t *testing.T) {

@@ -107,6 +107,27 @@ func TestASignalEndsTheAgentWhileItsOutputIsBlocked(t *testing.T) {
 	require.NoError(t, cmd.Wait())
 }
 
+func TestAnUnreadStderrHoldsUpNeitherATurnNorTheExit(t *testing.T) {
+	t.Parallel()
+	unread, stderr, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = unread.Close(), stderr.Close() })
+	w := configured(t, acptest.Say("Still here."))
+	// The faults of this file, which are told at the start, fill any pipe.
+	var faults strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&faults, "unknown%d = 1\n", i)
+	}
+	w.write(w.configFile(), faults.String())
+	cmd := w.command()
+	cmd.Stderr = stderr
+	editor := acptest.Launch(t, cmd, nil)
+
+	w.write(w.configFile(), "log_level = 'debug'")
+	assert.Equal(t, "end_turn", editor.NewSession(w.work).Prompt("Hello"))
+	require.NoError(t, editor.HangUp())
+}
+
 func TestStdoutHasOnlyTheProtocolAndNothingIsLeftOnDisk(t *testing.T) {
 	t.Parallel()
 	w := configured(t, shell("echo noise; echo more >&2; env"), acptest.Say("canary-answer"))

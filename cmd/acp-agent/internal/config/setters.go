@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"net"
 	"net/url"
@@ -215,8 +214,18 @@ func choice[T any](target *T, options []T, names ...string) setter {
 		if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == fold(text) }); i >= 0 {
 			return options[i], nil
 		}
-		return none, fmt.Errorf("must be one of %s%s", strings.Join(names, ", "), Suggest(text, names))
+		return none, &choiceError{names, Suggest(text, names)}
 	})
+}
+
+// choiceError says which values a setting takes.
+type choiceError struct {
+	names      []string
+	suggestion string
+}
+
+func (e *choiceError) Error() string {
+	return "must be one of " + strings.Join(e.names, ", ") + e.suggestion
 }
 
 func word[T ~string](target *T, options ...T) setter {

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -91,6 +93,34 @@ func table(s *Settings, from *source) []setting {
 
 // rows is the table for those who only read its names.
 func rows() []setting { return table(&Settings{}, &source{}) }
+
+// FlagsOf names the flags of the settings in those groups.
+func FlagsOf(groups ...Group) []string {
+	var names []string
+	for _, row := range rows() {
+		if slices.Contains(groups, row.group) && !row.secret() {
+			names = append(names, row.flag())
+		}
+	}
+	return names
+}
+
+// Choices returns the values of a flag, such as "--mode", if it has a fixed few.
+func Choices(flag string) []string {
+	if flag == "--provider" {
+		return builtInNames()
+	}
+	for _, row := range rows() {
+		if flag != "--"+row.flag() {
+			continue
+		}
+		// A setting's parser is the one place that lists them.
+		if refusal, ok := errors.AsType[*choiceError](row.set(&value{text: "?"})); ok {
+			return refusal.names
+		}
+	}
+	return nil
+}
 
 // Help describes the settings of those groups.
 func Help(groups ...Group) string {
