@@ -91,6 +91,8 @@ type Response struct {
 	// A model sets a call's ProviderID, and the gateway its ID.
 	Blocks []history.Block
 	Finish Finish
+	// Reason is the provider's own word on a [FinishRefusal], a [FinishBadCall] or a search that failed, if it gave any.
+	Reason string
 	Usage  history.Usage
 }
 
@@ -106,6 +108,8 @@ const (
 	FinishStop    Finish = iota // it was done, or wants tools run
 	FinishLength                // it hit the output limit
 	FinishRefusal               // it, or a filter, declined
+	FinishBadCall               // it wrote a call that the provider could not parse, and left out
+	FinishPause                 // the provider paused a long search, which goes on if the answer is sent back
 )
 
 // FailureKind tells the gateway what to do about a failed attempt.
