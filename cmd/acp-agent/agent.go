@@ -30,7 +30,7 @@ func newAgent(s *config.Settings, logger *slog.Logger) (*turn.Agent, error) {
 	a.Limits.Retries = cmp.Or(s.MaxRetries, -1) // to the library, zero means the default
 	a.Logger = logger
 	for _, hook := range s.Hooks {
-		a.Hooks = append(a.Hooks, hooks.New(hook, s.Secrets))
+		a.Hooks = append(a.Hooks, hooks.New(hook))
 	}
 	return a, setModels(a, s)
 }

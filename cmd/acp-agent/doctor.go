@@ -17,6 +17,7 @@ import (
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/sandbox"
+	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/mcp"
 )
@@ -73,10 +74,7 @@ func (c *checkup) report(ctx context.Context, subject string, f finding) {
 	if f.grade == failed {
 		c.failures++
 	}
-	text := strings.TrimSpace(f.text + "\n" + f.remedy)
-	for _, secret := range c.settings.Secrets {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
+	text := secret.New(c.settings.Secrets...).Redact(strings.TrimSpace(f.text + "\n" + f.remedy))
 	fmt.Fprintf(c.stdout, "%-5s %-9s %s\n", f.grade, subject, strings.ReplaceAll(console.Safe(text), "\n", "\n"+strings.Repeat(" ", 16)))
 }
 

@@ -91,11 +91,10 @@ func (o Options) extensions() []turn.Extension {
 			ReadOnly: present(ownSkills, userSkills),
 		},
 		mcp.Extension{Servers: o.MCPServers, Secrets: o.Secrets, Version: o.Version},
-		memory.Extension{Dir: under(o.DataDir, "memory"), Secrets: o.Secrets},
+		memory.Extension{Dir: under(o.DataDir, "memory")},
 		&skills.Extension{
 			Dir:      ownSkills,
 			UserDirs: present(userSkills, under(o.Home, ".agents/skills"), under(o.Home, ".claude/skills")),
-			Secrets:  o.Secrets,
 		},
 	}
 }

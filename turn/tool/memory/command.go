@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -25,7 +26,8 @@ func (m *memory) commands() []turn.Command {
 }
 
 func (m *memory) command(ctx context.Context, argument string) (turn.Reply, error) {
-	switch words := strings.Fields(argument); {
+	words := strings.Fields(argument)
+	switch {
 	case len(words) == 0:
 		text, entries := m.list()
 		m.mu.Lock()
@@ -54,8 +56,8 @@ func (m *memory) list() (string, []located) {
 		} else if len(doc.entries) == 0 {
 			lines.WriteString("Nothing yet.\n")
 		}
-		sections = append(sections, fmt.Sprintf("**The %s memory** (%d of %d characters): `%s`\n\n%s",
-			f.target, doc.size(), f.capacity, f.path, clip.Middle(lines.String(), listingBytes, "See the file.")))
+		sections = append(sections, fmt.Sprintf("**The %s memory** (%d of %d characters): %s\n\n%s",
+			f.target, doc.size(), f.capacity, markdown.Code(f.path), clip.Middle(lines.String(), listingBytes, "See the file.")))
 	}
 	return strings.Join(sections, "\n") + "\nEdit the files as you like, or use `/memory forget N`.", entries
 }

@@ -70,7 +70,8 @@ func fold(text string) string {
 }
 
 func (d document) index(text string) int {
-	return slices.IndexFunc(d.entries, func(e entry) bool { return fold(e.text) == fold(text) })
+	wanted := fold(text)
+	return slices.IndexFunc(d.entries, func(e entry) bool { return fold(e.text) == wanted })
 }
 
 // search returns the first entry that is text, or else all that contain it.
@@ -78,8 +79,9 @@ func (d document) search(text string) []entry {
 	if i := d.index(text); i >= 0 {
 		return d.entries[i : i+1]
 	}
+	wanted := fold(text)
 	return slices.DeleteFunc(slices.Clone(d.entries), func(e entry) bool {
-		return fold(text) == "" || !strings.Contains(fold(e.text), fold(text))
+		return wanted == "" || !strings.Contains(fold(e.text), wanted)
 	})
 }
 
@@ -126,7 +128,8 @@ func (d document) add(item string) string {
 	const heading = "## Learned"
 	lead := "- "
 	for _, line := range d.lines {
-		if line = strings.TrimSpace(line); line == heading {
+		line = strings.TrimSpace(line)
+		if line == heading {
 			lead = "- "
 		} else if isHeading(line) {
 			lead = "\n" + heading + "\n\n- "

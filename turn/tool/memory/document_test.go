@@ -59,7 +59,7 @@ func (r *revoked) Err() error {
 }
 
 func TestAWriterCancelledUnderTheLockWritesNothing(t *testing.T) {
-	f := (&memory{Extension: Extension{Dir: t.TempDir()}}).userFile()
+	f := (&memory{dir: t.TempDir()}).userFile()
 	altered, err := f.commit(&revoked{Context: context.Background()}, change{text: "late"})
 	require.ErrorIs(t, err, context.Canceled)
 	require.False(t, altered)
@@ -93,4 +93,13 @@ func FuzzAnAddedEntryIsFoundAndDisturbsNoOther(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, texts(doc), texts(parse(removed)))
 	})
+}
+
+// Each of these once took time by the square of its size, which at this size is minutes.
+func TestTheLargestFileIsReadWhateverItHolds(t *testing.T) {
+	const count = text.MaxSavedBytes / 8
+	unclosed := parse(strings.Repeat("a <!--\n", count))
+	require.Len(t, unclosed.entries, count)
+	require.Empty(t, unclosed.search(strings.Repeat("b ", count)))
+	require.Len(t, parse("a" + strings.Repeat("<!-- -->", count)).entries[0].comments, count)
 }

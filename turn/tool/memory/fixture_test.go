@@ -27,8 +27,8 @@ type fixture struct {
 // newFixture lets the test change the agent before it calls open.
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, dir: filepath.Join(t.TempDir(), "memory"), cwd: t.TempDir(), model: acptest.NewModel()}
-	extension := memory.Extension{Dir: f.dir, Secrets: []string{secret}}
-	f.agent = &turn.Agent{Model: f.model, Mode: turn.ModeAcceptEdits, Extensions: []turn.Extension{extension}}
+	extension := memory.Extension{Dir: f.dir}
+	f.agent = &turn.Agent{Model: f.model, Mode: turn.ModeAcceptEdits, Extensions: []turn.Extension{extension}, Secrets: []string{secret}}
 	return f
 }
 

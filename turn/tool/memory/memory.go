@@ -26,7 +26,9 @@ type Extension struct {
 	// Dir holds the files, and is made by the first write. Any number of
 	// processes may share it. If it is empty, the extension adds nothing.
 	Dir string
-	// Secrets are refused as entries, as is anything shaped like a key.
+	// Secrets are refused as entries, beside the agent's own and anything shaped like a key.
+	//
+	// Deprecated: Set [turn.Agent.Secrets], which covers every extension.
 	Secrets []string
 }
 
@@ -35,15 +37,16 @@ func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Featu
 	if e.Dir == "" {
 		return turn.Features{}, nil
 	}
-	m := &memory{Extension: e, cwd: workspace.Cwd, notify: workspace.Notify}
-	return turn.Features{Tools: []turn.Tool{m}, Prompt: m.prompt, Commands: m.commands}, nil
+	m := &memory{dir: e.Dir, cwd: workspace.Cwd, secrets: workspace.Secrets.With(e.Secrets...), notify: workspace.Notify}
+	return turn.Features{Tools: []turn.Tool{m.tool()}, Prompt: m.prompt, Commands: m.commands}, nil
 }
 
 // memory is one session's view of the files.
 type memory struct {
-	Extension
-	cwd    string
-	notify func(turn.Notice)
+	dir     string
+	cwd     string
+	secrets turn.Secrets
+	notify  func(turn.Notice)
 
 	mu sync.Mutex
 	// listed is what /memory last showed, so that its numbers hold while the files change.
@@ -51,13 +54,13 @@ type memory struct {
 }
 
 func (m *memory) userFile() file {
-	return file{dir: m.Dir, path: filepath.Join(m.Dir, "user.md"), target: "user", subject: "the user", capacity: userCapacity}
+	return file{dir: m.dir, path: filepath.Join(m.dir, "user.md"), target: "user", subject: "the user", capacity: userCapacity}
 }
 
 func (m *memory) projectFile() file {
 	root := paths.Project(m.cwd)[0]
-	path := filepath.Join(m.Dir, "projects", paths.Key(root)+".md")
-	return file{dir: m.Dir, path: path, target: "project", subject: "the project " + root, capacity: projectCapacity}
+	path := filepath.Join(m.dir, "projects", paths.Key(root)+".md")
+	return file{dir: m.dir, path: path, target: "project", subject: "the project " + root, capacity: projectCapacity}
 }
 
 func (m *memory) files() []file { return []file{m.userFile(), m.projectFile()} }

@@ -70,8 +70,8 @@ func TestBadCallsNameTheCauseAndChangeNothing(t *testing.T) {
 	const before = "- Likes tabs.\n- Likes Go.\n"
 	f.write(before)
 	for want, step := range map[string]acptest.Step{
-		"use add, replace or remove":  call("read", "user", "", ""),
-		"use user or project":         call("add", "", "x", ""),
+		"one of add, replace, remove": call("read", "user", "", ""),
+		"one of user, project":        call("add", "", "x", ""),
 		"content is required":         call("replace", "user", " ", "tabs"),
 		"is in 2":                     call("remove", "user", "", "Likes"),
 		"is in 0":                     call("remove", "user", "", ""),
@@ -208,4 +208,10 @@ func TestProcessesThatWriteAtOnceLoseNothing(t *testing.T) {
 		require.NoError(t, child.Wait())
 	}
 	require.Equal(t, writers*each, strings.Count(f.read(), "- fact "))
+}
+
+func TestTheExtensionsOwnSecretsAreRefusedToo(t *testing.T) {
+	f := newFixture(t)
+	f.agent.Extensions = []turn.Extension{memory.Extension{Dir: f.dir, Secrets: []string{"another-long-phrase"}}}
+	require.Contains(t, f.open().do(add("It is another-long-phrase")).Text, "looks like a key")
 }

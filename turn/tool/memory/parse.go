@@ -16,6 +16,7 @@ const (
 // below it, and each other line or wrapped sentence. Any text is a valid document.
 func parse(text string) document {
 	doc := document{lines: slices.Collect(strings.Lines(text))}
+	scan := newScanner(doc.lines)
 	heading := ""
 	for i := 0; i < len(doc.lines); {
 		line := strings.TrimSpace(doc.lines[i])
@@ -26,8 +27,9 @@ func parse(text string) document {
 			heading, _ = cutComments(line)
 			i++
 		default:
-			e := readEntry(doc.lines, i)
-			if e.heading = heading; e.text != "" {
+			e := scan.entry(i)
+			e.heading = heading
+			if e.text != "" {
 				doc.entries = append(doc.entries, e)
 			}
 			i = e.end
@@ -36,10 +38,28 @@ func parse(text string) document {
 	return doc
 }
 
-func readEntry(lines []string, start int) entry {
-	e := entry{start: start, end: endOfLine(lines, start), marker: markerOf(lines[start])}
+// scanner finds where entries end.
+type scanner struct {
+	lines []string
+	// lastCommentEnd is the last line that closes a comment. It spares each comment that is never closed a search to the end.
+	lastCommentEnd int
+}
+
+func newScanner(lines []string) scanner {
+	s := scanner{lines: lines}
+	for i, line := range lines {
+		if closesComment(line) {
+			s.lastCommentEnd = i
+		}
+	}
+	return s
+}
+
+func (s scanner) entry(start int) entry {
+	lines := s.lines
+	e := entry{start: start, end: s.endOfLine(start), marker: markerOf(lines[start])}
 	for !strings.HasPrefix(lines[start], commentStart) && e.end < len(lines) && e.continuesOn(lines[e.end-1], lines[e.end]) {
-		e.end = endOfLine(lines, e.end)
+		e.end = s.endOfLine(e.end)
 	}
 	text := strings.Join(lines[start:e.end], "")[len(e.marker):]
 	text, e.stamp = cutStamp(text)
@@ -64,19 +84,20 @@ func isWrapped(line string) bool {
 
 // endOfLine returns the index after line i, or after the comment or code block
 // that it opens. One that is never closed ends with its line.
-func endOfLine(lines []string, i int) int {
-	var closes func(line string) bool
-	switch opening := strings.LastIndex(lines[i], commentStart); {
-	case isFence(lines[i]):
-		closes = isFence
-	case opening >= 0 && !strings.Contains(lines[i][opening:], commentEnd):
-		closes = func(line string) bool {
-			return strings.Contains(line, commentEnd) && !strings.Contains(line, commentStart)
-		}
-	default:
-		return i + 1
+func (s scanner) endOfLine(i int) int {
+	line, later := s.lines[i], s.lines[i+1:]
+	opening := strings.LastIndex(line, commentStart)
+	switch {
+	case isFence(line):
+		return i + 2 + slices.IndexFunc(later, isFence)
+	case opening >= 0 && !strings.Contains(line[opening:], commentEnd) && i < s.lastCommentEnd:
+		return i + 2 + slices.IndexFunc(later, closesComment)
 	}
-	return i + 2 + slices.IndexFunc(lines[i+1:], closes)
+	return i + 1
+}
+
+func closesComment(line string) bool {
+	return strings.Contains(line, commentEnd) && !strings.Contains(line, commentStart)
 }
 
 // cutComments returns text without its comments, and the comments.
@@ -90,16 +111,20 @@ func cutComments(text string) (string, []string) {
 			return strings.TrimSpace(kept.String()), comments
 		}
 		end := endOfComment(rest)
-		comments, text = append(comments, commentStart+rest[:end]+commentEnd), strings.TrimPrefix(rest[end:], commentEnd)
+		comments = append(comments, commentStart+rest[:end]+commentEnd)
+		text = strings.TrimPrefix(rest[end:], commentEnd)
 	}
 }
 
 // endOfComment passes over whole comments on later lines, so that stamped entries can be commented out.
 func endOfComment(text string) int {
+	if end := strings.Index(text, commentEnd); end >= 0 && !strings.Contains(text[:end], "\n") {
+		return end
+	}
 	offset := 0
 	for line := range strings.Lines(text) {
-		if end := strings.Index(line, commentEnd); end >= 0 && (offset == 0 || !strings.Contains(line, commentStart)) {
-			return offset + end
+		if closesComment(line) {
+			return offset + strings.Index(line, commentEnd)
 		}
 		offset += len(line)
 	}
@@ -111,7 +136,8 @@ func markerOf(line string) string {
 	rest := line[indentOf(line):]
 	bullets := []string{"-", "*", "+", "•"}
 	if unnumbered := strings.TrimLeft(rest, "0123456789"); unnumbered != rest {
-		rest, bullets = unnumbered, []string{".", ")"}
+		rest = unnumbered
+		bullets = []string{".", ")"}
 	}
 	for _, bullet := range bullets {
 		if after, ok := strings.CutPrefix(rest, bullet); ok && indentOf(after) > 0 {

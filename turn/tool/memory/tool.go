@@ -2,46 +2,36 @@ package memory
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 	"github.com/acpagent/acp-agent/turn/tool/internal/screen"
 )
 
 const alreadySaved = "That is saved already."
 
 type input struct {
-	Action  string `json:"action"`
-	Target  string `json:"target"`
-	Content string `json:"content"`
-	OldText string `json:"old_text"`
+	Action  string `json:"action" enum:"add,replace,remove"`
+	Target  string `json:"target" enum:"user,project"`
+	Content string `json:"content,omitempty"`
+	OldText string `json:"old_text,omitempty"`
 }
 
-// Spec implements [turn.Tool].
-func (*memory) Spec() turn.ToolSpec {
-	return turn.ToolSpec{
+func (m *memory) tool() turn.Tool {
+	return turn.NewTool(turn.ToolSpec{
 		Name:        "memory",
 		Description: "Keep a lasting preference or fact for later sessions, in one short sentence. old_text is a unique part of the entry to replace or remove.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["add","replace","remove"]},` +
-			`"target":{"type":"string","enum":["user","project"]},"content":{"type":"string"},"old_text":{"type":"string"}},` +
-			`"required":["action","target"]}`),
-	}
+		Learns:      true,
+	}, m.prepare)
 }
 
-// Prepare implements [turn.Tool].
-func (m *memory) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	in, err := arguments.Decode[input](raw)
-	if err != nil {
-		return turn.Action{}, err
-	}
-	f, err := m.fileFor(in.Target)
-	if err != nil {
-		return turn.Action{}, err
+func (m *memory) prepare(_ context.Context, env *turn.Env, in input) (turn.Action, error) {
+	f := m.userFile()
+	if in.Target == "project" {
+		f = m.projectFile()
 	}
 	doc, err := f.read()
 	if err != nil {
@@ -75,22 +65,10 @@ func (m *memory) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) 
 	return action, nil
 }
 
-func (m *memory) fileFor(target string) (file, error) {
-	switch target {
-	case "user":
-		return m.userFile(), nil
-	case "project":
-		return m.projectFile(), nil
-	}
-	return file{}, fmt.Errorf("target is %.40q; use user or project", target)
-}
-
 func (m *memory) changeFor(in input, doc document) (c change, err error) {
-	if in.Action != "add" && in.Action != "replace" && in.Action != "remove" {
-		return change{}, fmt.Errorf("action is %.40q; use add, replace or remove", in.Action)
-	}
 	if in.Action != "remove" {
-		if c.text, err = m.entryText(in.Content); err != nil {
+		c.text, err = m.entryText(in.Content)
+		if err != nil {
 			return change{}, err
 		}
 	}
@@ -108,7 +86,7 @@ func (m *memory) changeFor(in input, doc document) (c change, err error) {
 // entryText makes content one line, which the user sees whole when the file is rendered.
 func (m *memory) entryText(content string) (string, error) {
 	content = strings.ReplaceAll(content, "\r\n", "\n")
-	if err := screen.Check(content, m.Secrets); err != nil {
+	if err := screen.Check(content, m.secrets); err != nil {
 		return "", err
 	}
 	text := strings.TrimPrefix(strings.Join(strings.Fields(content), " "), "- ")
@@ -128,11 +106,14 @@ func describe(c change, f file) (turn.Action, turn.Lesson) {
 	switch {
 	case c.old == "":
 		action.Access.Effect = turn.EffectLearn
-		action.Title, lesson.Summary = "Add to "+place+": "+c.text, "Added to "+place
+		action.Title = "Add to " + place + ": " + c.text
+		lesson.Summary = "Added to " + place
 	case c.text == "":
-		action.Title, lesson.Summary = "Remove from "+place+": "+c.old, "Removed from "+place
+		action.Title = "Remove from " + place + ": " + c.old
+		lesson.Summary = "Removed from " + place
 	default:
-		action.Title, lesson.Summary = "Update "+place+": "+c.text, "Updated "+place
+		action.Title = "Update " + place + ": " + c.text
+		lesson.Summary = "Updated " + place
 	}
 	return action, lesson
 }

@@ -39,7 +39,8 @@ type dated[T any] struct {
 func cached[K comparable, T any](c *cache, entries *map[K]dated[T], key K, maxAge time.Duration, refresh func(stale T) T) T {
 	now := time.Now()
 	c.mu.Lock()
-	entry, generation := (*entries)[key], c.generation
+	entry := (*entries)[key]
+	generation := c.generation
 	c.mu.Unlock()
 	if entry.generation == generation && now.Sub(entry.read) < maxAge {
 		return entry.value
@@ -70,7 +71,8 @@ func (e *Extension) catalog(cwd string, maxAge time.Duration) *catalog {
 		var all findings
 		for _, s := range e.sources(cwd) {
 			found := cached(c, &c.sources, s, maxAge, func(stale findings) findings { return s.search(stale.skills) })
-			all.skills, all.problems = append(all.skills, found.skills...), append(all.problems, found.problems...)
+			all.skills = append(all.skills, found.skills...)
+			all.problems = append(all.problems, found.problems...)
 		}
 		return newCatalog(all)
 	})

@@ -31,7 +31,8 @@ func newCatalog(all findings) *catalog {
 		if c.byName[s.Name] != nil {
 			continue
 		}
-		c.byName[s.Name], c.skills = s, append(c.skills, s)
+		c.byName[s.Name] = s
+		c.skills = append(c.skills, s)
 		c.commands = append(c.commands, turn.Command{Name: s.Name, Description: s.Description, Hint: cmp.Or(s.Hint, "details (optional)"), Run: s.invoke})
 	}
 	return c

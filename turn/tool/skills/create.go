@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ var errOnlyManifest = errors.New("only a skill's SKILL.md can be written: leave 
 
 func (s *session) prepareCreate(env *turn.Env, in input) (turn.Action, error) {
 	e := s.extension
-	text, err := e.draft(in)
+	text, err := s.draft(in)
 	if err != nil {
 		return turn.Action{}, err
 	}
@@ -48,9 +49,9 @@ func learning(title string, diff history.Diff, run func(context.Context) (turn.R
 }
 
 // draft returns the text of a new SKILL.md.
-func (e *Extension) draft(in input) (string, error) {
+func (s *session) draft(in input) (string, error) {
 	switch {
-	case e.Dir == "":
+	case s.extension.Dir == "":
 		return "", errors.New("this agent has no directory for skills of its own")
 	case in.File != "" && in.File != manifestName:
 		return "", errOnlyManifest
@@ -61,14 +62,13 @@ func (e *Extension) draft(in input) (string, error) {
 		return "", err
 	}
 	body := strings.TrimSpace(withLineFeeds(*in.Content))
-	if err := screen.Check(strings.Join([]string{in.Name, withLineFeeds(in.Description), body}, "\n"), e.Secrets); err != nil {
+	if err := screen.Check(strings.Join([]string{in.Name, withLineFeeds(in.Description), body}, "\n"), s.secrets); err != nil {
 		return "", err
 	}
 	description := oneLine(in.Description)
 	if h, rest, err := parseManifest(body, in.Name); err == nil { // models often send the whole file
-		if body = rest; description == "" {
-			description = h.Description
-		}
+		body = rest
+		description = cmp.Or(description, h.Description)
 	}
 	text, err := formatManifest(in.Name, description, body)
 	if err != nil {

@@ -15,7 +15,8 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/skills"
 )
 
-const secret = "correct-horse-battery"
+// The agent has the first, and the extension the second.
+const secret, ownSecret = "correct-horse-battery", "another-long-phrase"
 
 // fixture has the directories own, user and repo, and works in repo/sub.
 type fixture struct {
@@ -31,8 +32,9 @@ func newFixture(t testing.TB) *fixture {
 	f := &fixture{t: t, root: t.TempDir(), model: acptest.NewModel()}
 	f.write("repo/.git", "")
 	f.write("repo/sub/main.go", "")
-	extension := &skills.Extension{Dir: f.path("own"), UserDirs: []string{f.path("user")}, Secrets: []string{secret}}
+	extension := &skills.Extension{Dir: f.path("own"), UserDirs: []string{f.path("user")}, Secrets: []string{ownSecret}}
 	f.agent = &turn.Agent{Model: f.model, Mode: turn.ModeAcceptEdits, Extensions: []turn.Extension{extension}, Protected: []string{extension.Dir}}
+	f.agent.Secrets = []string{secret}
 	return f
 }
 

@@ -83,7 +83,8 @@ func (s source) search(known []*skill) findings {
 
 func (s *search) visit(dir string, depth int) {
 	const categoryDepth = 1
-	if s.folders++; s.folders > maxFolders {
+	s.folders++
+	if s.folders > maxFolders {
 		return
 	}
 	entries, err := s.list(dir)

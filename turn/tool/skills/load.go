@@ -30,7 +30,8 @@ func (s *session) prepareLoad(env *turn.Env, in input) (turn.Action, error) {
 		return turn.Action{}, err
 	}
 	manifest := filepath.Base(found.path)
-	file, title := cmp.Or(in.File, manifest), "Load the skill "+found.Name
+	file := cmp.Or(in.File, manifest)
+	title := "Load the skill " + found.Name
 	if strings.EqualFold(file, manifest) {
 		file = manifest
 	} else {

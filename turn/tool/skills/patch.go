@@ -67,8 +67,15 @@ func (s *session) revise(env *turn.Env, target *skill, old, replacement string) 
 	if err != nil {
 		return revision{}, err
 	}
-	r := revision{target, text, strings.Replace(text, old, replacement, 1), format, s.extension.authorOf(target, text)}
-	switch count := strings.Count(text, old); {
+	r := revision{
+		skill:  target,
+		before: text,
+		after:  strings.Replace(text, old, replacement, 1),
+		format: format,
+		author: s.extension.authorOf(target, text),
+	}
+	count := strings.Count(text, old)
+	switch {
 	case r.author == byPerson:
 		return revision{}, fmt.Errorf("a person wrote the skill %s, so this tool won't change it", target.Name)
 	case isReview(env) && r.author == byBoth:
@@ -82,10 +89,10 @@ func (s *session) revise(env *turn.Env, target *skill, old, replacement string) 
 	}
 	// The whole is screened, since a patch could complete a key; but not for what a person put there.
 	screened := r.after
-	if screen.Check(text, s.extension.Secrets) != nil {
+	if screen.Check(text, s.secrets) != nil {
 		screened = replacement
 	}
-	if err := screen.Check(screened, s.extension.Secrets); err != nil {
+	if err := screen.Check(screened, s.secrets); err != nil {
 		return revision{}, err
 	}
 	return r, checkManifest(target.Name, r.after)

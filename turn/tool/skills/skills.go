@@ -24,7 +24,9 @@ type Extension struct {
 	Dir string
 	// UserDirs hold the user's skills for every project. They need not exist.
 	UserDirs []string
-	// Secrets are refused in what the agent writes, as is anything shaped like a key.
+	// Secrets are refused in what the agent writes, beside the agent's own and anything shaped like a key.
+	//
+	// Deprecated: Set [turn.Agent.Secrets], which covers every extension.
 	Secrets []string
 
 	cache cache
@@ -32,9 +34,9 @@ type Extension struct {
 
 // Open implements [turn.Extension].
 func (e *Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
-	s := &session{extension: e, cwd: workspace.Cwd, notify: workspace.Notify}
+	s := &session{extension: e, cwd: workspace.Cwd, secrets: workspace.Secrets.With(e.Secrets...), notify: workspace.Notify}
 	return turn.Features{
-		Tools:     []turn.Tool{s},
+		Tools:     []turn.Tool{s.tool()},
 		MoreTools: s.beforeTurn,
 		Prompt:    func() string { return s.current().prompt() },
 		Commands:  func() []turn.Command { return s.recent().commands },
@@ -45,6 +47,7 @@ func (e *Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Feat
 type session struct {
 	extension *Extension
 	cwd       string
+	secrets   turn.Secrets
 	notify    func(turn.Notice)
 	readings  readings
 	warned    sync.Map // of problems
@@ -62,7 +65,8 @@ func (s *session) beforeTurn(context.Context) []turn.Tool {
 			continue
 		}
 		s.notify(turn.Notice{Warning: true, Text: problem})
-		if count++; count == maxWarnings {
+		count++
+		if count == maxWarnings {
 			break
 		}
 	}

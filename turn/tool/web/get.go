@@ -74,7 +74,8 @@ func exchange(ctx context.Context, address *url.URL, proxyFor proxyFunc) (*page,
 		return got, nil
 	}
 	got.body, err = io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
-	if got.truncated = len(got.body) > maxBodyBytes; got.truncated {
+	if len(got.body) > maxBodyBytes {
+		got.truncated = true
 		got.body = got.body[:maxBodyBytes]
 	}
 	return got, err

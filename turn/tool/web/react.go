@@ -36,6 +36,7 @@ func revealStreamed(document *html.Node) {
 
 // streamInstructions returns the id of each segment's placeholder, by the segment's id.
 func streamInstructions(document *html.Node) map[string]string {
+	// $RS(segment, placeholder) sends a part. $RC and $RR(placeholder, segment) end the wait for a whole.
 	call := regexp.MustCompile(`\$R([CRS])\("([^"]+)","([^"]+)"`)
 	placeholders := map[string]string{}
 	for node := range document.Descendants() {
@@ -46,10 +47,10 @@ func streamInstructions(document *html.Node) map[string]string {
 			}
 		case node.DataAtom == atom.Script && node.FirstChild != nil:
 			for _, match := range call.FindAllStringSubmatch(node.FirstChild.Data, -1) {
-				if function, first, second := match[1], match[2], match[3]; function == "S" {
-					placeholders[first] = second
+				if match[1] == "S" {
+					placeholders[match[2]] = match[3]
 				} else {
-					placeholders[second] = first
+					placeholders[match[3]] = match[2]
 				}
 			}
 		}

@@ -223,7 +223,7 @@ output = "8"
 [mcp_servers.local]
 command = "~/bin/tool"
 args = ["--port", 80]
-env = { API_TOKEN = "`+canary+`", DIR = "/an/ordinary/value" }
+env = { API_TOKEN = "`+canary+`", DIR = "/an/ordinary/value", USE_AUTH = true }
 [mcp_servers."a.b"]
 url = "https://example.com/mcp/"
 [mcp_servers."a.b".headers]
@@ -242,14 +242,14 @@ command = "date"
 	assert.Equal(t, map[string]turn.Price{"gpt-4.1": {Input: 2 * history.Dollar, Output: 8 * history.Dollar}}, s.Prices)
 	assert.Equal(t, []turn.MCPServer{
 		{Name: "local", Transport: "stdio", Command: s.Home + "/bin/tool", Args: []string{"--port", "80"},
-			Env: []turn.Variable{{Name: "API_TOKEN", Value: canary}, {Name: "DIR", Value: "/an/ordinary/value"}}},
+			Env: []turn.Variable{{Name: "API_TOKEN", Value: canary}, {Name: "DIR", Value: "/an/ordinary/value"}, {Name: "USE_AUTH", Value: "true"}}},
 		{Name: "a.b", Transport: "http", URL: "https://example.com/mcp/", Headers: []turn.Variable{{Name: "Authorization", Value: "Bearer 0123456789abc"}}},
 	}, s.MCPServers)
 	assert.Equal(t, []config.Hook{
 		{Event: config.BeforeTool, Tool: "edit_file", Command: "true", Timeout: 3 * time.Second},
 		{Event: config.BeforePrompt, Command: "date"},
 	}, s.Hooks)
-	assert.Equal(t, []string{canary, "0123456789abc"}, s.Secrets)
+	assert.Equal(t, []string{"0123456789abc", canary}, s.Secrets)
 }
 
 func TestRulesAddUp(t *testing.T) {

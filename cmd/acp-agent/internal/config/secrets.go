@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn/model"
 )
-
-// shortestSecret keeps placeholders, such as the key "ollama", from being blanked out of ordinary text.
-const shortestSecret = 10
 
 func (s *Settings) noteSecrets(c entry) {
 	s.Secrets = append(s.Secrets, c.key)
@@ -19,7 +17,7 @@ func (s *Settings) noteSecrets(c entry) {
 	}
 }
 
-// gatherSecrets adds those that no entry holds, and tidies the list.
+// gatherSecrets adds those that no entry holds, and leaves out placeholders.
 func (s *Settings) gatherSecrets(in Input) {
 	for _, provider := range model.Providers() {
 		for _, variable := range provider.KeyVariables {
@@ -34,14 +32,9 @@ func (s *Settings) gatherSecrets(in Input) {
 			s.noteIfSecret(variable.Name, variable.Value)
 		}
 	}
-	s.Secrets = slices.DeleteFunc(s.Secrets, func(secret string) bool { return len(secret) < shortestSecret })
-	// Longest first, so that one that contains another is blanked whole.
-	slices.SortFunc(s.Secrets, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(b) - len(a)
-		}
-		return strings.Compare(a, b)
-	})
+	// Much is gathered by its name alone, as in USE_AUTH=true. If that counted, a command would lose every variable that is "true".
+	s.Secrets = slices.DeleteFunc(s.Secrets, func(value string) bool { return !secret.New(value).In(value) })
+	slices.Sort(s.Secrets)
 	s.Secrets = slices.Compact(s.Secrets)
 }
 
@@ -60,7 +53,8 @@ func (s *Settings) noteURL(address string) {
 func (s *Settings) noteIfSecret(name, text string) {
 	name = strings.ToLower(name)
 	marks := []string{"key", "token", "secret", "password", "auth", "cookie"}
-	if words := strings.Fields(text); len(words) > 0 && slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) }) {
+	words := strings.Fields(text)
+	if len(words) > 0 && slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) }) {
 		s.Secrets = append(s.Secrets, words[len(words)-1]) // without a scheme such as Bearer
 	}
 }

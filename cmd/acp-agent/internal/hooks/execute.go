@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/turn"
 )
 
 const (
@@ -26,7 +28,7 @@ type output struct {
 }
 
 // execute runs a shell command to its end, and then stops whatever it left running.
-func execute(ctx context.Context, command, dir, stdin string, secrets []string) (out output, err error) {
+func execute(ctx context.Context, command, dir, stdin string, secrets turn.Secrets) (out output, err error) {
 	var readers, writers [3]*os.File
 	for i := range readers {
 		if readers[i], writers[i], err = os.Pipe(); err != nil {
@@ -36,11 +38,12 @@ func execute(ctx context.Context, command, dir, stdin string, secrets []string) 
 		defer writers[i].Close()
 	}
 	spec := process.Spec{
-		Path: "/bin/sh", Args: []string{"-c", command}, Env: process.Environ(secrets), Dir: dir,
+		Path: "/bin/sh", Args: []string{"-c", command}, Env: secrets.Environ(), Dir: dir,
 		Stdin: readers[0], Stdout: writers[1], Stderr: writers[2],
 	}
 	if runtime.GOOS == "windows" {
-		spec.Path, spec.Args = "powershell.exe", []string{"-NoProfile", "-NonInteractive", "-Command", command}
+		spec.Path = "powershell.exe"
+		spec.Args = []string{"-NoProfile", "-NonInteractive", "-Command", command}
 	}
 	tree, err := process.Start(spec)
 	if err != nil {
@@ -53,8 +56,8 @@ func execute(ctx context.Context, command, dir, stdin string, secrets []string) 
 		_, _ = io.WriteString(writers[0], stdin) // a command need not read its input
 		closeAll(writers[0])
 	})
-	streams.Go(func() { out.stdout = drain(readers[1]) })
-	streams.Go(func() { out.stderr = drain(readers[2]) })
+	streams.Go(func() { out.stdout = drain(readers[1], secrets) })
+	streams.Go(func() { out.stderr = drain(readers[2], secrets) })
 	select {
 	case <-tree.Exited():
 	case <-ctx.Done():
@@ -73,12 +76,19 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// drain reads to the end, so that the writer is never held up, and returns the start.
-func drain(r io.Reader) string {
-	var kept strings.Builder
-	_, _ = io.Copy(&kept, io.LimitReader(r, maxOutput))
-	if dropped, _ := io.Copy(io.Discard, r); dropped > 0 {
-		kept.WriteString("\n[the rest of the hook's output was left out]")
+// drain reads to the end, so that the writer is never held up, and returns the start with its secrets blanked.
+func drain(r io.Reader, secrets turn.Secrets) string {
+	// A secret that the limit cuts can't be recognized, so more is read, and the end of that is dropped.
+	const margin = 8 << 10
+	var read strings.Builder
+	_, _ = io.Copy(&read, io.LimitReader(r, maxOutput+margin))
+	unread, _ := io.Copy(io.Discard, r)
+	kept := secrets.Redact(strings.ToValidUTF8(read.String(), "\uFFFD"))
+	limit := maxOutput
+	if unread > 0 {
+		limit = min(limit, max(len(kept)-margin, 0))
+	} else if len(kept) <= limit {
+		return kept
 	}
-	return strings.ToValidUTF8(kept.String(), "\uFFFD")
+	return clip.Head(kept, limit) + "\n[the rest of the hook's output was left out]"
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -41,14 +43,11 @@ type result struct {
 	Failed bool   `json:"failed"`
 }
 
-type hook struct {
-	config.Hook
-	secrets []string
-}
+type hook struct{ config.Hook }
 
-// New returns a hook that runs the command. Neither its environment nor its input and answer hold any of secrets.
-func New(spec config.Hook, secrets []string) turn.Hook {
-	h := hook{spec, secrets}
+// New returns a hook that runs the command. The session's secrets are kept out of its environment, the results that it is shown, and its answer.
+func New(spec config.Hook) turn.Hook {
+	h := hook{spec}
 	switch spec.Event {
 	case config.BeforePrompt:
 		return turn.Hook{BeforePrompt: func(ctx context.Context, run *turn.Run, prompt history.Message) (turn.Verdict, error) {
@@ -60,7 +59,7 @@ func New(spec config.Hook, secrets []string) turn.Hook {
 		}}
 	default:
 		return turn.Hook{AfterTool: func(ctx context.Context, run *turn.Run, call history.ToolCall, r turn.Result) (turn.Verdict, error) {
-			return h.aboutCall(ctx, run, call, &result{h.redact(r.Text), r.Failed})
+			return h.aboutCall(ctx, run, call, &result{run.Secrets().Redact(r.Text), r.Failed})
 		}}
 	}
 }
@@ -86,7 +85,11 @@ func (h hook) matches(tool string) bool {
 }
 
 func (h hook) consult(ctx context.Context, run *turn.Run, in input) (turn.Verdict, error) {
-	in.Event, in.SessionID, in.RunID, in.Origin, in.Cwd = h.Event, run.SessionID(), run.ID(), run.Origin(), run.Cwd()
+	in.Event = h.Event
+	in.SessionID = run.SessionID()
+	in.RunID = run.ID()
+	in.Origin = run.Origin()
+	in.Cwd = run.Cwd()
 	// Unescaped, so that a plain grep finds && and >.
 	var line strings.Builder
 	encoder := json.NewEncoder(&line)
@@ -98,28 +101,21 @@ func (h hook) consult(ctx context.Context, run *turn.Run, in input) (turn.Verdic
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it took more than its timeout of %v", timeout))
 	defer cancel()
 
-	out, err := execute(ctx, h.Command, in.Cwd, line.String(), h.secrets)
+	out, err := execute(ctx, h.Command, in.Cwd, line.String(), run.Secrets())
 	var verdict turn.Verdict
 	if err == nil {
-		out.stdout, out.stderr = h.redact(out.stdout), h.redact(out.stderr)
 		verdict, err = out.verdict()
 	}
 	if err != nil {
-		return verdict, fmt.Errorf("%s `%s`: %w", h.Event, clip.Line(h.redact(h.Command), 60), err)
+		return verdict, fmt.Errorf("%s %s: %w", h.Event, markdown.Line(run.Secrets().Redact(h.Command), 60), err)
 	}
 	return verdict, nil
 }
 
-func (h hook) redact(text string) string {
-	for _, secret := range h.secrets {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
-	return text
-}
-
 // verdict reads a command's answer. What can't be understood is an error, so that a broken guard lets nothing through.
 func (o output) verdict() (turn.Verdict, error) {
-	stdout, stderr := strings.TrimSpace(strings.TrimPrefix(o.stdout, "\ufeff")), strings.TrimSpace(o.stderr)
+	stdout := strings.TrimSpace(text.TrimBOM(o.stdout))
+	stderr := strings.TrimSpace(o.stderr)
 	switch {
 	case o.exit.Signal != "":
 		return turn.Verdict{}, errors.New("it was ended by " + o.exit.Signal)

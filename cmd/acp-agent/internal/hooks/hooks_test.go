@@ -36,7 +36,7 @@ func open(t *testing.T, spec config.Hook) fixture {
 	f := fixture{dir: t.TempDir(), model: acptest.NewModel(acptest.Call("write_file", `{"path":"made","content":"a && b"}`))}
 	agent := &turn.Agent{
 		Model: f.model, Mode: turn.ModeUnrestricted,
-		Extensions: []turn.Extension{files.Extension{}}, Hooks: []turn.Hook{hooks.New(spec, []string{secret})},
+		Extensions: []turn.Extension{files.Extension{}}, Hooks: []turn.Hook{hooks.New(spec)}, Secrets: []string{secret},
 	}
 	f.session = acptest.Connect(t, &acp.Server{Agent: agent}, nil).NewSession(f.dir)
 	return f

@@ -1,12 +1,23 @@
 package hooks
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
 )
+
+func TestCuttingOutputLeavesNoPartOfASecret(t *testing.T) {
+	const key = "KEY-0123456789-abcdefghijklmnopqrstuvwxyz"
+	for _, output := range []string{strings.Repeat(" ", maxOutput-10) + key + key, strings.Repeat(key, 5000)} {
+		kept := drain(strings.NewReader(output), turn.Secrets{}.With(key))
+		assert.NotContains(t, kept, "KEY")
+		assert.Contains(t, kept, "left out")
+	}
+}
 
 func FuzzOnlySuccessLetsACallThrough(f *testing.F) {
 	f.Add(`{"context":"x"}`, "", 0)

@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/acpagent/acp-agent/turn"
 )
 
-// shortestSecret keeps a placeholder key such as "none" from banning an ordinary word.
-const shortestSecret = 12
+// maxBytes is far more than memory or a skill takes, and spares the checks a huge text.
+const maxBytes = 1 << 20
 
 var errKey = errors.New("the text has what looks like a key or password, and those are never saved: say where it is kept instead")
 
@@ -37,15 +38,17 @@ var labelledValue = sync.OnceValue(func() *regexp.Regexp {
 
 // Check refuses text that has one of secrets, something shaped like a key, or a hidden character.
 // Its error never repeats the key.
-func Check(text string, secrets []string) error {
+func Check(text string, secrets turn.Secrets) error {
+	if len(text) > maxBytes {
+		return fmt.Errorf("the text has %d bytes, which is far too long: keep only what a later session needs", len(text))
+	}
 	runes := []rune(text)
 	for i, r := range runes {
 		if isHidden(runes, i) {
 			return fmt.Errorf("the text has the invisible or control character %U: write it without", r)
 		}
 	}
-	isPresent := func(secret string) bool { return len(secret) >= shortestSecret && strings.Contains(text, secret) }
-	if slices.ContainsFunc(secrets, isPresent) || keyShapes().MatchString(text) {
+	if secrets.Redact(text) != text || keyShapes().MatchString(text) {
 		return errKey
 	}
 	for _, match := range labelledValue().FindAllStringSubmatch(text, -1) {
