@@ -3,27 +3,49 @@ package history
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"io/fs"
 	"slices"
+	"unicode/utf8"
 )
 
-// FileChange records one write by a file tool, so that it can be taken back
-// and made again. It holds only the span of bytes that differs.
+// FileChange records what a file tool or a command did to one file, link or directory, so that
+// it can be taken back and made again. It holds only the span of bytes that differs.
+//
+// A link's content is its target, and a directory has none. A rename is a deletion and a creation,
+// and so is a change of kind, such as from a file to a link.
 type FileChange struct {
-	// Path is absolute, with links resolved.
+	// Path is absolute, with the links above it resolved.
 	Path string `json:"path"`
-	// Created is set if the file did not exist before.
+	// Created is set if the file did not exist before, and Deleted if it does not exist after.
 	Created bool `json:"created,omitempty"`
+	Deleted bool `json:"deleted,omitempty"`
 	// Dirs are the directories that were made for the file, outermost first.
 	Dirs []string `json:"dirs,omitempty"`
-	// Perm is the permission that a created file was given, if known.
+	// Perm is the permission that a created file was given, before the umask, if known.
 	Perm fs.FileMode `json:"perm,omitempty"`
+	// Modes is nil for a regular file whose permission is no part of the change.
+	Modes *FileModes `json:"modes,omitempty"`
 
 	Offset    int    `json:"offset"`
 	Removed   []byte `json:"removed,omitempty"`
 	Inserted  []byte `json:"inserted,omitempty"`
 	BeforeSum []byte `json:"before_sum"`
 	AfterSum  []byte `json:"after_sum"`
+	// BeforeRef and AfterRef stand in for a span that is too large for the log.
+	// They name the whole contents, which the session's engine keeps.
+	BeforeRef string `json:"before_ref,omitempty"`
+	AfterRef  string `json:"after_ref,omitempty"`
+
+	// Irreversible, if set, says why the change can't be taken back. It then has no contents.
+	Irreversible string `json:"irreversible,omitempty"`
+}
+
+// FileModes are a file's kind and exact permission on both sides of a change.
+// That of a side on which it doesn't exist is zero.
+type FileModes struct {
+	Before fs.FileMode `json:"before"`
+	After  fs.FileMode `json:"after"`
 }
 
 // NewFileChange records that the file at path went from before to after.
@@ -46,19 +68,24 @@ func NewFileChange(path string, before, after []byte) FileChange {
 	}
 }
 
-// Revert returns the content before the change. It fails unless content is exactly what the change left.
+// Revert returns the content before the change.
+// It fails unless the change holds its span, and content is exactly what the change left.
 func (c FileChange) Revert(content []byte) ([]byte, bool) {
 	return c.splice(content, c.AfterSum, c.Inserted, c.Removed)
 }
 
-// Apply returns the content after the change. It fails unless content is exactly what the change found.
+// Apply returns the content after the change.
+// It fails unless the change holds its span, and content is exactly what the change found.
 func (c FileChange) Apply(content []byte) ([]byte, bool) {
 	return c.splice(content, c.BeforeSum, c.Removed, c.Inserted)
 }
 
 func (c FileChange) splice(content, wantSum, out, in []byte) ([]byte, bool) {
+	if c.BeforeRef != "" || c.AfterRef != "" || c.Irreversible != "" {
+		return nil, false
+	}
 	end := c.Offset + len(out)
-	if c.Offset < 0 || end > len(content) || !bytes.Equal(checksum(content), wantSum) {
+	if c.Offset < 0 || c.Offset > len(content) || end > len(content) || !bytes.Equal(checksum(content), wantSum) {
 		return nil, false
 	}
 	return slices.Concat(content[:c.Offset], in, content[end:]), true
@@ -67,4 +94,48 @@ func (c FileChange) splice(content, wantSum, out, in []byte) ([]byte, bool) {
 func checksum(content []byte) []byte {
 	sum := sha256.Sum256(content)
 	return sum[:]
+}
+
+// ChangedFiles returns the paths of the files and links among changes, sorted and once each.
+func ChangedFiles(changes []FileChange) []string {
+	var paths []string
+	for _, change := range changes {
+		if change.Modes == nil || !change.Modes.Before.IsDir() && !change.Modes.After.IsDir() {
+			paths = append(paths, change.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// storedChange is the JSON form of a change. A JSON string can't hold
+// a file name that isn't UTF-8, so such a path is given again as bytes.
+type storedChange struct {
+	plainChange
+	RawPath []byte `json:"raw_path,omitempty"`
+}
+
+// plainChange is a [FileChange] without its methods.
+type plainChange FileChange
+
+// MarshalJSON implements [json.Marshaler].
+func (c FileChange) MarshalJSON() ([]byte, error) {
+	stored := storedChange{plainChange: plainChange(c)}
+	if !utf8.ValidString(c.Path) {
+		stored.RawPath = []byte(c.Path)
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *FileChange) UnmarshalJSON(data []byte) error {
+	var stored storedChange
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	*c = FileChange(stored.plainChange)
+	if stored.RawPath != nil {
+		c.Path = string(stored.RawPath)
+	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package history_test
 
 import (
+	"encoding/json"
+	"io/fs"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +28,30 @@ func TestFileChangeRefusesAFileThatChangedElsewhere(t *testing.T) {
 		_, applied := change.Apply([]byte(content))
 		assert.False(t, reverted || applied, content)
 	}
+}
+
+func TestFileChangeSurvivesJSONWithANameThatIsNotUTF8(t *testing.T) {
+	change := history.NewFileChange("/caf\xe9", []byte("target"), nil)
+	change.Inserted = nil
+	change.Deleted = true
+	change.Modes = &history.FileModes{Before: fs.ModeSymlink}
+	encoded, err := json.Marshal(change)
+	require.NoError(t, err)
+	var decoded history.FileChange
+	require.NoError(t, json.Unmarshal(encoded, &decoded))
+	assert.Equal(t, change, decoded)
+}
+
+func TestFileChangeOfAFileToolIsStoredAsInTheFirstRelease(t *testing.T) {
+	const stored = `{"path":"/d/a","created":true,"dirs":["/d"],"perm":438,"offset":0,"inserted":"eA==","before_sum":"AQ==","after_sum":"Ag=="}`
+	var change history.FileChange
+	require.NoError(t, json.Unmarshal([]byte(stored), &change))
+	assert.Equal(t, history.FileChange{
+		Path: "/d/a", Created: true, Dirs: []string{"/d"}, Perm: 0o666, Inserted: []byte("x"), BeforeSum: []byte{1}, AfterSum: []byte{2},
+	}, change)
+	encoded, err := json.Marshal(change)
+	require.NoError(t, err)
+	assert.JSONEq(t, stored, string(encoded))
 }
 
 func FuzzFileChange(f *testing.F) {

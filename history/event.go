@@ -21,6 +21,7 @@ type Event struct {
 	Result  *ToolResult `json:"result,omitempty"`
 	Card    *Card       `json:"card,omitempty"`
 	Change  *FileChange `json:"change,omitempty"`
+	Watched *Watched    `json:"watched,omitempty"`
 	Plan    *Plan       `json:"plan,omitempty"`
 
 	RunStart *RunStart  `json:"run_start,omitempty"`

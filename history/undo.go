@@ -7,10 +7,32 @@ type Turn struct {
 	// Run is the id that an [Event]'s Undo or Redo names.
 	Run    string
 	Prompt string
-	// Changes are the turn's file-tool writes, oldest first.
+	// Changes are what its file tools and watched commands did, oldest first.
 	Changes []FileChange
-	// Commands are those that ran. Their effects can't be undone.
+	// Commands are those that ran unwatched. Their effects can't be undone.
 	Commands []string
+	// Watched are the commands whose effects on the project's files are among Changes.
+	Watched []Watched
+}
+
+// Watched says that what a command did to the project's files is on record. It comes before the command's result.
+type Watched struct {
+	CallID string `json:"call_id"`
+	// Moves are the git repositories whose HEAD the command moved, which undo doesn't move back.
+	Moves []HeadMove `json:"moves,omitempty"`
+}
+
+// HeadMove is a change of branch or commit. From and To read like "main at 1a2b3c4d5e".
+type HeadMove struct {
+	Repository string `json:"repository"`
+	From       string `json:"from"`
+	To         string `json:"to"`
+}
+
+// Turns returns the turns that are not undone, oldest first.
+func Turns(events []Event) []Turn {
+	undone := undoneRuns(events)
+	return turnsOf(events, func(run string) bool { return undone[run] == 0 })
 }
 
 // LastTurn returns the latest turn that is not undone.
@@ -18,24 +40,34 @@ func LastTurn(events []Event) (Turn, bool) {
 	undone := undoneRuns(events)
 	for _, e := range slices.Backward(events) {
 		if isPrompt(e) && undone[e.Run] == 0 {
-			return turnOf(events, e.Run), true
+			return turnsOf(events, func(run string) bool { return run == e.Run })[0], true
 		}
 	}
 	return Turn{}, false
 }
 
-// LastUndone returns the turn that a redo would bring back. A new prompt leaves none.
+// LastUndone returns the turn that a redo would bring back first. A new prompt leaves none.
 func LastUndone(events []Event) (Turn, bool) {
+	turns := LastRewound(events)
+	if len(turns) == 0 {
+		return Turn{}, false
+	}
+	return turns[0], true
+}
+
+// LastRewound returns all the turns that a redo would bring back, oldest first.
+// They are those of one undo or rewind, whose events are next to each other.
+func LastRewound(events []Event) []Turn {
 	undone := undoneRuns(events)
+	runs := make(map[string]bool)
 	for _, e := range slices.Backward(events) {
-		if isPrompt(e) {
+		if e.Undo != "" && undone[e.Undo] == e.Seq {
+			runs[e.Undo] = true
+		} else if len(runs) > 0 || isPrompt(e) {
 			break
 		}
-		if e.Undo != "" && undone[e.Undo] == e.Seq {
-			return turnOf(events, e.Undo), true
-		}
 	}
-	return Turn{}, false
+	return turnsOf(events, func(run string) bool { return runs[run] })
 }
 
 func isPrompt(e Event) bool {
@@ -55,18 +87,34 @@ func undoneRuns(events []Event) map[string]int64 {
 	return undone
 }
 
-func turnOf(events []Event, run string) Turn {
-	turn := Turn{Run: run}
+// turnsOf gathers the turns of the chosen runs.
+func turnsOf(events []Event, chosen func(run string) bool) []Turn {
+	var turns []Turn
+	position := make(map[string]int)
 	for _, e := range events {
+		if _, known := position[e.Run]; !known && isPrompt(e) && chosen(e.Run) {
+			position[e.Run] = len(turns)
+			turns = append(turns, Turn{Run: e.Run})
+		}
+	}
+	watched := make(map[string]bool)
+	for _, e := range events {
+		i, known := position[e.Run]
+		if !known {
+			continue
+		}
+		turn := &turns[i]
 		switch {
-		case e.Run != run:
 		case isPrompt(e) && turn.Prompt == "":
 			turn.Prompt = e.Message.Text()
 		case e.Change != nil:
 			turn.Changes = append(turn.Changes, *e.Change)
-		case e.Card != nil && e.Card.Command != "":
+		case e.Watched != nil:
+			turn.Watched = append(turn.Watched, *e.Watched)
+			watched[e.Watched.CallID] = true
+		case e.Card != nil && e.Card.Command != "" && !watched[e.Card.CallID]:
 			turn.Commands = append(turn.Commands, e.Card.Command)
 		}
 	}
-	return turn
+	return turns
 }

@@ -47,3 +47,24 @@ func TestUndoAndRedoWorkAsAStack(t *testing.T) {
 		require.Equal(t, [2]bool{step.undo != "", step.redo != ""}, [2]bool{canUndo, canRedo})
 	}
 }
+
+func TestARedoBringsBackAllThatOneRewindTook(t *testing.T) {
+	events := logOf(t,
+		prompt("1", "one"), prompt("2", "two"), prompt("3", "three"), prompt("4", "four"),
+		aside("/undo"), history.Event{Undo: "4"},
+		aside("/rewind 2"), history.Event{Undo: "3"}, history.Event{Undo: "2"},
+	).Events()
+	assert.Equal(t, []history.Turn{{Run: "1", Prompt: "one"}}, history.Turns(events))
+	assert.Equal(t, []history.Turn{{Run: "2", Prompt: "two"}, {Run: "3", Prompt: "three"}}, history.LastRewound(events))
+}
+
+func TestAWatchedCommandIsNotAmongThoseThatCannotBeUndone(t *testing.T) {
+	turn, _ := history.LastTurn(logOf(t,
+		prompt("1", "one"),
+		history.Event{Run: "1", Watched: &history.Watched{CallID: "a"}},
+		history.Event{Run: "1", Card: &history.Card{CallID: "a", Command: "watched"}},
+		history.Event{Run: "1", Card: &history.Card{CallID: "b", Command: "unwatched"}},
+	).Events())
+	assert.Equal(t, []string{"unwatched"}, turn.Commands)
+	assert.Len(t, turn.Watched, 1)
+}

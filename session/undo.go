@@ -5,105 +5,149 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/session/internal/restore"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// commandsNamed is how many of a turn's commands the reply to /undo lists.
-const commandsNamed = 5
+// turnsOffered is how many of the latest turns /rewind lists. An earlier one can still be named by its number.
+const turnsOffered = 50
 
 func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
-	last, ok := history.LastTurn(s.stream.Events())
-	if !ok {
+	count := len(history.Turns(s.stream.Events()))
+	if count == 0 {
 		return turn.Reply{}, errors.New("there is nothing to undo")
 	}
-	stopped, err := s.stopSubagents(ctx, last.Run)
-	if err != nil {
-		return turn.Reply{}, err
-	}
-	last, _ = history.LastTurn(s.stream.Events()) // with all that they did until they stopped
-	s.stream.shelve(last.Run)
-	lines := slices.Concat([]string{fmt.Sprintf("Undid “%s”.\n", clip.Line(last.Prompt, titleBytes))}, stopped, s.moveFiles(ctx, last, backward))
-	if len(last.Commands) > 0 {
-		lines = append(lines, "\nThat turn ran commands, whose effects were not undone:\n")
-		for _, command := range last.Commands[:min(len(last.Commands), commandsNamed)] {
-			lines = append(lines, "- "+code(command))
-		}
-		if more := len(last.Commands) - commandsNamed; more > 0 {
-			lines = append(lines, fmt.Sprintf("- and %d more", more))
-		}
-	}
-	return s.concludeMove(ctx, history.Event{Undo: last.Run}, lines)
+	return s.takeBack(ctx, count-1, "/undo")
 }
 
-// stopSubagents ends those that still work for a turn, since undo could never reach their later edits.
-func (s *Session) stopSubagents(ctx context.Context, turnID string) (lines []string, err error) {
+func (s *Session) rewind(ctx context.Context, argument string) (turn.Reply, error) {
+	turns := history.Turns(s.stream.Events())
+	if len(turns) == 0 {
+		return turn.Reply{}, errors.New("there is no turn to go back to")
+	}
+	if argument == "" {
+		choices := listTurns(turns)
+		answer, err := s.client.Ask(ctx, turn.Question{Text: "Go back to before which turn?", Choices: choices})
+		switch {
+		case errors.Is(err, turn.ErrDeclined):
+			return turn.Reply{Text: "Nothing was taken back."}, nil
+		case err != nil:
+			return turn.Reply{Text: strings.Join(choices, "\n") + "\n\n`/rewind N` returns the files and the conversation to before turn N."}, nil
+		}
+		argument, _, _ = strings.Cut(strings.TrimSpace(answer), ". ")
+	}
+	number, err := strconv.Atoi(argument)
+	if err != nil || number < 1 || number > len(turns) {
+		return turn.Reply{}, fmt.Errorf("there is no turn %s; give a number from 1 to %d, or none for a list", code(argument), len(turns))
+	}
+	return s.takeBack(ctx, number-1, fmt.Sprintf("/rewind %d", number))
+}
+
+func listTurns(turns []history.Turn) []string {
+	var lines []string
+	for i := max(len(turns)-turnsOffered, 0); i < len(turns); i++ {
+		line := fmt.Sprintf("%d. %s", i+1, clip.Line(turns[i].Prompt, titleBytes))
+		if changed := len(history.ChangedFiles(turns[i].Changes)); changed > 0 {
+			line += fmt.Sprintf(" (%s changed)", counted(changed, "file"))
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// takeBack undoes all turns but the first keep. command is how to ask for it again.
+func (s *Session) takeBack(ctx context.Context, keep int, command string) (turn.Reply, error) {
+	report := s.newMoveReport(restore.Backward)
+	if err := s.stopSubagents(ctx, history.Turns(s.stream.Events())[keep:], report); err != nil {
+		return turn.Reply{}, err
+	}
+	turns := history.Turns(s.stream.Events())[keep:] // with all that the subagents did until they stopped
+	var events []history.Event
+	for _, t := range slices.Backward(turns) {
+		if !report.add(s.project().Move(ctx, t.Changes, restore.Backward)) {
+			return report.unfinished(ctx, command)
+		}
+		events = append(events, history.Event{Undo: t.Run})
+	}
+	for _, t := range turns {
+		s.stream.shelve(t.Run)
+	}
+	return s.concludeMove(ctx, events, report.finished(turns))
+}
+
+// stopSubagents ends those that still work for the turns, since undo could never reach their later edits.
+func (s *Session) stopSubagents(ctx context.Context, turns []history.Turn, report *moveReport) error {
+	atWork := func(task turn.Task) bool {
+		return task.Subagent != "" && !task.Done && slices.ContainsFunc(turns, func(t history.Turn) bool { return t.Run == task.Turn })
+	}
 	for {
 		tasks := s.stream.Tasks() // afresh, since one may start another before it stops
-		i := slices.IndexFunc(tasks, func(t turn.Task) bool { return t.Turn == turnID && t.Subagent != "" && !t.Done })
+		i := slices.IndexFunc(tasks, atWork)
 		if i < 0 {
-			return lines, nil
+			return nil
 		}
 		if err := s.stream.Stop(ctx, tasks[i].ID); err != nil {
-			return nil, fmt.Errorf("nothing was undone, since %s has not stopped: %w", tasks[i].ID, err)
+			return fmt.Errorf("nothing was undone, since %s has not stopped: %w", tasks[i].ID, err)
 		}
-		lines = append(lines, fmt.Sprintf("- Stopped %s: %s", tasks[i].ID, code(tasks[i].Title)))
+		report.stopped = append(report.stopped, fmt.Sprintf("- Stopped %s: %s", tasks[i].ID, code(tasks[i].Title)))
 	}
 }
 
 func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
-	undone, ok := history.LastUndone(s.stream.Events())
-	if !ok {
+	turns := history.LastRewound(s.stream.Events())
+	if len(turns) == 0 {
 		return turn.Reply{}, errors.New("there is nothing to redo")
 	}
-	s.stream.unshelve(undone.Run)
-	lines := append([]string{fmt.Sprintf("Redid “%s”.\n", clip.Line(undone.Prompt, titleBytes))}, s.moveFiles(ctx, undone, forward)...)
-	if len(undone.Commands) > 0 {
-		lines = append(lines, "\nThat turn's commands were not run again.")
+	report := s.newMoveReport(restore.Forward)
+	var events []history.Event
+	for _, t := range turns {
+		if !report.add(s.project().Move(ctx, t.Changes, restore.Forward)) {
+			return report.unfinished(ctx, "/redo")
+		}
+		events = append(events, history.Event{Redo: t.Run})
 	}
-	return s.concludeMove(ctx, history.Event{Redo: undone.Run}, lines)
+	for _, t := range turns {
+		s.stream.unshelve(t.Run)
+	}
+	return s.concludeMove(ctx, events, report.finished(turns))
 }
 
-// concludeMove comes after the files have moved. Moving them is idempotent, so
-// if the process dies in between, the same command finishes the job.
-func (s *Session) concludeMove(ctx context.Context, event history.Event, lines []string) (turn.Reply, error) {
-	if err := s.stream.log.Stage(event); err != nil {
+// concludeMove comes after all files have moved. Moving them is idempotent, so
+// if a write fails or the process dies before this, the same command finishes the job.
+func (s *Session) concludeMove(ctx context.Context, events []history.Event, text string) (turn.Reply, error) {
+	if err := s.stream.log.Stage(events...); err != nil {
 		return turn.Reply{}, err
 	}
 	s.client.Show(ctx, turn.Update{Context: new(s.engine.Context())})
-	return turn.Reply{Text: strings.TrimSpace(strings.Join(lines, "\n"))}, nil
+	return turn.Reply{Text: text}, nil
 }
 
-// moveFiles moves each of a turn's files, and returns a line on each.
-func (s *Session) moveFiles(ctx context.Context, t history.Turn, way direction) []string {
-	var files []fileHistory
-	for _, change := range t.Changes {
-		if i := slices.IndexFunc(files, func(f fileHistory) bool { return f[0].Path == change.Path }); i >= 0 {
-			files[i] = files[i].with(change)
-		} else {
-			files = append(files, fileHistory{change})
-		}
-	}
-	if way == backward {
-		slices.Reverse(files) // so that a new directory is empty by the time its first file goes
-	}
-	lines := make([]string, len(files))
+// root returns the working directory as changes name it, with links resolved.
+func (s *Session) root() string {
 	root, _ := paths.Resolve("", s.workspace.Cwd) // it resolved when the session opened
-	for i, file := range files {
-		name := code(paths.Rebase(file[0].Path, root, "."))
-		editor := editorFile{s.client.Buffers(""), paths.Rebase(file[0].Path, root, s.workspace.Cwd)}
-		switch err := file.move(ctx, way, editor, s.stream.Events()); {
-		case err != nil:
-			lines[i] = fmt.Sprintf("- Left %s alone: %v.", name, err)
-		case way == backward && file[0].Created:
-			lines[i] = "- Removed " + name
-		default:
-			lines[i] = "- Restored " + name
+	return root
+}
+
+func (s *Session) project() restore.Project {
+	project := restore.Project{Events: s.stream.Events(), Kept: func(string) ([]byte, error) { return nil, errors.ErrUnsupported }}
+	// An editor that opened the project through a link knows its files by that path.
+	root := s.root()
+	buffers := s.client.Buffers("")
+	if buffers.Read != nil {
+		project.Editor.Read = func(ctx context.Context, path string) (string, error) {
+			return buffers.Read(ctx, paths.Rebase(path, root, s.workspace.Cwd))
 		}
 	}
-	return lines
+	if buffers.Write != nil {
+		project.Editor.Write = func(ctx context.Context, path, text string) error {
+			return buffers.Write(ctx, paths.Rebase(path, root, s.workspace.Cwd), text)
+		}
+	}
+	return project
 }

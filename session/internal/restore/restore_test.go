@@ -1,0 +1,134 @@
+//go:build unix
+
+package restore_test
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/session/internal/restore"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func tempDir(t *testing.T) string {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	return dir
+}
+
+func edited(path, before, after string) history.FileChange {
+	return history.NewFileChange(path, []byte(before), []byte(after))
+}
+
+func created(path, content string, mode fs.FileMode) history.FileChange {
+	change := edited(path, "", content)
+	change.Created = true
+	change.Modes = &history.FileModes{After: mode}
+	return change
+}
+
+func deleted(path, content string, mode fs.FileMode) history.FileChange {
+	change := edited(path, content, "")
+	change.Deleted = true
+	change.Modes = &history.FileModes{Before: mode}
+	return change
+}
+
+func move(t *testing.T, way restore.Direction, changes ...history.FileChange) (fates []restore.Fate) {
+	kept := func(string) ([]byte, error) { return nil, fs.ErrNotExist }
+	for _, outcome := range (restore.Project{Kept: kept}).Move(t.Context(), changes, way) {
+		fates = append(fates, outcome.Fate)
+	}
+	return fates
+}
+
+func assertFile(t *testing.T, path, content string, mode fs.FileMode) {
+	t.Helper()
+	info, err := os.Lstat(path)
+	require.NoError(t, err)
+	assert.Equal(t, mode, info.Mode())
+	got, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, content, string(got))
+}
+
+func TestADeletedFileComesBackWithItsExactModeAndGoesAgain(t *testing.T) {
+	path := filepath.Join(tempDir(t), "gone", "a")
+	change := deleted(path, "one", 0o777)
+	assert.Equal(t, []restore.Fate{restore.Restored}, move(t, restore.Backward, change))
+	assertFile(t, path, "one", 0o777)
+	assert.Equal(t, []restore.Fate{restore.Removed}, move(t, restore.Forward, change))
+	assert.NoFileExists(t, path)
+}
+
+func TestAModeMovesUnlessTheUserSetAnother(t *testing.T) {
+	path := filepath.Join(tempDir(t), "a")
+	require.NoError(t, os.WriteFile(path, []byte("two"), 0o400))
+	change := edited(path, "one", "two")
+	change.Modes = &history.FileModes{Before: 0o664, After: 0o400}
+	move(t, restore.Backward, change)
+	assertFile(t, path, "one", 0o664)
+
+	require.NoError(t, os.Chmod(path, 0o700))
+	assert.Equal(t, []restore.Fate{restore.Left}, move(t, restore.Forward, change))
+	assertFile(t, path, "one", 0o700)
+}
+
+func TestADirectoryThatBecameALinkComesBackAndNothingIsWrittenThroughTheLink(t *testing.T) {
+	dir, outside := filepath.Join(tempDir(t), "d"), tempDir(t)
+	inner := filepath.Join(dir, "a")
+	require.NoError(t, os.Symlink(outside, dir))
+	assert.Equal(t, []restore.Fate{restore.Left}, move(t, restore.Backward, deleted(inner, "one", 0o644)))
+
+	changes := []history.FileChange{deleted(inner, "one", 0o644), deleted(dir, "", fs.ModeDir|0o550), created(dir, outside, fs.ModeSymlink)}
+	assert.Equal(t, []restore.Fate{restore.Restored, restore.Restored}, move(t, restore.Backward, changes...))
+	assertFile(t, inner, "one", 0o644)
+
+	move(t, restore.Forward, changes...)
+	target, err := os.Readlink(dir)
+	require.NoError(t, err)
+	assert.Equal(t, outside, target)
+	assert.NoFileExists(t, filepath.Join(outside, "a"))
+}
+
+func TestAFileGoesBackAsFarAsTheUsersOwnChange(t *testing.T) {
+	path := filepath.Join(tempDir(t), "a")
+	changes := []history.FileChange{edited(path, "one", "two"), deleted(path, "mine", 0o600)}
+	assert.Equal(t, []restore.Fate{restore.Partial}, move(t, restore.Backward, changes...))
+	assertFile(t, path, "mine", 0o600)
+}
+
+func TestWhatCannotBeBroughtBackIsNeverRemoved(t *testing.T) {
+	path := filepath.Join(tempDir(t), "a")
+	require.NoError(t, os.Symlink("target", path))
+	lost := deleted(path, "one", 0o600)
+	lost.Removed, lost.BeforeRef = nil, "gone"
+	link := created(path, "target", fs.ModeSymlink)
+	assert.Equal(t, []restore.Fate{restore.Left}, move(t, restore.Backward, lost, link))
+
+	link.Irreversible = "it is too large"
+	assert.Equal(t, []restore.Fate{restore.Left}, move(t, restore.Backward, link))
+	_, err := os.Readlink(path)
+	assert.NoError(t, err)
+}
+
+func TestAMoveThatWasCutShortFailsAndCanBeRepeated(t *testing.T) {
+	path := filepath.Join(tempDir(t), "a")
+	change := deleted(path, "one", 0o600)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	outcomes := restore.Project{}.Move(ctx, []history.FileChange{change}, restore.Backward)
+	assert.Equal(t, restore.Failed, outcomes[0].Fate)
+	for range 2 {
+		assert.Equal(t, []restore.Fate{restore.Restored}, move(t, restore.Backward, change))
+	}
+}

@@ -1,0 +1,156 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/session/internal/restore"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// How many of each thing the reply to an undo or a redo lists.
+const (
+	commandsNamed = 5
+	movedNamed    = 30
+	troublesNamed = 100
+)
+
+// moveReport words what an undo, a rewind or a redo did.
+type moveReport struct {
+	way      restore.Direction
+	root     string
+	stopped  []string                   // a line for each subagent
+	outcomes map[string]restore.Outcome // the latest for each path
+}
+
+func (s *Session) newMoveReport(way restore.Direction) *moveReport {
+	return &moveReport{way: way, root: s.root(), outcomes: make(map[string]restore.Outcome)}
+}
+
+// add takes in the outcomes of one turn, and reports whether none failed.
+func (r *moveReport) add(outcomes []restore.Outcome) bool {
+	for _, outcome := range outcomes {
+		r.outcomes[outcome.Path] = outcome
+	}
+	return !slices.ContainsFunc(outcomes, func(outcome restore.Outcome) bool { return outcome.Fate == restore.Failed })
+}
+
+func (r *moveReport) unfinished(ctx context.Context, command string) (turn.Reply, error) {
+	if ctx.Err() != nil {
+		return turn.Reply{}, fmt.Errorf("%w: %w", turn.ErrCancelled, context.Cause(ctx))
+	}
+	opening := fmt.Sprintf("That did not finish, and the conversation is as it was. Remove the cause, and repeat `%s`.", command)
+	return turn.Reply{Text: sections(opening, r.files())}, nil
+}
+
+func (r *moveReport) finished(turns []history.Turn) string {
+	what := fmt.Sprintf("“%s”", clip.Line(turns[0].Prompt, titleBytes))
+	if len(turns) > 1 {
+		what += fmt.Sprintf(" and the %s after it", counted(len(turns)-1, "turn"))
+	}
+	var all history.Turn
+	for _, t := range turns {
+		all.Commands = append(all.Commands, t.Commands...)
+		all.Watched = append(all.Watched, t.Watched...)
+	}
+	if r.way == restore.Backward {
+		return sections("Undid "+what+".", r.files(), r.headMoves(all.Watched), unwatched(all.Commands), beyondFiles(all.Watched))
+	}
+	if len(all.Commands)+len(all.Watched) > 0 {
+		return sections("Redid "+what+".", r.files(), "No command was run again.")
+	}
+	return sections("Redid "+what+".", r.files())
+}
+
+// files lists what moved, and then what didn't.
+func (r *moveReport) files() string {
+	var moved, failed, troubles []string
+	for _, path := range slices.Sorted(maps.Keys(r.outcomes)) {
+		outcome := r.outcomes[path]
+		name := paths.Rebase(path, r.root, ".")
+		if outcome.IsDir {
+			name += string(filepath.Separator)
+		}
+		switch outcome.Fate {
+		case restore.Restored:
+			moved = append(moved, "- Restored "+code(name))
+		case restore.Removed:
+			moved = append(moved, "- Removed "+code(name))
+		case restore.Partial:
+			troubles = append(troubles, fmt.Sprintf("- Restored %s only in part: %v.", code(name), outcome.Reason))
+		case restore.Left:
+			troubles = append(troubles, fmt.Sprintf("- Left %s alone: %v.", code(name), outcome.Reason))
+		case restore.Failed:
+			failed = append(failed, fmt.Sprintf("- Could not restore %s: %v.", code(name), outcome.Reason))
+		}
+	}
+	return strings.Join(slices.Concat(r.stopped, firstOf(moved, movedNamed), firstOf(failed, movedNamed), firstOf(troubles, troublesNamed)), "\n")
+}
+
+// headMoves says, for each repository, where its HEAD was before the first command and after the last.
+func (r *moveReport) headMoves(commands []history.Watched) string {
+	var moves []history.HeadMove
+	for _, command := range commands {
+		for _, move := range command.Moves {
+			i := slices.IndexFunc(moves, func(earlier history.HeadMove) bool { return earlier.Repository == move.Repository })
+			if i < 0 {
+				moves = append(moves, move)
+			} else {
+				moves[i].To = move.To
+			}
+		}
+	}
+	var lines []string
+	for _, move := range moves {
+		if move.From != move.To {
+			lines = append(lines, fmt.Sprintf("A command moved git's `HEAD` in %s from %s to %s. That was not undone, so `git status` compares with the latter.",
+				code(filepath.Base(move.Repository)), code(move.From), code(move.To)))
+		}
+	}
+	return sections(lines...)
+}
+
+func unwatched(commands []string) string {
+	if len(commands) == 0 {
+		return ""
+	}
+	var lines []string
+	for _, command := range commands {
+		lines = append(lines, "- "+code(command))
+	}
+	return "These commands ran, whose effects were not undone:\n\n" + strings.Join(firstOf(lines, commandsNamed), "\n")
+}
+
+func beyondFiles(commands []history.Watched) string {
+	if len(commands) == 0 {
+		return ""
+	}
+	return "What commands did in ignored directories, in `.git` or outside the project stays."
+}
+
+// firstOf cuts a Markdown list short.
+func firstOf(lines []string, limit int) []string {
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(lines[:limit:limit], fmt.Sprintf("- and %d more", len(lines)-limit))
+}
+
+// sections joins those of texts that aren't empty, as paragraphs.
+func sections(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
