@@ -5,6 +5,7 @@ package process
 import (
 	"errors"
 	"io/fs"
+	"net/netip"
 	"os/exec"
 
 	"github.com/acpagent/acp-agent/history"
@@ -14,27 +15,36 @@ import (
 // supervisorName is the supervisor's whole command line. Unlike a variable, it is not inherited.
 const supervisorName = "acp-supervisor"
 
-// The supervisor's descriptors. Its standard ones are the null device, so that
-// what other packages do in their init functions can't touch the program's.
-const (
-	controlFD = 3 + iota // carries one order; its end is the signal to stop
-	reportFD             // carries a startReport and then an exitReport
-	stdinFD
-	stdoutFD
-	stderrFD
-	firstExtraFD
-)
+// channelFD is a supervisor's channel to its owner, whose end is the signal to stop. Its standard
+// descriptors are the null device, so that other packages' init functions can't touch the program's.
+const channelFD = 3
+
+// request is a message to a supervisor. One field is set.
+type request struct {
+	// Run comes with the program's files, and only while the supervisor has no tree.
+	Run *order `json:",omitempty"`
+	// WatchPorts asks for reports of where the present tree listens, if there is one.
+	WatchPorts bool `json:",omitempty"`
+}
 
 // order tells a supervisor what to run. It holds bytes since JSON strings must be UTF-8.
 type order struct {
-	Path, Dir []byte
-	Args, Env [][]byte
-	// Null marks the standard streams for which the supervisor opens the null device
-	// itself. In a sandbox, the host's would let user 0 change that device's mode.
-	Null     [3]bool
-	Extra    int // how many descriptors follow the standard ones
+	Path, Dir, SearchPath []byte
+	Args, Env             [][]byte
+	// Streams marks the standard streams that come with the order, ahead of the extra files. For the others
+	// the supervisor opens the null device itself. In a sandbox, the host's would let user 0 change that device's mode.
+	Streams  [3]bool
 	Terminal bool
 	Sandbox  *sandbox.Plan
+}
+
+// report is a message from a supervisor. Started answers an order. If the program
+// did start, Exited follows once, and the tree's last report has Gone set.
+type report struct {
+	Started   *startReport      `json:",omitempty"`
+	Exited    *history.Exit     `json:",omitempty"`
+	Listening *[]netip.AddrPort `json:",omitempty"`
+	Gone      bool              `json:",omitempty"`
 }
 
 type startReport struct {
@@ -43,15 +53,13 @@ type startReport struct {
 	NotFound bool
 }
 
-type exitReport struct {
-	Exit        history.Exit
-	LeftRunning bool
-}
-
-func failureReport(err error) startReport {
+func startReportOf(pid int, err error) *startReport {
+	if err == nil {
+		return &startReport{PID: pid}
+	}
 	pathErr, isPathErr := errors.AsType[*fs.PathError](err)
 	missing := isPathErr && pathErr.Op == "fork/exec" && errors.Is(err, fs.ErrNotExist)
-	return startReport{Failure: err.Error(), NotFound: missing || errors.Is(err, exec.ErrNotFound)}
+	return &startReport{Failure: err.Error(), NotFound: missing || errors.Is(err, exec.ErrNotFound)}
 }
 
 func (r startReport) err() error {

@@ -3,16 +3,22 @@
 //
 // On Unix each tree has a supervisor: this executable, run again in a session
 // of its own and entered from an init function. On Windows it has a Job Object.
+// A supervisor has one tree at a time, and a [Host] keeps one for its next command.
+//
+// A sandboxed tree's supervisor is the first process of new namespaces. Those of a
+// Host are instead children of one such process, the keeper, and so share its namespaces.
 package process
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/sandbox"
+	"github.com/acpagent/acp-agent/internal/secret"
 )
 
 // Spec says what to start.
@@ -21,7 +27,8 @@ type Spec struct {
 	Path string
 	// Args don't include the program's name.
 	Args []string
-	// Env is the whole environment; of two entries for a name the later wins. Nil means Environ(nil).
+	// Env is the whole environment; of two entries for a name the later wins. Nil means this
+	// process's, without the agent's settings and the usual key variables.
 	Env []string
 	// Dir is the working directory. It defaults to this process's, or in a sandbox to "/".
 	Dir string
@@ -41,29 +48,58 @@ type Tree struct {
 	exited, gone chan struct{}
 	exit         history.Exit
 	leftRunning  bool
+	plan         *sandbox.Plan // nil without a sandbox
+	listening    chan []netip.AddrPort
 
-	stopOnce sync.Once
-	stop     func() // ends the tree, and returns when gone is closed
+	stopOnce   sync.Once
+	stop       func() // ends the tree, and returns when gone is closed
+	watchPorts func()
 }
 
-// Start starts a program. If there is none such, the error wraps [os/exec.ErrNotFound].
+// Start starts a program, in a sandbox that it shares with nothing if it is to have one.
+// If there is no such program, the error wraps [os/exec.ErrNotFound].
 func Start(spec Spec) (*Tree, error) {
-	if spec.Env == nil {
-		spec.Env = Environ(nil)
+	return startTree(spec, &pool{isolated: spec.Sandbox != nil}, nil)
+}
+
+func startTree(spec Spec, supervisors *pool, storage *sandbox.Storage) (*Tree, error) {
+	tree := &Tree{
+		exited: make(chan struct{}), gone: make(chan struct{}),
+		listening: make(chan []netip.AddrPort, 1), watchPorts: func() {},
 	}
-	var plan *sandbox.Plan
+	if spec.Env == nil {
+		spec.Env = secret.Set{}.Environ()
+	}
 	if spec.Sandbox != nil {
 		var err error
-		if plan, err = spec.Sandbox.Plan(); err != nil {
+		if tree.plan, err = spec.Sandbox.Plan(storage); err != nil {
 			return nil, fmt.Errorf("preparing the sandbox: %w", err)
 		}
-		spec.Env = slices.Concat(spec.Env, plan.Env)
+		spec.Env = slices.Concat(spec.Env, tree.plan.Env)
 	}
-	tree := &Tree{exited: make(chan struct{}), gone: make(chan struct{})}
-	if err := tree.start(spec, plan); err != nil {
+	if err := tree.start(spec, supervisors); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", spec.Path, err)
 	}
 	return tree, nil
+}
+
+// Plan returns the tree's sandbox, or nil if it has none.
+func (t *Tree) Plan() *sandbox.Plan { return t.plan }
+
+// WatchPorts returns a channel that gives all the TCP addresses at which the tree listens, each
+// time that they change, and is closed when the tree is gone. Only Linux gives any. Call it once.
+func (t *Tree) WatchPorts() <-chan []netip.AddrPort {
+	t.watchPorts()
+	return t.listening
+}
+
+// setListening replaces a list that nobody has taken yet. Only one goroutine calls it.
+func (t *Tree) setListening(addresses []netip.AddrPort) {
+	select {
+	case <-t.listening:
+	default:
+	}
+	t.listening <- addresses
 }
 
 // Exited is closed when the main process has ended.
@@ -89,6 +125,7 @@ func (t *Tree) Gone() <-chan struct{} { return t.gone }
 func (t *Tree) Stop() { t.stopOnce.Do(t.stop) }
 
 func (t *Tree) setExit(exit history.Exit, leftRunning bool) {
-	t.exit, t.leftRunning = exit, leftRunning
+	t.exit = exit
+	t.leftRunning = leftRunning
 	close(t.exited)
 }

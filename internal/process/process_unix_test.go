@@ -20,12 +20,17 @@ import (
 // start runs spec with its output on a pipe. The pipe ends only when every process that holds it has.
 func start(t *testing.T, spec Spec) (*Tree, *bufio.Reader) {
 	t.Helper()
+	return startWith(t, Start, spec)
+}
+
+func startWith(t *testing.T, start func(Spec) (*Tree, error), spec Spec) (*Tree, *bufio.Reader) {
+	t.Helper()
 	reader, writer, err := os.Pipe()
 	require.NoError(t, err)
 	t.Cleanup(func() { reader.Close() })
 	defer writer.Close()
 	spec.Stdout, spec.Stderr = writer, writer
-	tree, err := Start(spec)
+	tree, err := start(spec)
 	require.NoError(t, err)
 	t.Cleanup(tree.Stop)
 	return tree, bufio.NewReader(reader)

@@ -3,11 +3,11 @@
 package process
 
 import (
-	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -15,123 +15,200 @@ import (
 	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
-// stopLimit is how long Stop trusts the supervisor before it kills that too.
-const stopLimit = 1500 * time.Millisecond
+const (
+	// stopLimit is how long an owner trusts a supervisor to end before it kills that too.
+	stopLimit = 1500 * time.Millisecond
+	// answerLimit matters only if something has paused a supervisor.
+	answerLimit = 30 * time.Second
+)
 
-// supervisor is the owner's hold on the process that watches a tree.
+// errUndelivered means that a supervisor had ended before its order, so that nothing was started.
+var errUndelivered = errors.New("its supervisor ended early")
+
+// supervisor is the owner's hold on a process that watches trees.
 type supervisor struct {
-	cmd              *exec.Cmd
-	control, reports *os.File
-	decoder          *json.Decoder
-	plan             *sandbox.Plan // nil without a sandbox
-	mainPID          int           // in a sandbox, of another namespace
+	channel
+	signal func(syscall.Signal) // harmless once it has ended
+	wait   func()               // returns when it has ended, and frees what signal needs
 }
 
-func (t *Tree) start(spec Spec, plan *sandbox.Plan) error {
-	s, err := launchSupervisor(spec, plan)
+// launch runs this executable again, under a name that an init function knows.
+func launch(name string, env []string, isolated bool) (*supervisor, error) {
+	ours, theirs, err := newChannel()
 	if err != nil {
-		// The cause is not wrapped, so that it can't be taken for a missing program.
-		return fmt.Errorf("its supervisor could not run: %s", err.Error())
+		return nil, err
 	}
-	if err := s.order(spec); err != nil {
-		s.control.Close()
-		s.wait()
-		return err
-	}
-	t.stop = func() {
-		s.control.Close()
-		_ = s.cmd.Process.Signal(syscall.SIGCONT) // in case the tree paused it
-		select {
-		case <-t.gone:
-		case <-time.After(stopLimit):
-			_ = s.cmd.Process.Kill() // fails only if it has just ended
-			<-t.gone
+	defer theirs.Close()
+	cmd, err := selfCommand(name, env, theirs)
+	if err == nil {
+		if isolated {
+			sandbox.Isolate(cmd.SysProcAttr)
 		}
+		err = cmd.Start()
 	}
-	go t.follow(s)
-	return nil
+	if err != nil {
+		ours.Close()
+		return nil, err
+	}
+	return &supervisor{
+		channel: ours,
+		signal:  func(signal syscall.Signal) { _ = cmd.Process.Signal(signal) },
+		wait:    func() { _ = cmd.Wait() }, // its status says nothing of the program's
+	}, nil
 }
 
-// follow mirrors the supervisor's reports until it ends.
-func (t *Tree) follow(s *supervisor) {
-	defer close(t.gone)
-	var report exitReport
-	if err := s.decoder.Decode(&report); err != nil {
-		// Someone killed the supervisor. A sandbox ends with it; otherwise
-		// the process group is all that can still be reached.
-		if s.plan == nil {
-			_ = syscall.Kill(-s.mainPID, syscall.SIGKILL)
-		}
-		report.Exit = history.Exit{Code: -1, Signal: "SIGKILL"}
-	}
-	t.setExit(report.Exit, report.LeftRunning)
-	s.wait()
-}
-
-func launchSupervisor(spec Spec, plan *sandbox.Plan) (*supervisor, error) {
+func selfCommand(name string, env []string, channel *os.File) (*exec.Cmd, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer null.Close()
-	theirControl, control, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer theirControl.Close()
-	reports, theirReports, err := os.Pipe()
-	if err != nil {
-		control.Close()
-		return nil, err
-	}
-	defer theirReports.Close()
-
-	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisorName},
-		Env:         append([]string{"PATH=" + os.Getenv("PATH")}, spec.Env...),
-		ExtraFiles:  []*os.File{theirControl, theirReports, cmp.Or(spec.Stdin, null), cmp.Or(spec.Stdout, null), cmp.Or(spec.Stderr, null)},
+	return &exec.Cmd{
+		Path: self, Args: []string{name}, Env: env,
+		ExtraFiles:  []*os.File{channel},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	cmd.ExtraFiles = append(cmd.ExtraFiles, spec.ExtraFiles...)
-	if plan != nil {
-		sandbox.Isolate(cmd.SysProcAttr)
-	}
-	if err := cmd.Start(); err != nil {
-		control.Close()
-		reports.Close()
-		return nil, err
-	}
-	return &supervisor{cmd: cmd, control: control, reports: reports, decoder: json.NewDecoder(reports), plan: plan}, nil
+	}, nil
 }
 
-// order has the supervisor start the program.
-func (s *supervisor) order(spec Spec) error {
-	message := order{
-		Path: []byte(spec.Path), Dir: []byte(spec.Dir), Args: convert[[]byte](spec.Args), Env: convert[[]byte](spec.Env),
-		Null: [3]bool{spec.Stdin == nil, spec.Stdout == nil, spec.Stderr == nil}, Sandbox: s.plan,
-		Extra: len(spec.ExtraFiles), Terminal: spec.Terminal,
-	}
-	if err := json.NewEncoder(s.control).Encode(message); err != nil {
-		return fmt.Errorf("its supervisor ended early: %w", err)
-	}
-	var report startReport
-	if err := s.decoder.Decode(&report); err != nil {
-		return fmt.Errorf("its supervisor ended early: %w", err)
-	}
-	s.mainPID = report.PID
-	return report.err()
+// askToEnd has the supervisor end its tree, if it has one, and then itself.
+// It is killed if that takes too long, unless the timer is stopped.
+func (s *supervisor) askToEnd() *time.Timer {
+	_ = s.CloseWrite()
+	s.signal(syscall.SIGCONT) // in case the tree paused it
+	return time.AfterFunc(stopLimit, func() { s.signal(syscall.SIGKILL) })
 }
 
-// wait waits for the supervisor to end, and clears up after it.
-func (s *supervisor) wait() {
-	_ = s.cmd.Wait() // its status says nothing of the program's
-	s.control.Close()
-	s.reports.Close()
-	if s.plan != nil {
-		s.plan.Sweep()
+// end ends the supervisor and waits for it.
+func (s *supervisor) end() {
+	defer s.askToEnd().Stop()
+	s.wait()
+	s.Close()
+}
+
+// ask sends a message and receives its answer.
+func (s *supervisor) ask(message any, files []*os.File, answer any) ([]*os.File, error) {
+	_ = s.SetDeadline(time.Now().Add(answerLimit))
+	defer func() { _ = s.SetDeadline(time.Time{}) }()
+	if err := s.send(message, files...); err != nil {
+		return nil, fmt.Errorf("%w: %w", errUndelivered, err)
+	}
+	received, err := s.receive(answer)
+	if err != nil {
+		return nil, fmt.Errorf("its supervisor ended early: %w", err)
+	}
+	return received, nil
+}
+
+// start has a supervisor from the pool run the program.
+func (t *Tree) start(spec Spec, from *pool) error {
+	o, files, err := orderFor(spec, t.plan)
+	if err != nil {
+		return err
+	}
+	for {
+		s, reused, err := from.take(spec.Env)
+		if err != nil {
+			// The cause is not wrapped, so that it can't be taken for a missing program.
+			return fmt.Errorf("its supervisor could not run: %s", err.Error())
+		}
+		var answer report
+		if _, err := s.ask(request{Run: o}, files, &answer); err != nil {
+			s.end()
+			if reused && errors.Is(err, errUndelivered) {
+				continue
+			}
+			return err
+		}
+		if err := answer.Started.err(); err != nil {
+			from.put(s)
+			return err
+		}
+		l := &lease{tree: t, supervisor: s, mainPID: answer.Started.PID}
+		t.stop = l.stop
+		t.watchPorts = l.watchPorts
+		go l.follow(from)
+		return nil
+	}
+}
+
+// lease is one tree's use of a supervisor.
+type lease struct {
+	tree       *Tree
+	supervisor *supervisor
+	mainPID    int // in a sandbox, of another namespace
+
+	mu       sync.Mutex
+	over     bool        // the supervisor may have another tree by now
+	stopping *time.Timer // set once the supervisor has been asked to end
+}
+
+// follow mirrors the supervisor's reports until the tree is gone, and then gives the supervisor back.
+func (l *lease) follow(to *pool) {
+	t := l.tree
+	defer close(t.gone)
+	defer close(t.listening)
+	whole := l.mirror()
+	if t.plan != nil {
+		defer t.plan.Sweep()
+	}
+
+	l.mu.Lock()
+	l.over = true
+	stopping := l.stopping
+	l.mu.Unlock()
+	if stopping != nil {
+		stopping.Stop()
+	}
+	if whole && stopping == nil {
+		to.put(l.supervisor)
+	} else {
+		l.supervisor.end()
+	}
+}
+
+// mirror reports whether the supervisor saw the tree to its end.
+func (l *lease) mirror() bool {
+	t := l.tree
+	exited := false
+	for {
+		var news report
+		if _, err := l.supervisor.receive(&news); err != nil {
+			break
+		}
+		if news.Listening != nil {
+			t.setListening(*news.Listening)
+		}
+		if news.Exited != nil {
+			exited = true
+			t.setExit(*news.Exited, !news.Gone)
+		}
+		if news.Gone {
+			return true
+		}
+	}
+	if !exited {
+		// Someone killed the supervisor. A sandbox ends what that leaves behind;
+		// otherwise the process group is all that can still be reached.
+		if t.plan == nil {
+			_ = syscall.Kill(-l.mainPID, syscall.SIGKILL)
+		}
+		t.setExit(history.Exit{Code: -1, Signal: "SIGKILL"}, false)
+	}
+	return false
+}
+
+func (l *lease) stop() {
+	l.mu.Lock()
+	if !l.over {
+		l.stopping = l.supervisor.askToEnd()
+	}
+	l.mu.Unlock()
+	<-l.tree.gone
+}
+
+func (l *lease) watchPorts() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.over {
+		_ = l.supervisor.send(request{WatchPorts: true}) // it fails only as the tree ends
 	}
 }

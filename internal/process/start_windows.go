@@ -12,18 +12,18 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
 const strayInterval = 50 * time.Millisecond
 
-// start never gets a plan, since there is no sandbox here.
-func (t *Tree) start(spec Spec, _ *sandbox.Plan) error {
+// start never has a plan, since there is no sandbox here.
+func (t *Tree) start(spec Spec, _ *pool) error {
 	if spec.Terminal || len(spec.ExtraFiles) > 0 {
 		return errors.New("a terminal and extra files are not available on Windows")
 	}
 	cmd := exec.Command(spec.Path, spec.Args...)
-	cmd.Env, cmd.Dir = spec.Env, spec.Dir
+	cmd.Env = spec.Env
+	cmd.Dir = spec.Dir
 	if spec.Stdin != nil {
 		cmd.Stdin = spec.Stdin
 	}
@@ -55,6 +55,7 @@ func (t *Tree) start(spec Spec, _ *sandbox.Plan) error {
 	}
 	go func() {
 		defer close(t.gone)
+		defer close(t.listening)
 		defer job.close()
 		_ = cmd.Wait() // the exit code tells all
 		t.setExit(history.Exit{Code: cmd.ProcessState.ExitCode()}, job.active())

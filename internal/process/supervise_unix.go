@@ -3,12 +3,8 @@
 package process
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"strconv"
 	"syscall"
@@ -29,131 +25,154 @@ const (
 // An init function is the one entry that every program has, test binaries included.
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == supervisorName {
-		supervise()
-		syscall.Exit(0) // os.Exit would run the coverage and race detector's hooks
+		takeOver(supervise)
 	}
 }
 
-// supervise is the life of a supervisor. It runs on the main thread, as init functions do.
-func supervise() {
-	control := os.NewFile(controlFD, "control")
-	w := watch{reports: json.NewEncoder(os.NewFile(reportFD, "reports")), children: make(chan os.Signal, 1)}
-	stop := make(chan os.Signal, 1)
-	signal.Notify(w.children, syscall.SIGCHLD)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-
-	// A report fails only if the owner is gone, which the control pipe tells too.
-	var err error
-	if w.mainPID, err = startProgram(control); err != nil {
-		_ = w.reports.Encode(failureReport(err))
-		return
-	}
-	_ = w.reports.Encode(startReport{PID: w.mainPID})
+// takeOver makes serve the whole life of this process. The main thread stays
+// here, so that no goroutine which enters a sandbox can get it.
+func takeOver(serve func(owner channel)) {
 	go func() {
-		_, _ = io.Copy(io.Discard, control)
-		stop <- syscall.SIGHUP
+		closeAllOnExec()
+		if owner, err := openChannel(channelFD); err == nil {
+			serve(owner)
+		}
+		syscall.Exit(0) // os.Exit would run the coverage and race detector's hooks
 	}()
-
-	for w.reap() {
-		select {
-		case <-w.children:
-		case <-w.recheck():
-		case <-stop:
-			w.terminate()
-			return
-		}
-	}
+	select {}
 }
 
-func startProgram(control io.Reader) (pid int, err error) {
-	var o order
-	if err := json.NewDecoder(control).Decode(&o); err != nil {
-		return 0, err
-	}
-	closeAllOnExec()
-	if err := adoptOrphans(); err != nil {
-		return 0, err
-	}
-	if o.Sandbox != nil {
-		if err := o.Sandbox.Enter(); err != nil {
-			return 0, fmt.Errorf("entering the sandbox: %w", err)
-		}
-	}
-	if len(o.Dir) > 0 {
-		if err := os.Chdir(string(o.Dir)); err != nil {
-			return 0, err
-		}
-	}
-	var streams [3]io.ReadWriter
-	for i, null := range o.Null {
-		file := os.NewFile(uintptr(stdinFD+i), "stream")
-		defer file.Close()
-		if !null {
-			streams[i] = file
-		}
-	}
-	cmd := exec.Command(string(o.Path), convert[string](o.Args)...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = convert[string](o.Env), streams[0], streams[1], streams[2]
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that its `kill 0` spares the supervisor
-	if o.Terminal {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	}
-	for i := range o.Extra {
-		file := os.NewFile(uintptr(firstExtraFD+i), "extra")
-		defer file.Close()
-		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
-	}
-	if err := cmd.Start(); err != nil {
-		return 0, err
-	}
-	return cmd.Process.Pid, nil
-}
-
-// closeAllOnExec also covers descriptors that the owner inherited and never knew of.
+// closeAllOnExec covers descriptors that the owner inherited and never knew of.
 func closeAllOnExec() {
-	for fd := controlFD; fd <= stderrFD; fd++ {
-		syscall.CloseOnExec(fd)
-	}
-	entries, _ := os.ReadDir(descriptorDir) // without it, only ours are known
+	entries, _ := os.ReadDir(descriptorDir)
 	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > stderrFD {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd >= channelFD {
 			syscall.CloseOnExec(fd)
 		}
 	}
 }
 
-// watch is a supervisor's view of its tree.
-type watch struct {
-	mainPID    int
-	mainExited bool
-	reports    *json.Encoder
-	children   chan os.Signal
+// delivery is a message and the files that came with it.
+type delivery[T any] struct {
+	message T
+	files   []*os.File
 }
 
-// reap collects the children that have ended, and reports whether any of the tree remains.
-func (w *watch) reap() bool {
-	var exit *history.Exit
+// deliveries is closed when the owner has had enough, or is gone.
+func deliveries[T any](owner channel) <-chan delivery[T] {
+	all := make(chan delivery[T])
+	go func() {
+		defer close(all)
+		for {
+			var message T
+			files, err := owner.receive(&message)
+			if err != nil {
+				return
+			}
+			all <- delivery[T]{message, files}
+		}
+	}()
+	return all
+}
+
+// supervise is the life of a supervisor. It has one tree at a time, so every descendant belongs to that tree.
+func supervise(owner channel) {
+	children := make(chan os.Signal, 1)
+	signal.Notify(children, syscall.SIGCHLD)
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	requests := deliveries[request](owner)
+	unfit := prepareSupervisor()
+
+	w := &watch{owner: owner, children: children}
+	defer func() { w.terminate() }()
 	for {
+		select {
+		case next, ok := <-requests:
+			if !ok {
+				return
+			}
+			if next.message.Run != nil {
+				w = &watch{owner: owner, children: children}
+				w.start(next.message.Run, next.files, unfit)
+			} else if next.message.WatchPorts && w.live {
+				w.ports.begin()
+			}
+		case <-children:
+			w.reap()
+		case <-w.recheck():
+			w.reap()
+		case <-w.ports.due():
+			w.reportPorts()
+		case <-stop:
+			return
+		}
+	}
+}
+
+// watch is a supervisor's view of one tree.
+type watch struct {
+	owner    channel
+	children <-chan os.Signal
+
+	live       bool // something of the tree remains
+	mainPID    int
+	mainExited bool
+	ports      portWatch
+}
+
+// tell fails only if the owner is gone, which the end of its requests tells too.
+func (w *watch) tell(r report) { _ = w.owner.send(r) }
+
+// start carries out an order, unless the supervisor is unfit for any.
+func (w *watch) start(o *order, files []*os.File, unfit error) {
+	err := unfit
+	if err == nil {
+		w.mainPID, err = o.start(files)
+	}
+	closeAll(files)
+	w.live = err == nil
+	w.tell(report{Started: startReportOf(w.mainPID, err)})
+}
+
+// reap collects the children that have ended, and reports what that means for the tree.
+func (w *watch) reap() {
+	var news report
+	for w.live {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 		if pid == w.mainPID && !w.mainExited {
-			exit, w.mainExited = new(exitOf(status)), true
+			w.mainExited = true
+			news.Exited = new(exitOf(status))
 		}
 		if pid > 0 || errors.Is(err, syscall.EINTR) {
 			continue
 		}
-		remains := err == nil || w.hasStrays()
-		if exit != nil {
-			_ = w.reports.Encode(exitReport{Exit: *exit, LeftRunning: remains})
+		if err == nil || w.hasStrays() {
+			break
 		}
-		return remains
+		w.live = false
+		w.ports = portWatch{}
+		news.Gone = true
+	}
+	if news != (report{}) {
+		w.tell(news)
+	}
+}
+
+func (w *watch) reportPorts() {
+	if listening, changed := w.ports.look(); changed {
+		w.tell(report{Listening: &listening})
 	}
 }
 
 func (w *watch) terminate() {
+	if !w.live {
+		return
+	}
 	w.signalAll(syscall.SIGTERM, syscall.SIGCONT)
 	began := time.Now()
-	for w.reap() && time.Since(began) < termGrace+killLimit {
+	for w.reap(); w.live && time.Since(began) < termGrace+killLimit; w.reap() {
 		if time.Since(began) >= termGrace {
 			w.signalAll(syscall.SIGKILL) // repeated, since the tree may still be forking
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,25 +57,31 @@ func TestTreeEndsWhenItsOwnersGroupIsKilled(t *testing.T) {
 	}
 	self, err := os.ReadFile("/proc/self/exe")
 	require.NoError(t, err)
-	for _, kind := range []string{"plain", "sandboxed"} {
+	for _, kind := range []string{"plain", "sandboxed", "shared"} {
 		t.Run(kind, func(t *testing.T) {
-			if err := sandbox.Available(); err != nil && kind == "sandboxed" {
+			if err := sandbox.Available(); err != nil && kind != "plain" {
 				t.Skip("the sandbox is not available: ", err)
 			}
 			path := filepath.Join(t.TempDir(), "owner")
 			require.NoError(t, os.WriteFile(path, self, 0o755))
 			owner := exec.Command(path, "-test.run=^TestTreeEndsWhenItsOwnersGroupIsKilled$")
-			owner.Env, owner.SysProcAttr = append(os.Environ(), ownerVariable+"="+kind), &syscall.SysProcAttr{Setpgid: true}
+			owner.Env = append(os.Environ(), ownerVariable+"="+kind, "HOME="+t.TempDir())
+			owner.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			pipe, err := owner.StdoutPipe()
 			require.NoError(t, err)
 			require.NoError(t, owner.Start())
 
 			output := bufio.NewReader(pipe)
+			storage := readLine(t, output)
 			assert.Regexp(t, `^\d+ \d+$`, readLine(t, output)+" "+readLine(t, output))
 			require.NoError(t, syscall.Kill(-owner.Process.Pid, syscall.SIGKILL))
 			_, err = io.Copy(io.Discard, output) // ends when the daemons have
 			require.NoError(t, err)
 			assert.ErrorContains(t, owner.Wait(), "killed")
+			assert.Eventually(t, func() bool {
+				_, err := os.Stat(storage)
+				return err != nil
+			}, time.Minute, 5*time.Millisecond, "the session's files are left")
 		})
 	}
 }
@@ -83,10 +90,20 @@ func own(t *testing.T, kind string) {
 	require.NoError(t, os.Remove(os.Args[0]))
 	spec := script(daemons)
 	spec.Stdout = os.Stdout
-	if kind == "sandboxed" {
+	if kind != "plain" {
 		spec.Sandbox = &sandbox.Policy{}
 	}
-	tree, err := Start(spec)
+	start := Start
+	storage := ""
+	if kind == "shared" {
+		host := NewHost()
+		shared, err := host.Sandbox(*spec.Sandbox)
+		require.NoError(t, err)
+		start = host.Start
+		storage = string(shared.Storage().Dir)
+	}
+	fmt.Println(storage)
+	tree, err := start(spec)
 	require.NoError(t, err)
 	<-tree.Gone()
 }
@@ -132,4 +149,58 @@ func TestProgramGetsItsTerminalAndExtraFiles(t *testing.T) {
 	spec.ExtraFiles = []*os.File{extra}
 	_, output := start(t, spec)
 	assert.Equal(t, "typed\nextra\n", readAll(t, output))
+}
+
+func TestAHostLeavesNoProcessOrDescriptor(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		t.Skip("the sandbox is not available: ", err)
+	}
+	t.Setenv("HOME", t.TempDir())
+	count := func() int {
+		host := NewHost()
+		assert.Empty(t, descendants(os.Getpid()), "it starts nothing until it is needed")
+		for _, policy := range []*sandbox.Policy{nil, {}, {LookOnly: true}} {
+			for range 2 {
+				tree, err := host.Start(Spec{Path: "true", Sandbox: policy})
+				require.NoError(t, err)
+				<-tree.Gone()
+			}
+		}
+		host.Close()
+		assert.Empty(t, descendants(os.Getpid()))
+		entries, err := os.ReadDir(descriptorDir)
+		require.NoError(t, err)
+		return len(entries)
+	}
+	first := count()
+	assert.LessOrEqual(t, count(), first)
+}
+
+func TestAHostReplacesASandboxThatWasKilled(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		t.Skip("the sandbox is not available: ", err)
+	}
+	t.Setenv("HOME", t.TempDir())
+	host := newHost(t)
+	spec := script("echo ready; sleep 300")
+	spec.Sandbox = &sandbox.Policy{}
+	tree, output := startWith(t, host.Start, spec)
+	readLine(t, output)
+	old := host.sandbox
+	old.keeper.signal(syscall.SIGKILL)
+	<-old.ended
+	assert.Equal(t, "SIGKILL", tree.Exit().Signal)
+
+	_, output = startWith(t, host.Start, spec)
+	assert.Equal(t, "ready", readLine(t, output))
+	assert.NoDirExists(t, string(old.storage.Dir))
+}
+
+func FuzzListenerIn(f *testing.F) {
+	f.Add("0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 4242 1")
+	f.Add("0: 00000000000000000000000001000000:0050 0:0 0A 0:0 0:0 0 0 0 7")
+	f.Fuzz(func(t *testing.T, row string) {
+		address, inode, ok := listenerIn(row)
+		assert.True(t, !ok || address.IsValid() && inode != "")
+	})
 }

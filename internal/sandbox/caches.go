@@ -1,36 +1,31 @@
 package sandbox
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
-// allowCaches makes the user's build caches writable.
-// Directories from which programs are run by name are left out on purpose:
-// ~/go/bin, ~/.cargo/bin, npx's packages, and Go's modules, which hold toolchains.
+// allowCaches makes the user's build caches writable, and lays the session's overlays over
+// the package managers' other directories. Those hold programs that later run outside,
+// such as Go's toolchains, npx's packages and Gradle's libraries, so no change to them may last.
 func (b *builder) allowCaches() {
-	home, err := os.UserHomeDir()
-	if err != nil || !filepath.IsAbs(home) {
-		home = "/nonexistent"
-	}
-	realHome, _ := resolve(home)
-	precious := append(resolveAll(filepath.SplitList(os.Getenv("PATH"))), realHome)
-	caches := setting("XDG_CACHE_HOME", home+"/.cache")
+	home := homeDir()
+	precious := resolveAll(append(filepath.SplitList(os.Getenv("PATH")), home))
 
-	goCache := setting("GOCACHE", caches+"/go-build")
-	if _, err := exec.LookPath("go"); err == nil {
+	goCache := setting("GOCACHE", cacheHome()+"/go-build")
+	if !exists(goCache) && installed("go") {
 		_ = makeDir(goCache) // failing that, it gets a temporary one
 	}
-	for _, cache := range append(otherCaches(home, caches), goCache) {
-		dir, steps := resolve(cache)
+	for _, cache := range append(otherCaches(home, cacheHome()), goCache) {
+		dir, fixed := fixedDir(cache, b.writable)
 		holdsPrecious := slices.ContainsFunc(precious, func(path string) bool { return paths.Within(path, dir) })
-		// A command could have bent a path that leads through what it can write.
-		bendable := slices.ContainsFunc(steps, func(step string) bool { return paths.Within(step, b.writable...) })
-		if exists(dir) && !holdsPrecious && !bendable {
+		if fixed && exists(dir) && !holdsPrecious {
 			b.allow(dir)
 		}
 	}
@@ -39,10 +34,35 @@ func (b *builder) allowCaches() {
 		goCache = "/tmp/go-build"
 	}
 	b.plan.Env = append(b.plan.Env, "GOCACHE="+goCache, "UV_CACHE_DIR=/tmp/uv")
+	if b.storage != nil {
+		b.addOverlays(precious)
+	}
+}
+
+// addOverlays keeps the directories of PATH read-only, so that no program seems installed that isn't.
+func (b *builder) addOverlays(programDirs []string) {
+	for _, o := range b.storage.Overlays {
+		if !b.mayOpen(string(o.Path)) {
+			continue
+		}
+		b.plan.Mounts = append(b.plan.Mounts, mount{Path: o.Path, Kind: copyOnWrite, Source: rawPath(o.merged())})
+		for _, dir := range programDirs {
+			if paths.Within(dir, string(o.Path)) && exists(dir) && b.mayOpen(dir) {
+				b.add(dir, readOnly)
+			}
+		}
+	}
+}
+
+// fixedDir resolves path. It isn't fixed if it leads through a directory in which a command could have bent it.
+func fixedDir(path string, writable []string) (dir string, fixed bool) {
+	dir, steps := resolve(path)
+	return dir, !slices.ContainsFunc(steps, func(step string) bool { return paths.Within(step, writable...) })
 }
 
 func otherCaches(home, caches string) []string {
-	npm, cargo := setting("npm_config_cache", home+"/.npm"), setting("CARGO_HOME", home+"/.cargo")
+	npm := setting("npm_config_cache", home+"/.npm")
+	cargo := setting("CARGO_HOME", home+"/.cargo")
 	return []string{
 		setting("GOLANGCI_LINT_CACHE", caches+"/golangci-lint"), caches + "/staticcheck",
 		npm + "/_cacache", npm + "/_logs", setting("YARN_CACHE_FOLDER", caches+"/yarn"),
@@ -53,6 +73,62 @@ func otherCaches(home, caches string) []string {
 	}
 }
 
+// packageDirs lists the directories that get an overlay, resolved. An overlay needs something to
+// lie on, so one that is missing is made, empty, if its tool is installed.
+func packageDirs(roots []string) []string {
+	home := homeDir()
+	goPath, _, _ := strings.Cut(goSetting("GOPATH", home+"/go"), string(filepath.ListSeparator))
+	candidates := []struct{ path, tool string }{
+		{cacheHome(), ""},
+		{goPath + "/pkg", "go"},
+		{goSetting("GOMODCACHE", goPath+"/pkg/mod"), "go"},
+		{setting("npm_config_cache", home+"/.npm"), "npm"},
+		{setting("XDG_DATA_HOME", home+"/.local/share") + "/pnpm", "pnpm"},
+		{home + "/.yarn", "yarn"},
+		{home + "/.bun/install/cache", "bun"},
+		{setting("CARGO_HOME", home+"/.cargo"), "cargo"},
+		{setting("GRADLE_USER_HOME", home+"/.gradle"), "java"}, // a project's wrapper fetches Gradle or Maven
+		{home + "/.m2", "java"},
+	}
+	var dirs []string
+	for _, candidate := range candidates {
+		dir, fixed := fixedDir(candidate.path, roots)
+		if !fixed || paths.Within(dir, dirs...) || paths.Within(home, dir) {
+			continue
+		}
+		if !exists(dir) && exists(home) && installed(candidate.tool) {
+			_ = makeDir(dir) // failing that, the tool couldn't have either
+		}
+		if exists(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+// homeDir returns a path that doesn't exist for a user without a home.
+func homeDir() string {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return "/nonexistent"
+	}
+	return home
+}
+
+func realHome() (dir string, known bool) {
+	dir, _ = resolve(homeDir())
+	return dir, exists(dir)
+}
+
+func cacheHome() string { return setting("XDG_CACHE_HOME", homeDir()+"/.cache") }
+
+func configHome() string { return setting("XDG_CONFIG_HOME", homeDir()+"/.config") }
+
 // setting returns the directory that a variable names, or else the usual one.
 func setting(variable, usual string) string {
 	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
@@ -61,10 +137,11 @@ func setting(variable, usual string) string {
 	return usual
 }
 
-// revealHome keeps the user's settings in view, even if their home lies under /tmp.
-func (b *builder) revealHome() {
-	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
-		realHome, _ := resolve(home)
-		b.reveal(realHome)
+// goSetting is setting for a variable that "go env -w" may have saved.
+func goSetting(variable, usual string) string {
+	saved, _ := configValue(readSmallFile(setting("GOENV", configHome()+"/go/env")), variable)
+	if !filepath.IsAbs(saved) {
+		saved = ""
 	}
+	return setting(variable, cmp.Or(saved, usual))
 }

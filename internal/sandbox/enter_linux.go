@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	llsyscall "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 const (
@@ -20,21 +23,36 @@ const (
 )
 
 // Isolate makes a process start as the first in new namespaces, with the same
-// user and with the capabilities that [Plan.Enter] needs.
+// user and with the capabilities that [Prepare] and [Plan.Enter] need. Its children inherit them.
 func Isolate(attr *syscall.SysProcAttr) {
 	attr.Cloneflags |= unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+	// An overlay copies files with the rights of whoever mounted it.
+	attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER)
 }
 
-// Enter confines what the calling goroutine starts from now on, and moves to
-// the directory "/". The process must have been started with [Isolate].
-func (p *Plan) Enter() error {
+// Prepare gives a process that was started with [Isolate] a loopback
+// interface, and a /proc that shows only it and what it starts.
+func Prepare() error {
 	if os.Getpid() != 1 {
 		return errors.New("the process is not in namespaces of its own")
 	}
-	// The last steps bind one thread. The others are out of the command's reach,
+	if err := unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return fmt.Errorf("mounting /proc: %w", err)
+	}
+	if err := raiseLoopback(); err != nil {
+		return fmt.Errorf("starting the loopback interface: %w", err)
+	}
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// Enter confines the calling goroutine and what it starts from now on, and moves it to the
+// directory "/". The process or an ancestor has called [Prepare]. The goroutine keeps
+// its thread, which ends with it, so it must not be the main one unless the process ends too.
+func (p *Plan) Enter() error {
+	// Every step binds one thread. The others are out of the command's reach,
 	// since the process is made undumpable.
 	runtime.LockOSThread()
 	version, err := llsyscall.LandlockGetABIVersion()
@@ -46,7 +64,6 @@ func (p *Plan) Enter() error {
 		do   func() error
 	}{
 		{"mounting", p.mountAll},
-		{"starting the loopback interface", raiseLoopback},
 		{"dropping capabilities", dropPrivileges},
 		{"applying Landlock", p.restrictPaths},
 		{"filtering system calls", func() error { return filterCalls(version >= socketLandlock) }},
@@ -95,14 +112,18 @@ func dropPrivileges() error {
 func (p *Plan) restrictPaths() error {
 	var dirs []string
 	for _, m := range p.Mounts {
-		if m.Kind == writable || m.Kind == scratch {
+		if m.Kind.takesWrites() {
 			dirs = append(dirs, string(m.Path))
 		}
 	}
-	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}
+	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS}
+	if !p.Shared {
+		config.Scoped = landlock.V9.Scoped
+	}
 	ruleset, flags, err := config.BestEffort().NewRulesetFD(
 		landlock.RODirs("/"),
 		landlock.RWDirs(dirs...).WithRefer().IgnoreIfMissing(),
+		landlock.RODirs(p.socketDirs()...).WithResolveUnix().IgnoreIfMissing(),
 		landlock.RWDirs("/dev").WithRefer().WithIoctlDev(),
 	)
 	if err != nil {
@@ -110,4 +131,22 @@ func (p *Plan) restrictPaths() error {
 	}
 	defer unix.Close(ruleset)
 	return llsyscall.LandlockRestrictSelf(ruleset, flags)
+}
+
+// socketDirs lists where the command may connect to the sockets of its session's
+// other commands: in the shared temporary directories below which nothing of the host's shows.
+func (p *Plan) socketDirs() []string {
+	var dirs []string
+	for _, m := range p.Mounts {
+		if !p.Shared || m.Kind != scratch {
+			continue
+		}
+		showsHost := slices.ContainsFunc(p.Mounts, func(inner mount) bool {
+			return inner.Kind != scratch && paths.Within(string(inner.Path), string(m.Path))
+		})
+		if !showsHost {
+			dirs = append(dirs, string(m.Path))
+		}
+	}
+	return dirs
 }

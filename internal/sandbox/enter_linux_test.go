@@ -42,7 +42,7 @@ func TestLandlockStopsWritesToTheHostsNamedPipes(t *testing.T) {
 		return pipe.Close()
 	}
 	require.NoError(t, errors.Join(unix.Mkfifo(inside+"/pipe", 0o600), unix.Mkfifo(outside+"/pipe", 0o600)))
-	plan := Plan{Mounts: []mount{{rawPath(inside), writable}}}
+	plan := Plan{Mounts: []mount{{Path: rawPath(inside), Kind: writable}}}
 	restricted(t, plan.restrictPaths, func() {
 		assert.NoError(t, open(inside))
 		assert.ErrorIs(t, open(outside), unix.EACCES)

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/paths"
@@ -15,13 +16,12 @@ const (
 	searchDepth   = 3
 	searchDirs    = 1000
 	searchEntries = 1000 // in one directory
-
-	maxGitFileBytes = 1 << 20
 )
 
 // guardRepositories guards the repository at root and those a little below it.
 func (b *builder) guardRepositories(root string) {
-	level, seen := []string{root}, 0
+	level := []string{root}
+	seen := 0
 	for depth := 0; len(level) > 0; depth++ {
 		var next []string
 		for _, dir := range level {
@@ -34,7 +34,8 @@ func (b *builder) guardRepositories(root string) {
 			}
 			for _, child := range subdirectories(dir, searchEntries) {
 				if name := filepath.Base(child); name != ".git" && name != "node_modules" && seen < searchDirs {
-					next, seen = append(next, child), seen+1
+					next = append(next, child)
+					seen++
 				}
 			}
 		}
@@ -54,7 +55,7 @@ func (b *builder) guardWorkTree(dir string) {
 		return
 	}
 	b.guardInside(dotGit, nil)
-	if gitDir, ok := gitDirIn(readGitFile(dotGit)); ok {
+	if gitDir, ok := gitDirIn(readSmallFile(dotGit)); ok {
 		b.guardGitDir(against(dir, gitDir))
 	}
 }
@@ -69,10 +70,11 @@ func (b *builder) guardGitDir(path string) {
 	b.gitDirs[dir] = true
 
 	shared := dir
-	if common := readGitFile(dir + "/commondir"); common != "" {
+	if common := readSmallFile(dir + "/commondir"); common != "" {
 		shared = against(dir, common)
 		b.guardInside(dir+"/commondir", nil)
 		b.guardInside(dir+"/gitdir", nil)
+		b.guardOtherWorkTree(filepath.Dir(against(dir, readSmallFile(dir+"/gitdir"))))
 		b.guardGitDir(shared)
 	} else {
 		// A commondir would move config and hooks elsewhere, and git accepts no empty one to mount over.
@@ -82,14 +84,23 @@ func (b *builder) guardGitDir(path string) {
 		b.guardInside(dir+"/hooks", makeDir)
 		b.guardInside(dir+"/config", makeFile)
 	}
-	if _, on := configValue(readGitFile(shared+"/config"), "worktreeConfig"); on {
+	if _, on := configValue(readSmallFile(shared+"/config"), "worktreeConfig"); on {
 		b.guardInside(dir+"/config.worktree", makeFile)
 	}
-	if workTree, ok := configValue(readGitFile(dir+"/config"), "worktree"); ok {
+	if workTree, ok := configValue(readSmallFile(dir+"/config"), "worktree"); ok {
 		b.guardWorkTree(against(dir, workTree))
 	}
 	b.guardGitDirsIn(dir + "/worktrees")
 	b.guardGitDirsIn(dir + "/modules")
+}
+
+// guardOtherWorkTree keeps a linked worktree that is no root from changing, as it
+// could if it lies in a bare repository's directory.
+func (b *builder) guardOtherWorkTree(path string) {
+	dir, _ := resolve(path)
+	if !paths.Within(dir, b.policy.Roots...) && !slices.Contains(b.writable, dir) && exists(dir+"/.git") {
+		b.guardInside(dir, nil)
+	}
 }
 
 // guardGitDirsIn searches in depth, since a submodule's name may have slashes.
@@ -120,36 +131,48 @@ func (b *builder) guardIfLocked(dir string) bool {
 	return locked
 }
 
-// guardInside makes path read-only. What can't be changed anyway gets no
-// mount, or a link that a command left could bring a hidden file into view.
-func (b *builder) guardInside(path string, create func(path string) error) {
-	if target, steps := resolve(path); !b.changeable(target) {
-		b.pin(steps)
-		return
-	}
-	b.guard(path, readOnly, create)
-}
-
-// allowWorktreeData lets a root that is a linked worktree commit, which writes
-// to its main repository. That repository must name the root in return, since
-// a command could have written the root's .git.
-func (b *builder) allowWorktreeData(root string) {
-	named, ok := gitDirIn(readGitFile(root + "/.git"))
-	if !ok {
-		return
-	}
-	gitDir, _ := resolve(against(root, named))
-	back, _ := resolve(against(gitDir, readGitFile(gitDir+"/gitdir")))
-	if paths.Within(gitDir, b.writable...) || filepath.Base(filepath.Dir(gitDir)) != "worktrees" || back != root+"/.git" {
-		return
-	}
-	common := filepath.Dir(filepath.Dir(gitDir))
-	b.reveal(common)
-	for _, dir := range []string{gitDir, common + "/objects", common + "/refs", common + "/reftable", common + "/logs"} {
-		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-			b.allow(dir)
+// allowGitDirs makes the repositories' data writable where it lies outside the roots: for a root
+// that is a subdirectory, a submodule or a linked worktree. The caller must guard what it returns.
+func (b *builder) allowGitDirs() []string {
+	home, _ := realHome()
+	var dirs []string
+	for _, root := range b.policy.Roots {
+		workTree, found := paths.Repository(root)
+		// A repository of the user's dotfiles is not the project's, and decides what their shell runs.
+		if !found || paths.Within(home, workTree) {
+			continue
+		}
+		if dir, ok := gitDirOf(workTree, b.writable); ok {
+			dirs = append(dirs, dir)
 		}
 	}
+	for _, dir := range dirs {
+		b.allow(dir)
+	}
+	return dirs
+}
+
+// gitDirOf returns the git directory that has a work tree's objects and refs. Where a command
+// could have written the work tree's .git, that directory must name the work tree in return.
+func gitDirOf(workTree string, writable []string) (string, bool) {
+	dotGit := workTree + "/.git"
+	named := dotGit
+	if target, isFile := gitDirIn(readSmallFile(dotGit)); isFile {
+		named = against(workTree, target)
+	}
+	dir, _ := resolve(named)
+	if !isGitDir(dir) || paths.Within(dir, writable...) {
+		return "", false
+	}
+	shared := dir
+	back, _ := configValue(readSmallFile(dir+"/config"), "worktree") // a submodule's
+	back = against(dir, back) + "/.git"
+	if filepath.Base(filepath.Dir(dir)) == "worktrees" && exists(dir+"/commondir") {
+		shared = filepath.Dir(filepath.Dir(dir))
+		back = against(dir, readSmallFile(dir+"/gitdir"))
+	}
+	backDir, _ := resolve(strings.TrimSuffix(back, "/.git"))
+	return shared, backDir == workTree || !paths.Within(dotGit, writable...)
 }
 
 // isGitDir accepts any of several marks, so that removing one doesn't end the guard.
@@ -159,12 +182,7 @@ func isGitDir(dir string) bool {
 
 // subdirectories looks at no more than limit entries, unless that is negative.
 func subdirectories(dir string, limit int) []string {
-	file, err := os.Open(dir + "/.") // which fails for a named pipe, where dir alone would block
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	entries, _ := file.ReadDir(limit) // what can't be listed has nothing to find
+	entries, _ := listDir(dir, limit) // what can't be listed has nothing to find
 	var dirs []string
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeDir {
@@ -172,15 +190,6 @@ func subdirectories(dir string, limit int) []string {
 		}
 	}
 	return dirs
-}
-
-// readGitFile returns a small regular file's text without its last line end, or else nothing.
-func readGitFile(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxGitFileBytes {
-		return ""
-	}
-	text, _ := os.ReadFile(path) // git can't read it either
-	return strings.TrimRight(string(text), "\r\n")
 }
 
 func gitDirIn(dotGit string) (string, bool) { return strings.CutPrefix(dotGit, "gitdir: ") }

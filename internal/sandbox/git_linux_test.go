@@ -69,10 +69,55 @@ func TestAForgedWorktreeOpensNoOtherRepository(t *testing.T) {
 	p.refuses("touch ~/.git/refs/heads/f")
 }
 
-func TestASubdirectoryReadsItsRepositoryButChangesOnlyItself(t *testing.T) {
+func TestARebaseInALinkedWorktreeFinishes(t *testing.T) {
+	p := newRepository(t)
+	p.outside("git branch -m main; mv .git ~/.git; git -C ~ worktree add -q -b topic " + p.root)
+	p.outside("echo a > a; git add a; git commit -q -m ours; git -C ~ commit -q --allow-empty -m theirs")
+	assert.Empty(t, p.inside("git rebase -q main; git branch spare; git pack-refs --all; git update-ref -d refs/heads/spare; git gc -q"))
+	assert.Equal(t, "ours\ntheirs\nfirst\n", p.outside("git log --format=%s"))
+	assert.NotContains(t, p.outside("git status"), "cherry-pick")
+}
+
+func TestOtherWorktreesInABareRepositoryStayAsTheyAre(t *testing.T) {
+	p := newRepository(t)
+	p.outside("git clone -q --bare . ~/bare; cd ~/bare; git worktree add -q one; git worktree add -q two")
+	p.root = p.home + "/bare/one"
+	p.policy.Roots = []string{p.root}
+	p.inside("touch a; git add a; git commit -q -m second")
+	p.refuses("touch ../two/a", "touch ../hooks/pre-commit")
+}
+
+func TestASubdirectoryCanCommitButChangesOnlyItsOwnFiles(t *testing.T) {
 	p := newRepository(t)
 	p.outside("mkdir sub")
 	p.policy.Roots = []string{p.root + "/sub"}
-	assert.Equal(t, "first\n?? a\n", p.inside("cd sub; touch a; git log --format=%s; git status -suall"))
-	p.refuses("touch b", "cd sub; git add a", "touch .git/hooks/pre-commit")
+	assert.Equal(t, "second\nfirst\n", p.inside("cd sub; touch a; git add a; git commit -q -m second; git log --format=%s"))
+	p.refuses("touch b", "touch .git/hooks/pre-commit", "echo >> .git/config")
+}
+
+func TestASubmoduleCanCommitButNotReconfigure(t *testing.T) {
+	p := newRepository(t)
+	p.outside("git clone -q . ~/lib; git submodule -q add ~/lib lib")
+	p.policy.Roots = []string{p.root + "/lib"}
+	assert.Empty(t, p.inside("cd lib; touch a; git add a; git commit -q -m inner; git checkout -q -b topic; git gc -q"))
+	p.run("touch .git/planted")
+	assert.NoFileExists(t, p.root+"/.git/planted")
+	p.refuses("touch .git/modules/lib/hooks/pre-commit", "echo >> .git/modules/lib/config", "rm lib/.git")
+}
+
+func TestALinkOrFileInPlaceOfGitOpensNoOtherRepository(t *testing.T) {
+	for _, forge := range []string{"ln -s ~/other/.git .git", "echo gitdir: ~/other/.git > .git"} {
+		p := newProject(t)
+		p.outside("git init -q ~/other")
+		p.inside(forge)
+		p.refuses("touch ~/other/.git/refs/heads/f")
+	}
+}
+
+func TestARepositoryOfTheHomeIsNotTheProjects(t *testing.T) {
+	p := newRepository(t)
+	p.outside("mv .git ~/.git; mkdir ~/notes")
+	p.root = p.home + "/notes"
+	p.policy.Roots = []string{p.root}
+	p.refuses("touch a; git add a")
 }

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,15 +19,16 @@ type layer struct {
 	isDir bool
 }
 
+// mountAll gives the calling thread a view of the files of its own.
 func (p *Plan) mountAll() error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return err
+	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	devices, err := takeLayers(deviceMounts())
-	if err != nil {
-		return err
-	}
-	layers, err := takeLayers(p.Mounts)
+	layers, err := takeLayers(slices.Concat(deviceMounts(), p.Mounts))
+	defer closeLayers(layers)
 	if err != nil {
 		return err
 	}
@@ -37,10 +40,10 @@ func (p *Plan) mountAll() error {
 	if err := restrictMount(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NODEV); err != nil {
 		return err
 	}
-	if err := mountSystemDirs(); err != nil {
+	if err := mountDevices(); err != nil {
 		return err
 	}
-	if err := attachLayers(append(devices, layers...)); err != nil {
+	if err := attachLayers(layers); err != nil {
 		return err
 	}
 	return os.Chdir("/") // the old directory is below the new mounts
@@ -49,16 +52,13 @@ func (p *Plan) mountAll() error {
 func deviceMounts() []mount {
 	var mounts []mount
 	for _, name := range []rawPath{"null", "zero", "full", "random", "urandom", "tty"} {
-		mounts = append(mounts, mount{"/dev/" + name, readOnly})
+		mounts = append(mounts, mount{Path: "/dev/" + name, Kind: readOnly})
 	}
 	return mounts
 }
 
-// mountSystemDirs gives the command a /proc of its own processes, and a /dev without disks or the user's terminals.
-func mountSystemDirs() error {
-	if err := unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return fmt.Errorf("/proc: %w", err)
-	}
+// mountDevices gives the command a /dev without disks or the user's terminals.
+func mountDevices() error {
 	if err := mountEmpty("/dev"); err != nil {
 		return fmt.Errorf("/dev: %w", err)
 	}
@@ -70,7 +70,7 @@ func mountSystemDirs() error {
 	)
 }
 
-// takeLayers leaves out what is gone by now.
+// takeLayers leaves out what is gone by now. Beside an error it returns what it has taken.
 func takeLayers(mounts []mount) ([]layer, error) {
 	var layers []layer
 	for _, m := range mounts {
@@ -78,24 +78,39 @@ func takeLayers(mounts []mount) ([]layer, error) {
 		if err == nil {
 			layers = append(layers, taken)
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s: %w", m.Path, err)
+			return layers, fmt.Errorf("%s: %w", m.Path, err)
 		}
 	}
 	return layers, nil
 }
 
+func closeLayers(layers []layer) {
+	for _, l := range layers {
+		if l.tree != nil {
+			l.tree.Close()
+		}
+	}
+}
+
 func takeLayer(m mount) (layer, error) {
-	info, err := os.Stat(string(m.Path))
+	source := string(cmp.Or(m.Source, m.Path))
+	info, err := os.Stat(source)
 	if err != nil {
 		return layer{}, err
 	}
+	if m.Kind == copyOnWrite {
+		_ = refreshOverlay(source) // a stale view is better than none
+	}
 	l := layer{path: string(m.Path), kind: m.Kind, isDir: info.IsDir()}
 	switch {
-	case m.Kind == writable:
-		l.tree, err = copyTree(l.path, 0)
+	case m.Kind == writable, m.Source != "":
+		l.tree, err = copyTree(source, 0)
 	case m.Kind == readOnly:
-		l.tree, err = copyTree(l.path, unix.MOUNT_ATTR_RDONLY)
-	case m.Kind == hidden && !l.isDir:
+		l.tree, err = copyTree(source, unix.MOUNT_ATTR_RDONLY)
+	case l.isDir: // gets an empty one
+	case m.Kind == blank:
+		l.tree, err = copyTree(os.DevNull, unix.MOUNT_ATTR_RDONLY)
+	default:
 		l.tree, err = copyTree(os.DevNull, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NODEV) // which can't be opened
 	}
 	return l, err
@@ -113,7 +128,11 @@ func copyTree(path string, attributes uint64) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(tree), path), restrictMount(tree, "", whole, attributes)
+	if err := restrictMount(tree, "", whole, attributes); err != nil {
+		unix.Close(tree)
+		return nil, err
+	}
+	return os.NewFile(uintptr(tree), path), nil
 }
 
 // pin mounts a path on itself, since the kernel won't rename or remove a mount
@@ -134,20 +153,29 @@ func attachLayers(layers []layer) error {
 			return fmt.Errorf("%s: %w", l.path, err)
 		}
 	}
-	// Hidden directories stayed writable until now, to take the mount points of deeper layers.
-	for _, l := range layers {
-		if l.kind != hidden {
-			continue
-		}
-		if err := restrictMount(unix.AT_FDCWD, l.path, 0, unix.MOUNT_ATTR_RDONLY); err != nil {
+	// Empty directories stayed open until now, to take the mount points of deeper layers.
+	for _, l := range slices.Backward(layers) {
+		if err := l.seal(); err != nil {
 			return fmt.Errorf("%s: %w", l.path, err)
 		}
 	}
 	return nil
 }
 
+func (l layer) seal() error {
+	if !l.kind.conceals() || !l.isDir {
+		return nil
+	}
+	if l.kind == denied {
+		if err := os.Chmod(l.path, 0); err != nil {
+			return err
+		}
+	}
+	return restrictMount(unix.AT_FDCWD, l.path, 0, unix.MOUNT_ATTR_RDONLY)
+}
+
 func (l layer) attach() error {
-	if !exists(l.path) { // an empty directory covers it
+	if _, err := os.Lstat(l.path); err != nil { // another layer covers it
 		create := makeFile
 		if l.isDir {
 			create = makeDir
@@ -159,7 +187,6 @@ func (l layer) attach() error {
 	if l.tree == nil {
 		return mountEmpty(l.path)
 	}
-	defer l.tree.Close()
 	return unix.MoveMount(int(l.tree.Fd()), "", unix.AT_FDCWD, l.path, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }
 

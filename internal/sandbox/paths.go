@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/acpagent/acp-agent/internal/paths"
 )
@@ -34,4 +36,25 @@ func against(dir, path string) string {
 		return path
 	}
 	return dir + "/" + path
+}
+
+// listDir returns no more than limit entries, unless that is negative.
+func listDir(dir string, limit int) ([]fs.DirEntry, error) {
+	file, err := os.Open(dir + "/.") // which fails for a named pipe, where dir alone would block
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.ReadDir(limit)
+}
+
+const maxSmallFileBytes = 1 << 20
+
+// readSmallFile returns a small regular file's text without its last line end, or else nothing.
+func readSmallFile(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSmallFileBytes {
+		return ""
+	}
+	text, _ := os.ReadFile(path) // the tool that it belongs to can't read it either
+	return strings.TrimRight(string(text), "\r\n")
 }

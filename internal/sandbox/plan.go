@@ -1,17 +1,9 @@
 package sandbox
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"syscall"
-
-	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 // Plan is the sandbox of one command. It travels to the confined process as JSON.
@@ -20,6 +12,8 @@ type Plan struct {
 	Mounts []mount
 	// Pins can't be renamed, replaced or removed, so that no guarded path can be swapped.
 	Pins []rawPath
+	// Shared is set if the command may signal its session's others, and use their sockets in /tmp.
+	Shared bool
 	// Env must be added to the command's environment.
 	Env []string `json:"-"`
 
@@ -29,17 +23,26 @@ type Plan struct {
 type mount struct {
 	Path rawPath
 	Kind mountKind
+	// Source is the directory of a [Storage] that shows at Path, if one does.
+	Source rawPath `json:",omitempty"`
 }
 
 // mountKind is what shows at a path. Of two at one path, the greater wins.
 type mountKind int
 
 const (
-	scratch mountKind = iota // an empty directory that ends with the command
+	scratch     mountKind = iota // a directory for temporary files, in place of the host's
+	copyOnWrite                  // the host's directory, with changes that only the session sees
 	writable
 	readOnly
-	hidden
+	blank  // an empty directory or file, which a program that looks for credentials passes over
+	hidden // an empty directory, or a file that can't be opened
+	denied // can't be opened, so that git doesn't take what is in it for deleted
 )
+
+func (k mountKind) takesWrites() bool { return k <= writable }
+
+func (k mountKind) conceals() bool { return k >= blank }
 
 // rawPath survives JSON even if it isn't UTF-8.
 type rawPath string
@@ -59,95 +62,29 @@ func (p *Plan) Sweep() {
 	}
 }
 
-// builder collects a plan. All that is writable must be allowed before anything is guarded.
-type builder struct {
-	plan     Plan
-	writable []string
-	guarded  []string        // the policy's hidden and read-only paths, resolved
-	gitDirs  map[string]bool // already guarded
-	err      error
-}
+// view is the mount that shows at each path that has one.
+type view map[string]mount
 
-func newBuilder(guarded []string) *builder {
-	b := &builder{plan: Plan{Env: []string{"TMPDIR=/tmp"}}, guarded: guarded, gitDirs: map[string]bool{}}
-	for _, dir := range resolveAll([]string{"/tmp", "/var/tmp"}) {
-		if exists(dir) {
-			b.add(dir, scratch)
+func viewOf(mounts []mount) view {
+	v := make(view, len(mounts))
+	for _, m := range mounts {
+		if other, taken := v[string(m.Path)]; !taken || m.Kind > other.Kind {
+			v[string(m.Path)] = m
 		}
 	}
-	return b
+	return v
 }
 
-func (b *builder) add(path string, kind mountKind) {
-	b.plan.Mounts = append(b.plan.Mounts, mount{rawPath(path), kind})
-}
-
-// allow makes a resolved directory writable, unless the policy guards it.
-func (b *builder) allow(dir string) {
-	if !paths.Within(dir, b.writable...) && !paths.Within(dir, b.guarded...) {
-		b.writable = append(b.writable, dir)
-		b.add(dir, writable)
-	}
-}
-
-// changeable reports whether a resolved path is one that the command could write to.
-func (b *builder) changeable(path string) bool {
-	return paths.Within(path, b.writable...) && !paths.Within(path, b.guarded...)
-}
-
-// reveal keeps a resolved directory readable that a scratch directory would cover.
-func (b *builder) reveal(dir string) {
-	covered := slices.ContainsFunc(b.plan.Mounts, func(m mount) bool {
-		return m.Kind == scratch && string(m.Path) != dir && paths.Within(dir, string(m.Path))
-	})
-	if covered && !paths.Within(dir, b.writable...) && !paths.Within(dir, b.guarded...) {
-		b.add(dir, readOnly)
-	}
-}
-
-// guard covers what path leads to, and pins the way there. If that is missing
-// and the command could create it, create makes something to cover; nil leaves it.
-func (b *builder) guard(path string, kind mountKind, create func(path string) error) {
-	target, steps := resolve(path)
-	if !exists(target) && create != nil && paths.Within(target, b.writable...) {
-		// What this process may not create, the command may not either.
-		if err := create(target); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
-			b.err = cmp.Or(b.err, fmt.Errorf("protecting %s: %w", path, err))
+// at returns the innermost mount that holds a clean, absolute path.
+func (v view) at(path string) mount {
+	for {
+		if m, found := v[path]; found {
+			return m
 		}
-	}
-	if exists(target) {
-		b.add(target, kind)
-	}
-	b.pin(steps)
-}
-
-func (b *builder) pin(steps []string) {
-	for _, step := range steps {
-		if paths.Within(filepath.Dir(step), b.writable...) {
-			b.plan.Pins = append(b.plan.Pins, rawPath(step))
+		parent := filepath.Dir(path)
+		if parent == path {
+			return mount{Path: rawPath(path), Kind: readOnly}
 		}
+		path = parent
 	}
-}
-
-func (b *builder) finish() (*Plan, error) {
-	if b.err != nil {
-		return nil, b.err
-	}
-	slices.SortFunc(b.plan.Mounts, func(x, y mount) int { return cmp.Or(cmp.Compare(x.Path, y.Path), cmp.Compare(x.Kind, y.Kind)) })
-	slices.Sort(b.plan.Pins)
-	b.plan.Mounts, b.plan.Pins = slices.Compact(b.plan.Mounts), slices.Compact(b.plan.Pins)
-	return &b.plan, nil
-}
-
-func makeDir(path string) error { return os.MkdirAll(path, 0o700) }
-
-func makeFile(path string) error {
-	if err := makeDir(filepath.Dir(path)); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o644)
-	if err != nil {
-		return err
-	}
-	return file.Close()
 }

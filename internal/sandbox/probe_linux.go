@@ -19,7 +19,11 @@ func init() {
 	if len(os.Args) != 1 || os.Args[0] != probeName {
 		return
 	}
-	if err := newBuilder(nil).plan.Enter(); err != nil {
+	err := Prepare()
+	if err == nil {
+		err = newBuilder(Policy{}, nil).plan.Enter()
+	}
+	if err != nil {
 		fmt.Fprint(os.Stderr, err)
 		syscall.Exit(1)
 	}

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"os/exec"
@@ -20,6 +21,7 @@ type project struct {
 	t          *testing.T
 	root, home string
 	policy     sandbox.Policy
+	host       *process.Host
 }
 
 func newProject(t *testing.T) *project {
@@ -27,10 +29,14 @@ func newProject(t *testing.T) *project {
 	if err := sandbox.Available(); err != nil {
 		t.Skip("the sandbox is not available: ", err)
 	}
-	p := &project{t: t, root: tempDir(t), home: tempDir(t)}
+	p := &project{t: t, root: tempDir(t), home: tempDir(t), host: process.NewHost()}
+	t.Cleanup(p.host.Close)
 	p.policy.Roots = []string{p.root}
 	t.Setenv("HOME", p.home)
-	for _, name := range []string{"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "GOCACHE", "CARGO_HOME", "PIP_CACHE_DIR", "npm_config_cache"} {
+	for _, name := range []string{
+		"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "GOCACHE", "GOPATH", "GOMODCACHE", "GOENV",
+		"CARGO_HOME", "GRADLE_USER_HOME", "PIP_CACHE_DIR", "npm_config_cache",
+	} {
 		t.Setenv(name, "")
 	}
 	write(t, p.home+"/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[protocol \"file\"]\nallow = always\n")
@@ -60,19 +66,27 @@ func write(t *testing.T, path, text string) {
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-func (p *project) run(script string) (output string, ok bool) {
+// start runs a script in the project's shared sandbox, until the test ends.
+func (p *project) start(script string) (*process.Tree, *bufio.Reader) {
 	p.t.Helper()
 	reader, writer, err := os.Pipe()
 	require.NoError(p.t, err)
-	defer reader.Close()
-	tree, err := process.Start(process.Spec{
+	p.t.Cleanup(func() { reader.Close() })
+	defer writer.Close()
+	tree, err := p.host.Start(process.Spec{
 		Path: "sh", Args: []string{"-ec", script}, Dir: p.root, Stdout: writer, Stderr: writer, Sandbox: &p.policy,
 	})
-	writer.Close()
 	require.NoError(p.t, err)
-	defer tree.Stop()
+	p.t.Cleanup(tree.Stop)
+	return tree, bufio.NewReader(reader)
+}
+
+func (p *project) run(script string) (output string, ok bool) {
+	p.t.Helper()
+	tree, reader := p.start(script)
 	all, err := io.ReadAll(reader)
 	require.NoError(p.t, err)
+	<-tree.Gone()
 	return string(all), tree.Exit().Code == 0
 }
 

@@ -44,14 +44,16 @@ func TestWritesStayInTheRoots(t *testing.T) {
 func TestEveryMountOfTheHostIsReadOnly(t *testing.T) {
 	p := newProject(t)
 	writable := map[string]bool{} // a later mount covers an earlier one
+	private := map[string]bool{}  // of the session's storage
 	for line := range strings.Lines(p.inside("cat /proc/self/mountinfo")) {
 		fields := strings.Fields(line)
 		writable[fields[4]] = strings.HasPrefix(fields[5], "rw")
+		private[fields[4]] = strings.Contains(fields[3], "/acp-agent-") || strings.Contains(line, "upperdir=/tmp/acp-agent-")
 	}
 	require.Contains(t, writable, "/")
 	own := []string{p.root, p.home + "/.cache/go-build", "/tmp", "/var/tmp", "/dev", "/dev/pts"}
 	for path, rw := range writable {
-		if rw {
+		if rw && !private[path] {
 			assert.Contains(t, own, path)
 		}
 	}
@@ -71,7 +73,11 @@ func TestCachesAreWritableButNotWhereProgramsLive(t *testing.T) {
 
 	p.inside("cd; touch .cache/pip/f .npm/_cacache/f .cargo/registry/f")
 	assert.FileExists(t, p.home+"/.cache/pip/f")
-	p.refuses("touch ~/.cargo/bin/f", "touch ~/.cargo/config.toml", "touch ~/go/bin/f", "touch ~/.npm/_npx/f", "touch ~/.cache/zig/bin/f")
+	p.refuses("touch ~/go/bin/f", "touch ~/.cache/zig/bin/f")
+	for _, name := range []string{".cargo/bin/f", ".cargo/config.toml", ".npm/_npx/f"} {
+		p.run("touch ~/" + name)
+		assert.NoFileExists(t, p.home+"/"+name)
+	}
 }
 
 func TestALinkLeftInPlaceOfACacheOrRootOpensNothing(t *testing.T) {

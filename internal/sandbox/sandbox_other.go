@@ -12,5 +12,8 @@ func probe() error { return errors.New("the sandbox works only on Linux") }
 // Isolate does nothing on this system.
 func Isolate(*syscall.SysProcAttr) {}
 
+// Prepare fails on this system.
+func Prepare() error { return probe() }
+
 // Enter fails on this system.
 func (*Plan) Enter() error { return probe() }

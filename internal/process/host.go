@@ -1,0 +1,83 @@
+package process
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/acpagent/acp-agent/internal/sandbox"
+)
+
+var errClosed = errors.New("the session has ended")
+
+// Host starts the commands of one session. It is quicker at that than [Start], and
+// those that it confines share one [Sandbox]. It runs nothing until it is needed.
+// Its methods may be called concurrently.
+type Host struct {
+	plain, lookOnly pool
+
+	mu      sync.Mutex
+	closed  bool
+	sandbox *Sandbox
+}
+
+// NewHost returns a host, which must be closed.
+func NewHost() *Host {
+	return &Host{plain: pool{keeps: true}, lookOnly: pool{keeps: true, isolated: true}}
+}
+
+// Start is like the function [Start].
+func (h *Host) Start(spec Spec) (*Tree, error) {
+	switch {
+	case spec.Sandbox == nil:
+		return startTree(spec, &h.plain, nil)
+	case spec.Sandbox.LookOnly:
+		return startTree(spec, &h.lookOnly, nil)
+	}
+	shared, err := h.Sandbox(*spec.Sandbox)
+	if err != nil {
+		return nil, err
+	}
+	return startTree(spec, &shared.supervisors, shared.storage)
+}
+
+// Sandbox returns the shared sandbox. It starts one for the policy's roots
+// if there is none, or if something has killed the last.
+func (h *Host) Sandbox(policy sandbox.Policy) (*Sandbox, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		return nil, errClosed
+	}
+	if h.sandbox != nil && h.sandbox.alive() {
+		return h.sandbox, nil
+	}
+	if h.sandbox != nil {
+		h.sandbox.close()
+	}
+	var err error
+	h.sandbox, err = startSandbox(policy)
+	return h.sandbox, err
+}
+
+// Storage returns the shared sandbox's files, or nil if none has been started.
+func (h *Host) Storage() *sandbox.Storage {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.sandbox == nil {
+		return nil
+	}
+	return h.sandbox.storage
+}
+
+// Close ends the shared sandbox and removes its files. The caller has stopped its trees.
+func (h *Host) Close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.closed = true
+	h.plain.close()
+	h.lookOnly.close()
+	if h.sandbox != nil {
+		h.sandbox.close()
+		h.sandbox = nil
+	}
+}

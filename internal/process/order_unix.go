@@ -1,0 +1,110 @@
+//go:build unix
+
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/acpagent/acp-agent/internal/sandbox"
+)
+
+// orderFor is the owner's side of an order: the message, and the files that go with it.
+func orderFor(spec Spec, plan *sandbox.Plan) (*order, []*os.File, error) {
+	if len(spec.ExtraFiles) > maxExtraFiles {
+		return nil, nil, fmt.Errorf("it can have %d extra files at most", maxExtraFiles)
+	}
+	dir := spec.Dir
+	if plan == nil && !filepath.IsAbs(dir) {
+		cwd, err := os.Getwd()
+		if err != nil {
+			return nil, nil, err
+		}
+		dir = filepath.Join(cwd, dir)
+	}
+	o := &order{
+		Path: []byte(spec.Path), Dir: []byte(dir), SearchPath: []byte(searchPath(spec.Env)),
+		Args: convert[[]byte](spec.Args), Env: convert[[]byte](spec.Env),
+		Terminal: spec.Terminal, Sandbox: plan,
+	}
+	var files []*os.File
+	for i, stream := range []*os.File{spec.Stdin, spec.Stdout, spec.Stderr} {
+		if stream != nil {
+			o.Streams[i] = true
+			files = append(files, stream)
+		}
+	}
+	return o, append(files, spec.ExtraFiles...), nil
+}
+
+// searchPath returns env's PATH, or else this process's.
+func searchPath(env []string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			return value
+		}
+	}
+	return os.Getenv("PATH")
+}
+
+// start is the supervisor's side. It leaves the supervisor as it was, fit for the next order.
+func (o *order) start(files []*os.File) (pid int, err error) {
+	if o.Sandbox == nil {
+		defer func() { _ = os.Chdir("/") }() // so that a waiting supervisor keeps no directory busy
+		return o.launch(files)
+	}
+	done := make(chan struct{})
+	go func() { // for a thread that ends with its confinement
+		defer close(done)
+		if err = o.Sandbox.Enter(); err != nil {
+			err = fmt.Errorf("entering the sandbox: %w", err)
+			return
+		}
+		pid, err = o.launch(files)
+	}()
+	<-done
+	return pid, err
+}
+
+func (o *order) launch(files []*os.File) (pid int, err error) {
+	if len(o.Dir) > 0 {
+		if err := os.Chdir(string(o.Dir)); err != nil {
+			return 0, err
+		}
+	}
+	if err := os.Setenv("PATH", string(o.SearchPath)); err != nil {
+		return 0, err
+	}
+	var streams [3]io.ReadWriter
+	for i, given := range o.Streams {
+		if !given {
+			continue
+		}
+		if len(files) == 0 {
+			return 0, errors.New("its files were lost on the way; too many may be open")
+		}
+		streams[i] = files[0]
+		files = files[1:]
+	}
+	cmd := exec.Command(string(o.Path), convert[string](o.Args)...)
+	cmd.Env = convert[string](o.Env)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams[0], streams[1], streams[2]
+	cmd.ExtraFiles = files
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that its `kill 0` spares the supervisor
+	if o.Terminal {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	}
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	pid = cmd.Process.Pid
+	_ = cmd.Process.Release() // the supervisor waits for all its children at once
+	return pid, nil
+}

@@ -1,0 +1,6 @@
+package process
+
+// pool holds nothing here: a Job Object costs too little to keep.
+type pool struct{ isolated, keeps bool }
+
+func (*pool) close() {}

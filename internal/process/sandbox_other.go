@@ -1,0 +1,39 @@
+//go:build !linux
+
+package process
+
+import (
+	"context"
+	"net"
+	"net/netip"
+
+	"github.com/acpagent/acp-agent/internal/sandbox"
+)
+
+// Sandbox is what a session's confined commands share. This system has none.
+type Sandbox struct {
+	storage     *sandbox.Storage
+	supervisors pool
+}
+
+func startSandbox(sandbox.Policy) (*Sandbox, error) { return nil, sandbox.Available() }
+
+// Storage returns the sandbox's files.
+func (s *Sandbox) Storage() *sandbox.Storage { return s.storage }
+
+// Listen fails on this system.
+func (*Sandbox) Listen(context.Context, netip.AddrPort) (net.Listener, error) {
+	return nil, sandbox.Available()
+}
+
+// Dial fails on this system.
+func (*Sandbox) Dial(context.Context, netip.AddrPort) (net.Conn, error) {
+	return nil, sandbox.Available()
+}
+
+func (*Sandbox) alive() bool { return false }
+
+func (*Sandbox) close() {}
+
+// Listens reports false, since only a sandbox's messages need to know.
+func Listens(uint16) bool { return false }

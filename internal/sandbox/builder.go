@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/acpagent/acp-agent/internal/paths"
+)
+
+// builder collects a plan. All that is writable must be allowed before anything is guarded.
+type builder struct {
+	policy   Policy
+	storage  *Storage // nil for a command that shares nothing
+	plan     Plan
+	writable []string
+	guarded  []string        // the policy's hidden and read-only paths and the credential stores, resolved
+	gitDirs  map[string]bool // already guarded
+	err      error
+}
+
+func newBuilder(policy Policy, storage *Storage) *builder {
+	b := &builder{policy: policy, storage: storage, gitDirs: map[string]bool{}}
+	b.plan = Plan{Env: []string{"TMPDIR=/tmp"}, Shared: storage != nil}
+	for _, dir := range tempDirs() {
+		m := mount{Path: rawPath(dir), Kind: scratch}
+		if storage != nil {
+			m.Source = rawPath(storage.standIn(dir))
+		}
+		b.plan.Mounts = append(b.plan.Mounts, m)
+	}
+	return b
+}
+
+func (b *builder) add(path string, kind mountKind) {
+	b.plan.Mounts = append(b.plan.Mounts, mount{Path: rawPath(path), Kind: kind})
+}
+
+func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }
+
+// allow makes a resolved directory writable, unless the policy guards it.
+func (b *builder) allow(dir string) {
+	if b.mayOpen(dir) {
+		b.writable = append(b.writable, dir)
+		b.add(dir, writable)
+	}
+}
+
+// mayOpen reports whether a resolved directory isn't writable yet, and the policy lets it become so.
+func (b *builder) mayOpen(dir string) bool {
+	isDenied := covers(b.policy.DenyRead, dir) || covers(b.policy.DenyWrite, dir)
+	return !isDenied && !paths.Within(dir, b.writable...) && !paths.Within(dir, b.guarded...)
+}
+
+// changeable reports whether a resolved path is one that the command could write to.
+func (b *builder) changeable(path string) bool {
+	return paths.Within(path, b.writable...) && !paths.Within(path, b.guarded...)
+}
+
+// reveal keeps a resolved directory readable that a scratch directory would cover.
+func (b *builder) reveal(dir string) {
+	covered := slices.ContainsFunc(b.plan.Mounts, func(m mount) bool {
+		return m.Kind == scratch && string(m.Path) != dir && paths.Within(dir, string(m.Path))
+	})
+	if covered && !paths.Within(dir, b.writable...) && !paths.Within(dir, b.guarded...) && !covers(b.policy.DenyRead, dir) {
+		b.add(dir, readOnly)
+	}
+}
+
+// guard covers what path leads to, and pins the way there. If that is missing
+// and the command could create it, create makes something to cover; nil leaves it.
+func (b *builder) guard(path string, kind mountKind, create func(path string) error) {
+	target, steps := resolve(path)
+	if !exists(target) && create != nil && paths.Within(target, b.writable...) {
+		// What this process may not create, the command may not either.
+		if err := create(target); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+			b.fail(fmt.Errorf("protecting %s: %w", path, err))
+		}
+	}
+	if exists(target) {
+		b.add(target, kind)
+	}
+	b.pin(steps)
+}
+
+// guardInside makes path read-only. What can't be changed anyway gets no
+// mount, or a link that a command left could bring a hidden file into view.
+func (b *builder) guardInside(path string, create func(path string) error) {
+	if target, steps := resolve(path); !b.changeable(target) {
+		b.pin(steps)
+		return
+	}
+	b.guard(path, readOnly, create)
+}
+
+func (b *builder) pin(steps []string) {
+	for _, step := range steps {
+		if paths.Within(filepath.Dir(step), b.writable...) {
+			b.plan.Pins = append(b.plan.Pins, rawPath(step))
+		}
+	}
+}
+
+func (b *builder) finish() (*Plan, error) {
+	mounts := viewOf(b.plan.Mounts)
+	if b.storage != nil {
+		b.fail(b.storage.fixWays(mounts))
+	}
+	if b.err != nil {
+		return nil, b.err
+	}
+	b.plan.Mounts = slices.SortedFunc(maps.Values(mounts), func(x, y mount) int { return cmp.Compare(x.Path, y.Path) })
+	slices.Sort(b.plan.Pins)
+	b.plan.Pins = slices.Compact(b.plan.Pins)
+	return &b.plan, nil
+}
+
+func makeDir(path string) error { return os.MkdirAll(path, 0o700) }
+
+func makeFile(path string) error {
+	if err := makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}

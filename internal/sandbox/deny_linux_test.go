@@ -1,0 +1,146 @@
+package sandbox_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/internal/sandbox"
+)
+
+func TestCredentialStoresAreHidden(t *testing.T) {
+	p := newProject(t)
+	for _, name := range []string{".ssh/id", ".aws/credentials", ".netrc", ".config/gh/hosts.yml", ".cargo/credentials.toml", "dotfiles/kube/config", "key.json"} {
+		write(t, p.home+"/"+name, "secret")
+	}
+	p.outside("ln -s dotfiles/kube ~/.kube")
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", p.home+"/key.json")
+	for _, lookOnly := range []bool{false, true} {
+		p.policy.LookOnly = lookOnly
+		assert.Empty(t, p.inside("cat ~/.netrc; grep -rl secret ~ || true"))
+	}
+}
+
+func TestAReadRuleOpensAStoreOrAPartOfIt(t *testing.T) {
+	p := newProject(t)
+	for _, name := range []string{".ssh/id", ".ssh/id.pub", ".ssh/known_hosts", ".aws/credentials", ".kube/a.md"} {
+		write(t, p.home+"/"+name, name+"\n")
+	}
+	p.policy.AllowRead = []string{p.home + "/.aws/**", p.home + "/.ssh/known_hosts", p.home + "/.ssh/*.pub", p.home + "/**/*.md"}
+	assert.Equal(t, ".aws/credentials\n.ssh/id.pub\n.ssh/known_hosts\n", p.inside("cd; cat .aws/* .ssh/*; ls .kube"))
+	p.policy.DenyRead = []string{p.home + "/.ssh/known_hosts"}
+	p.refuses("cat ~/.ssh/known_hosts", "echo >> ~/.ssh/id.pub")
+}
+
+func TestStoresStayHiddenInAHomeThatIsARoot(t *testing.T) {
+	p := newProject(t)
+	write(t, p.home+"/.ssh/config", "secret")
+	p.policy.Roots = append(p.policy.Roots, p.home)
+	p.policy.DenyWrite = []string{"**/config"}
+	p.refuses("cat ~/.ssh/config", "touch ~/.ssh/authorized_keys", "mv ~/.ssh ~/moved")
+}
+
+func TestReadDenialsHoldHoweverAFileIsNamed(t *testing.T) {
+	p := newProject(t)
+	for _, path := range []string{p.root + "/.env", p.root + "/a/b/c/d/.env", p.root + "/keys/x", p.root + "/real", p.root + "/[id]/x.pem", p.home + "/other/.env"} {
+		write(t, path, "secret")
+	}
+	p.outside("mkdir linked wide; ln -s ../real linked/.env; ln -s / wide/.env")
+	p.policy.DenyRead = []string{"**/.env", "**/.env/**", p.root + "/keys/**", p.root + `/\[id\]/*.{pem,key}`}
+	for _, lookOnly := range []bool{true, false} {
+		p.policy.LookOnly = lookOnly
+		assert.Empty(t, p.inside("grep -rsh secret . ~ || true"))
+	}
+	p.refuses("cat .env*", "ls keys", "ln .env alias", "echo >> .env", "mv a/b a/z", "mv .env moved")
+}
+
+func TestLockingADirectoryHidesNothingFromTheSearch(t *testing.T) {
+	p := newProject(t)
+	write(t, p.root+"/a/.env", "secret")
+	p.policy.DenyRead = []string{"**/.env"}
+	p.inside("chmod 100 a")
+	t.Cleanup(func() { _ = os.Chmod(p.root+"/a", 0o755) })
+	p.refuses("cat a/.env")
+}
+
+func TestWriteDenialsLeaveFilesReadable(t *testing.T) {
+	p := newProject(t)
+	write(t, p.root+"/migrations/1.sql", "one\n")
+	write(t, p.root+"/a/go.sum", "two\n")
+	p.policy.DenyWrite = []string{p.root + "/migrations", p.root + "/**/*.sum", p.root + "/missing"}
+	assert.Equal(t, "one\ntwo\n", p.inside("touch a/other; cat migrations/1.sql a/go.sum"))
+	assert.NoFileExists(t, p.root+"/missing")
+	p.refuses("sed -i s/one/1/ migrations/1.sql", "touch migrations/2.sql", "sed -i s/two/2/ a/go.sum", "mv migrations old")
+}
+
+func TestADenialAboveARootCoversIt(t *testing.T) {
+	p := newProject(t)
+	p.policy.DenyWrite = []string{"/**"}
+	p.refuses("touch f")
+	p.policy.DenyRead = []string{p.root + "/**"}
+	assert.ErrorContains(t, p.policy.Check(), "denies reading the project")
+}
+
+func TestGitDoesNotTakeDeniedFilesForDeleted(t *testing.T) {
+	p := newRepository(t)
+	p.outside("mkdir keys; touch keys/a b; git add .; git commit -q -m second")
+	p.policy.DenyRead = []string{p.root + "/keys"}
+	p.inside("echo more > b; git commit -q -a -m third")
+	assert.Equal(t, "b\nkeys/a\n", p.outside("git ls-tree -r --name-only HEAD"))
+}
+
+func TestTooManyMatchesRunNothing(t *testing.T) {
+	p := newProject(t)
+	for i := range 5001 {
+		require.NoError(t, os.WriteFile(fmt.Sprintf("%s/%d.key", p.root, i), nil, 0o600))
+	}
+	p.policy.DenyRead = []string{p.root + "/*.key"}
+	_, err := p.host.Start(process.Spec{Path: "true", Sandbox: &p.policy})
+	assert.ErrorContains(t, err, "match 5001 paths")
+}
+
+func TestWhatWasBlockedIsNamed(t *testing.T) {
+	p := newRepository(t)
+	write(t, p.home+"/.ssh/id", "secret")
+	write(t, p.root+"/.env", "secret")
+	write(t, p.root+"/locked", "")
+	hosts, err := os.CreateTemp("/tmp", "hosts")
+	require.NoError(t, err)
+	defer os.Remove(hosts.Name())
+	hosts.Close()
+	p.policy.DenyRead = []string{"**/.env"}
+	for script, want := range map[string]string{
+		`touch "$HOME/my notes" || true`:  "writing " + p.home + "/my notes",
+		`/bin/sh -c 'echo > ~/a' | cat`:   "writing " + p.home + "/a",
+		"cd; touch b":                     "a write: \"touch: cannot touch 'b': Read-only file system\"",
+		"touch .git/hooks/pre-commit":     "writing " + p.root + "/.git/hooks/pre-commit",
+		"rm .git/config":                  "replacing or removing " + p.root + "/.git/config",
+		"cat .env":                        p.root + "/.env, which the user's rules deny",
+		"cat ~/.ssh/id":                   p.home + "/.ssh/id: credential stores are hidden, unless the user has a read rule for one",
+		"cat " + hosts.Name():             hosts.Name() + ": the host has it, but this /tmp is the session's own",
+		"echo getaddrinfo EAI_AGAIN a.io": `a direct connection or name lookup: "getaddrinfo EAI_AGAIN a.io"`,
+		`printf 'failed to create /opt/x\n\nCaused by:\n  Read-only file system\n'`: "writing /opt/x",
+
+		"echo 1 test failed; cat missing /tmp/missing": "",
+		"chmod 0 locked; cat locked":                   "",
+	} {
+		tree, reader := p.start("export LC_ALL=C; " + script)
+		output, err := io.ReadAll(reader)
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Join(tree.Plan().Explain(string(output), p.root), "\n"), "%s\n%s", script, output)
+	}
+}
+
+func FuzzExplain(f *testing.F) {
+	f.Add("touch: cannot touch ‘/a b’: Read-only file system\n")
+	f.Add("Error: EACCES: permission denied, open '\x00'")
+	f.Fuzz(func(t *testing.T, output string) {
+		assert.LessOrEqual(t, len(new(sandbox.Plan).Explain(output, "/")), 5)
+	})
+}

@@ -1,0 +1,198 @@
+package sandbox_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/internal/sandbox"
+)
+
+// With this variable set to "network address", the test binary prints where it listens, and greets every caller.
+const serveVariable = "SANDBOX_TEST_SERVE"
+
+func init() {
+	network, address, ok := strings.Cut(os.Getenv(serveVariable), " ")
+	if !ok {
+		return
+	}
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		fmt.Println(err)
+		syscall.Exit(1)
+	}
+	fmt.Println(listener.Addr())
+	for {
+		if conn, err := listener.Accept(); err == nil {
+			fmt.Fprint(conn, "hello")
+			conn.Close()
+		}
+	}
+}
+
+// self returns a script that runs the test binary with a variable.
+func (p *project) self(variable, network, address string) string {
+	self, err := os.Executable()
+	require.NoError(p.t, err)
+	p.policy.ReadOnly = []string{self}
+	return fmt.Sprintf("%s='%s %s' '%s'", variable, network, address, self)
+}
+
+// another returns a second session on the same files.
+func (p *project) another() *project {
+	other := *p
+	other.host = process.NewHost()
+	p.t.Cleanup(other.host.Close)
+	return &other
+}
+
+func readLine(t *testing.T, output *bufio.Reader) string {
+	t.Helper()
+	line, err := output.ReadString('\n')
+	require.NoError(t, err)
+	return strings.TrimSpace(line)
+}
+
+func TestASessionsCommandsShareTheirTemporaryFiles(t *testing.T) {
+	p := newProject(t)
+	p.inside("echo one > /tmp/note; echo two > /var/tmp/note; mkdir -p /tmp/a/b; chmod 500 /tmp/a")
+	assert.Equal(t, "one\ntwo\n", p.inside("cat /tmp/note /var/tmp/note"))
+	assert.Empty(t, p.another().inside("find /tmp /var/tmp -name note"))
+
+	storage := p.host.Storage()
+	actual, ok := storage.Locate("/tmp/a/b")
+	assert.True(t, ok && storage.Holds(actual))
+	assert.DirExists(t, actual)
+	assert.Equal(t, "/tmp/a/b", storage.Inside(actual))
+	p.host.Close()
+	assert.NoDirExists(t, string(storage.Dir))
+}
+
+func TestOnlyTheSessionsOwnPartOfTmpIsReplaced(t *testing.T) {
+	p := newProject(t)
+	hosts, err := os.MkdirTemp("/tmp", "hosts")
+	require.NoError(t, err)
+	defer os.Remove(hosts)
+	p.inside("true")
+	assert.True(t, p.policy.Replaces("/tmp/new"))
+	for _, path := range []string{p.root + "/new", p.home + "/new", "/etc/passwd"} {
+		assert.False(t, p.policy.Replaces(path), path)
+	}
+	_, ok := p.host.Storage().Locate(hosts + "/new")
+	assert.False(t, ok, "only the host has that directory")
+}
+
+func TestTheWayToARootUnderTmpStaysInPlace(t *testing.T) {
+	p := newProject(t)
+	output, ok := p.run("mv " + p.root + "/.. /tmp/moved || mv $(dirname " + p.root + ") /tmp/moved")
+	assert.False(t, ok, output)
+}
+
+func TestAServerIsReachedByTheSessionsNextCommandAndItsOwner(t *testing.T) {
+	p := newProject(t)
+	server, output := p.start(p.self(serveVariable, "tcp", "127.0.0.1:0"))
+	address := readLine(t, output)
+	p.inside(p.self(dialVariable, "tcp", address))
+	_, ok := p.another().run(p.self(dialVariable, "tcp", address))
+	assert.False(t, ok, "another session reached it")
+
+	listening := <-server.WatchPorts()
+	require.Equal(t, []netip.AddrPort{netip.MustParseAddrPort(address)}, listening)
+	shared, err := p.host.Sandbox(p.policy)
+	require.NoError(t, err)
+	conn, err := shared.Dial(t.Context(), listening[0])
+	require.NoError(t, err)
+	defer conn.Close()
+	greeting, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	assert.Equal(t, "hello", string(greeting))
+}
+
+func TestACommandReachesItsOwnersListener(t *testing.T) {
+	p := newProject(t)
+	shared, err := p.host.Sandbox(p.policy)
+	require.NoError(t, err)
+	listener, err := shared.Listen(t.Context(), netip.MustParseAddrPort("127.0.0.1:0"))
+	require.NoError(t, err)
+	defer listener.Close()
+	p.inside(p.self(dialVariable, "tcp", listener.Addr().String()))
+	conn, err := listener.Accept()
+	require.NoError(t, err)
+	conn.Close()
+}
+
+func TestCommandsShareTheirOwnUnixSockets(t *testing.T) {
+	p := newProject(t)
+	if strings.HasPrefix(p.root, "/var/tmp/") {
+		t.Skip("the host's files show below /var/tmp")
+	}
+	_, output := p.start(p.self(serveVariable, "unix", "/var/tmp/s"))
+	if line := readLine(t, output); line != "/var/tmp/s" {
+		t.Skip("this kernel's sandbox has no Unix sockets: ", line)
+	}
+	p.inside(p.self(dialVariable, "unix", "/var/tmp/s"))
+}
+
+func TestEachTreeEndsByItself(t *testing.T) {
+	p := newProject(t)
+	first, firstOutput := p.start("setsid sleep 300 & echo $!; wait")
+	firstPID := readLine(t, firstOutput)
+	second, secondOutput := p.start("setsid sleep 300 & echo $!; wait")
+	secondPID := readLine(t, secondOutput)
+	first.Stop()
+	p.inside(fmt.Sprintf("test ! -e /proc/%s; kill %s", firstPID, secondPID))
+	<-second.Gone()
+}
+
+func TestWhatACommandLeavesByKillingItsSupervisorEndsToo(t *testing.T) {
+	p := newProject(t)
+	p.inside("echo kept > /tmp/note; kill -TERM 1; kill -KILL 1")
+	tree, output := p.start("setsid sleep 300 & until [ -e /tmp/go ]; do sleep 0.01; done; kill -KILL $PPID; sleep 300")
+	p.inside("touch /tmp/go")
+	_, err := io.ReadAll(output) // ends when both sleeps have
+	require.NoError(t, err)
+	assert.Equal(t, "SIGKILL", tree.Exit().Signal)
+	assert.Equal(t, "kept\n", p.inside("cat /tmp/note"))
+}
+
+func TestPackagesAreInstalledForTheSessionAlone(t *testing.T) {
+	p := newProject(t)
+	write(t, p.home+"/.gradle/native/lib.so", "host's")
+	p.inside("true")
+	if len(p.host.Storage().Overlays) == 0 {
+		t.Skip("this system mounts no overlay")
+	}
+	p.inside("cd ~/.gradle; echo changed > native/lib.so; mkdir daemon; touch daemon/registry.bin; test ! -e later")
+	write(t, p.home+"/.gradle/later", "installed outside\n")
+	assert.Equal(t, "changed\ninstalled outside\n", p.inside("cd ~/.gradle; cat native/lib.so daemon/registry.bin later"))
+	assert.Equal(t, "host's", p.outside("cat ~/.gradle/native/lib.so; test ! -e ~/.gradle/daemon"))
+	assert.Equal(t, "host's", p.another().inside("cat ~/.gradle/native/lib.so"))
+}
+
+func BenchmarkHostStart(b *testing.B) {
+	roots := []string{b.TempDir()}
+	for name, policy := range map[string]*sandbox.Policy{"plain": nil, "shared": {Roots: roots}, "look": {Roots: roots, LookOnly: true}} {
+		b.Run(name, func(b *testing.B) {
+			if err := sandbox.Available(); err != nil {
+				b.Skip("the sandbox is not available: ", err)
+			}
+			host := process.NewHost()
+			defer host.Close()
+			for b.Loop() {
+				tree, err := host.Start(process.Spec{Path: "true", Sandbox: policy})
+				require.NoError(b, err)
+				<-tree.Gone()
+			}
+		})
+	}
+}

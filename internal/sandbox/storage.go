@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acpagent/acp-agent/internal/paths"
+)
+
+// Storage holds what one session's commands share and nobody else gets: their
+// temporary files, and their changes to package managers' directories. It lies
+// in the host's /tmp, which no sandbox shows. It travels as JSON.
+type Storage struct {
+	Dir rawPath
+	// Overlays are the host's directories that commands may change for themselves alone.
+	Overlays []overlay
+}
+
+type overlay struct {
+	Path rawPath
+	// Work is the directory of the storage that has the changes, and the two merged.
+	Work rawPath
+}
+
+func (o overlay) merged() string { return string(o.Work) + "/merged" }
+
+// NewStorage chooses a place outside the roots. [Storage.Create] then makes it.
+func (p Policy) NewStorage() (*Storage, error) {
+	parents := slices.DeleteFunc(tempDirs(), func(dir string) bool { return paths.Within(dir, p.Roots...) })
+	if len(parents) == 0 {
+		return nil, errors.New("there is no /tmp or /var/tmp outside the project")
+	}
+	s := &Storage{Dir: rawPath(parents[0] + "/acp-agent-" + strings.ToLower(rand.Text()[:12]))}
+	for i, dir := range packageDirs(p.Roots) {
+		s.Overlays = append(s.Overlays, overlay{Path: rawPath(dir), Work: rawPath(s.overlaysDir() + "/" + strconv.Itoa(i))})
+	}
+	return s, nil
+}
+
+func (s *Storage) overlaysDir() string { return string(s.Dir) + "/overlays" }
+
+// tempDirs lists the host's directories for temporary files, resolved.
+func tempDirs() []string {
+	dirs := slices.Compact(resolveAll([]string{"/tmp", "/var/tmp"}))
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !exists(dir) })
+}
+
+// standIn returns where the storage keeps what commands see at a path under /tmp or /var/tmp.
+func (s *Storage) standIn(path string) string { return string(s.Dir) + path }
+
+// Holds reports whether a resolved path of the host is one of the session's temporary files.
+func (s *Storage) Holds(path string) bool {
+	return slices.ContainsFunc(tempDirs(), func(dir string) bool { return paths.Within(path, s.standIn(dir)) })
+}
+
+// Inside returns the name that commands have for a path that the storage [Storage.Holds].
+func (s *Storage) Inside(path string) string { return strings.TrimPrefix(path, string(s.Dir)) }
+
+// Locate returns where the host has what commands see at a path for which [Policy.Replaces]
+// holds. If only the host's own /tmp has that path, or a directory above it, that one is meant, and ok is false.
+func (s *Storage) Locate(path string) (actual string, ok bool) {
+	for name := path; !exists(s.standIn(name)) && name != "/"; name = filepath.Dir(name) {
+		if exists(name) {
+			return "", false
+		}
+	}
+	return s.standIn(path), true
+}
+
+// Replaces reports whether commands see their session's storage at a resolved path, and not the host's file.
+func (p Policy) Replaces(path string) bool {
+	if !paths.Within(path, tempDirs()...) {
+		return false
+	}
+	shown := slices.Concat(projectDirs(p.Roots), p.guarded())
+	if home, known := realHome(); known && !slices.Contains(tempDirs(), home) {
+		shown = append(shown, home)
+	}
+	return !paths.Within(path, shown...)
+}
+
+// fixWays makes a mount point of each directory on the way from the shared /tmp to a
+// mount below it, such as a root. Otherwise one command could rename that directory while
+// another's sandbox is being built, and so part a root from its guards.
+func (s *Storage) fixWays(mounts view) error {
+	var ways []string
+	for _, path := range slices.Collect(maps.Keys(mounts)) {
+		parent := filepath.Dir(path)
+		if outer := mounts.at(parent); outer.Kind == scratch {
+			ways = append(ways, paths.Descent(string(outer.Path), parent)[1:]...)
+		}
+	}
+	if len(ways) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(string(s.Dir)) // so that no link of a command's leads out of it
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, dir := range ways {
+		if err := root.MkdirAll("."+dir, 0o700); err != nil {
+			return fmt.Errorf("making %s in the session's temporary files: %w", dir, err)
+		}
+		mounts[dir] = mount{Path: rawPath(dir), Kind: scratch, Source: rawPath(s.standIn(dir))}
+	}
+	return nil
+}
+
+// Remove deletes the storage. Every command that used it must have ended.
+func (s *Storage) Remove() {
+	if os.RemoveAll(string(s.Dir)) == nil {
+		return
+	}
+	// Some directories are read-only, as all of Go's modules are.
+	_ = filepath.WalkDir(string(s.Dir), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(string(s.Dir)) // the system clears what is left, with the rest of /tmp
+}

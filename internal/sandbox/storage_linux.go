@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Create makes the storage, and drops the overlays that this system can't
+// mount. The caller has called [Prepare], and calls [Storage.Destroy] in the end.
+func (s *Storage) Create() error {
+	if err := os.Mkdir(string(s.Dir), 0o700); err != nil {
+		return err
+	}
+	for _, dir := range tempDirs() {
+		if err := makeDir(s.standIn(dir)); err != nil {
+			return err
+		}
+	}
+	// As a mount of its own, the directory takes all the overlays along when it is unmounted.
+	if err := errors.Join(makeDir(s.overlaysDir()), pin(s.overlaysDir())); err != nil {
+		return err
+	}
+	s.Overlays = slices.DeleteFunc(s.Overlays, func(o overlay) bool {
+		if makeDir(string(o.Work)) == nil && o.mount() == nil {
+			return false
+		}
+		// Not every file system can hold an overlay's changes: a container's can't. Memory can.
+		return mountEmpty(string(o.Work)) != nil || o.mount() != nil
+	})
+	return nil
+}
+
+// Destroy undoes [Storage.Create].
+func (s *Storage) Destroy() {
+	_ = unix.Unmount(s.overlaysDir(), unix.MNT_DETACH) // it fails if Create didn't get that far
+	s.Remove()
+}
+
+func (o overlay) mount() error {
+	work := string(o.Work)
+	if err := errors.Join(makeDir(work+"/upper"), makeDir(work+"/work"), makeDir(o.merged())); err != nil {
+		return err
+	}
+	lower := strings.NewReplacer(`\`, `\\`, ":", `\:`, ",", `\,`).Replace(string(o.Path))
+	// Being volatile, it never waits for the disk.
+	options := fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%s/work,userxattr,volatile", lower, work, work)
+	return unix.Mount("overlay", o.merged(), "overlay", overlayFlags, options)
+}
+
+const overlayFlags = unix.MS_NOSUID | unix.MS_NODEV
+
+// refreshOverlay makes an overlay forget the names that it has looked up. It would
+// otherwise go on missing a package that the user has since installed outside.
+func refreshOverlay(merged string) error {
+	return unix.Mount("", merged, "", unix.MS_REMOUNT|overlayFlags, "")
+}
