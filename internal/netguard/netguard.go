@@ -17,6 +17,14 @@ import (
 
 const lookupTime = 2 * time.Second
 
+var errForbidden = errors.New("a link-local, multicast or cloud metadata address, which is never fetched")
+
+// Refused reports whether it was the guard that stopped a connection.
+func Refused(err error) bool {
+	_, internal := errors.AsType[*InternalError](err)
+	return internal || errors.Is(err, errForbidden)
+}
+
 // CheckURL refuses what may never be fetched. It rewrites the host in the one spelling
 // that rules are matched against: lower case, with a port only if that isn't the default.
 func CheckURL(address *url.URL) error {
@@ -83,7 +91,7 @@ func checkProxied(ctx context.Context, host string, lookup func(ctx context.Cont
 func checkDestination(host string, ip netip.Addr) error {
 	ip = embeddedIPv4(ip.WithZone(""))
 	if isForbidden(ip) {
-		return fmt.Errorf("%s is a link-local, multicast or cloud metadata address, which is never fetched", ip)
+		return fmt.Errorf("%s is %w", ip, errForbidden)
 	}
 	_, notLiteral := netip.ParseAddr(host)
 	if !isInternal(ip) || notLiteral == nil || IsLocalhost(host) && ip.IsLoopback() {
