@@ -83,7 +83,8 @@ func (w *writer) startLine() {
 
 // wrap puts markers around what content writes, if it writes anything.
 func (w *writer) wrap(before, after string, content func()) {
-	opening, written := w.opening, w.out.Len()
+	opening := w.opening
+	written := w.out.Len()
 	w.opening += before
 	content()
 	if w.out.Len() == written {
@@ -105,7 +106,8 @@ func (w *writer) nest(first, rest string, content func()) {
 		content()
 		return
 	}
-	indent, bullet, written := w.indent, w.bullet, w.out.Len()
+	indent, bullet := w.indent, w.bullet
+	written := w.out.Len()
 	w.bullet = bullet + indent[min(len(bullet), len(indent)):] + first
 	w.indent += rest
 	content()

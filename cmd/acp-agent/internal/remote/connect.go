@@ -83,7 +83,8 @@ func bridge(ctx context.Context, server transport, p patience, stdin io.Reader, 
 			if input.err != nil {
 				return fmt.Errorf("reading from the editor: %w", input.err)
 			}
-			sent, overdue = nil, time.After(p.farewell)
+			sent = nil
+			overdue = time.After(p.farewell)
 		case <-overdue:
 			return fmt.Errorf("input ended, but the server's last answers weren't delivered within %s", p.farewell)
 		case err := <-received:

@@ -59,7 +59,8 @@ func configureDial(options ConnectOptions) (address, *http.Client, error) {
 		if err != nil {
 			return a, nil, err
 		}
-		transport.Proxy, transport.TLSClientConfig = http.ProxyFromEnvironment, &tls.Config{RootCAs: roots}
+		transport.Proxy = http.ProxyFromEnvironment
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	// A redirect could lead the token past the plaintext check.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

@@ -98,10 +98,11 @@ func (m *messageWriter) send(part []byte, ends bool) (err error) {
 			return err
 		}
 	}
-	if _, err = m.open.Write(part); err != nil || !ends {
+	if _, err := m.open.Write(part); err != nil || !ends {
 		return err
 	}
-	err, m.open = m.open.Close(), nil
+	err = m.open.Close()
+	m.open = nil
 	return err
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 // serveWebSocket runs backend on conn, and closes conn with a code that says why it ended.
@@ -115,7 +117,7 @@ func methodOf(message []byte) string {
 	var envelope struct {
 		Method string `json:"method"`
 	}
-	if json.Unmarshal(bytes.TrimPrefix(message, []byte("\uFEFF")), &envelope) != nil {
+	if json.Unmarshal(text.TrimBOM(message), &envelope) != nil {
 		return ""
 	}
 	return envelope.Method

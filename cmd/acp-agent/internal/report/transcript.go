@@ -27,7 +27,8 @@ func Markdown(info history.Info, events []history.Event, whole bool) string {
 	for _, entry := range history.Transcript(events) {
 		text, by := describe(entry, whole), "## Agent"
 		if entry.Message != nil && entry.Message.Role == history.RoleUser {
-			by, speaker = "## User", ""
+			by = "## User"
+			speaker = ""
 		}
 		if text == "" {
 			continue
