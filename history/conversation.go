@@ -26,18 +26,19 @@ type conversation struct {
 	waiting []string // the logged id of each open call; empty once it is answered
 	usedIDs map[string]bool
 	leftOut map[string]bool // the runs that are undone or retracted
+	pruned  int64           // the last event whose result is pruned
 }
 
 func rewritesPast(e Event) bool {
-	return e.Compaction != nil || e.Drop != "" || e.Retract != "" || e.Undo != "" || e.Redo != ""
+	return e.Compaction != nil || e.Prune != 0 || e.Drop != "" || e.Retract != "" || e.Undo != "" || e.Redo != ""
 }
 
 func project(events []Event) *conversation {
-	c := &conversation{usedIDs: make(map[string]bool), leftOut: leftOutRuns(events)}
+	c := &conversation{usedIDs: make(map[string]bool), leftOut: leftOutRuns(events), pruned: prunedThrough(events)}
 	var through int64
 	if e := currentCompaction(events, c.leftOut); e != nil {
 		through = e.Compaction.Through
-		summary := UserMessage(summaryPreface + e.Compaction.Summary)
+		summary := UserMessage(strings.TrimSpace(summaryPreface + e.Compaction.Summary + "\n\n" + e.Compaction.Kept))
 		summary.Seq = through
 		c.messages = append(c.messages, summary)
 	}
@@ -88,6 +89,8 @@ func (c *conversation) apply(e Event) {
 	case c.leftOut[e.Run]:
 	case e.Message != nil && !e.Message.Aside:
 		c.add(*e.Message, e.Seq)
+	case e.Result != nil && e.Seq <= c.pruned:
+		c.answer(pruned(*e.Result, e.Keep))
 	case e.Result != nil:
 		c.answer(*e.Result)
 	}

@@ -3,7 +3,7 @@ package history
 import "time"
 
 // Event is one entry of a session's log. Beside Seq, Time and Run it has one
-// field set, except that a Card goes with a Result and Evidence with a Receipt or an Outcome.
+// field set, except that a Card and Keep go with a Result, and Evidence with a Receipt or an Outcome.
 type Event struct {
 	// Seq is the event's stable id. It starts at 1 and rises, with gaps allowed.
 	Seq  int64     `json:"seq"`
@@ -20,6 +20,8 @@ type Event struct {
 	Message *Message    `json:"message,omitempty"`
 	Result  *ToolResult `json:"result,omitempty"`
 	Card    *Card       `json:"card,omitempty"`
+	// Keep is the part of a Result that outlives pruning and compaction.
+	Keep    string      `json:"keep,omitempty"`
 	Change  *FileChange `json:"change,omitempty"`
 	Watched *Watched    `json:"watched,omitempty"`
 	Plan    *Plan       `json:"plan,omitempty"`
@@ -31,6 +33,8 @@ type Event struct {
 	RunEnd   *RunEnd    `json:"run_end,omitempty"`
 
 	Compaction *Compaction `json:"compaction,omitempty"`
+	// Prune takes the long tool results up to and including this event out of the model's context.
+	Prune int64 `json:"prune,omitempty"`
 	// Drop removes a kind of content that a provider refused from all earlier messages.
 	Drop BlockKind `json:"drop,omitempty"`
 	// Retract takes a refused run's messages out of the model's context.
@@ -64,6 +68,8 @@ type Compaction struct {
 	ID      string `json:"id,omitempty"`
 	Through int64  `json:"through"`
 	Summary string `json:"summary"`
+	// Kept follows the summary. It is what the agent, not the model, knew must not be lost, such as the plan.
+	Kept string `json:"kept,omitempty"`
 }
 
 // Plan is the agent's whole task list.

@@ -112,6 +112,8 @@ type Conversation struct {
 	// Revision rises when earlier messages change, as they do by compaction or undo.
 	// Within one revision the messages only grow at the end.
 	Revision int
+	// Pruned is the last event that a Prune covers.
+	Pruned int64
 }
 
 // Conversation returns [Log.Messages] with their revision.
@@ -121,7 +123,7 @@ func (l *Log) Conversation() Conversation {
 	if l.conversation == nil {
 		l.conversation = project(l.events)
 	}
-	return Conversation{Messages: l.conversation.snapshot(), Revision: l.revision}
+	return Conversation{Messages: l.conversation.snapshot(), Revision: l.revision, Pruned: l.conversation.pruned}
 }
 
 // Seal stores what is staged and gives up the writer. Later appends fail, so

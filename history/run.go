@@ -38,6 +38,9 @@ type RunEnd struct {
 	Status RunStatus `json:"status"`
 	// Reason is one word for what stopped the run, such as "max_tokens" or "budget".
 	Reason string `json:"reason,omitempty"`
+	// Nudges counts the notes that sent the model back after a slip, and Mends the tool calls that were put right.
+	Nudges int `json:"nudges,omitempty"`
+	Mends  int `json:"mends,omitempty"`
 }
 
 // Receipt records one attempt at a model call, before it is sent.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -166,6 +167,15 @@ func TestNoticesAreOffOrVerboseOnRequest(t *testing.T) {
 	}
 }
 
+// looks is n tool steps that are no loop.
+func looks(n int) []acptest.Step {
+	steps := make([]acptest.Step, n)
+	for i := range steps {
+		steps[i] = acptest.Call("look", `{"reason":"`+strconv.Itoa(i)+`"}`)
+	}
+	return steps
+}
+
 func TestReviewIsDueEveryNthTurnAcrossReloadsOrAfterTenToolSteps(t *testing.T) {
 	learning(t, func(a *turn.Agent) { a.Review.Every, a.Review.Delay = 3, 5*time.Second }, func(t *testing.T, l *learner) {
 		reviewsAfter := func(d time.Duration) int {
@@ -184,10 +194,10 @@ func TestReviewIsDueEveryNthTurnAcrossReloadsOrAfterTenToolSteps(t *testing.T) {
 		assert.Zero(t, reviewsAfter(4*time.Second))
 		assert.Equal(t, 1, reviewsAfter(time.Second))
 
-		l.live.Add(slices.Repeat([]acptest.Step{acptest.Call("look", "{}")}, 9)...)
+		l.live.Add(looks(9)...)
 		l.turn("nine steps")
 		assert.Equal(t, 1, reviewsAfter(10*time.Second))
-		l.live.Add(slices.Repeat([]acptest.Step{acptest.Call("look", "{}")}, 10)...)
+		l.live.Add(looks(10)...)
 		l.turn("ten steps")
 		assert.Equal(t, 2, reviewsAfter(10*time.Second))
 	})
@@ -196,7 +206,7 @@ func TestReviewIsDueEveryNthTurnAcrossReloadsOrAfterTenToolSteps(t *testing.T) {
 func TestNoReviewStartsInASubagent(t *testing.T) {
 	learning(t, every(2), func(t *testing.T, l *learner) {
 		l.live.Add(acptest.Call("delegate", `{"task":"a"}`))
-		l.live.Add(slices.Repeat([]acptest.Step{acptest.Call("look", "{}")}, 12)...)
+		l.live.Add(looks(12)...)
 		l.turn("one")
 		assert.Equal(t, []string{"live completed", "subagent completed"}, l.runs())
 	})
@@ -204,7 +214,7 @@ func TestNoReviewStartsInASubagent(t *testing.T) {
 
 func TestWithReviewsOffOnlyRefineRunsOneAndItMayForget(t *testing.T) {
 	learning(t, every(0), func(t *testing.T, l *learner) {
-		l.live.Add(slices.Repeat([]acptest.Step{acptest.Call("look", "{}")}, 12)...)
+		l.live.Add(looks(12)...)
 		l.turn("one")
 		require.Empty(t, l.review.Requests())
 

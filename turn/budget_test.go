@@ -47,7 +47,7 @@ func TestRunBudgetStopsARunawayTurnAndTheSessionGoesOn(t *testing.T) {
 	report, err := h.Prompt(t.Context(), "go")
 
 	require.ErrorContains(t, err, "max_run_tokens")
-	assert.Equal(t, history.RunEnd{Status: history.RunStopped, Reason: "budget"}, report.Record.RunEnd)
+	assert.Equal(t, history.RunEnd{Status: history.RunStopped, Reason: "budget", Nudges: 1}, report.Record.RunEnd)
 	assert.Len(t, scripted.Requests(), 3)
 	scripted.Add(acptest.Say("done"))
 	assert.Equal(t, "done", h.say("again").Answer)

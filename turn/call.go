@@ -29,6 +29,8 @@ type toolCall struct {
 	action Action
 	// hookContext is what the hooks had for the model before the call ran.
 	hookContext string
+	// failed is set once the call has ended without success.
+	failed bool
 }
 
 func (r *Run) openCall(ctx context.Context, asked history.ToolCall) *toolCall {
@@ -43,8 +45,12 @@ func (r *Run) openCall(ctx context.Context, asked history.ToolCall) *toolCall {
 }
 
 // approve prepares the call, shows it, and returns the reason if it may not run.
-func (c *toolCall) approve() error {
+// After a failed edit it may only look.
+func (c *toolCall) approve(afterFailedEdit bool) error {
 	err := c.prepare()
+	if afterFailedEdit && (c.isEdit() || err == nil && !c.onlyLooks()) {
+		err = errAfterFailedEdit
+	}
 	c.run.show(c.ctx, Update{Card: new(c.env.card)})
 	if err != nil {
 		return err
@@ -66,6 +72,7 @@ func (c *toolCall) prepare() error {
 	if tool == nil {
 		return tools.unknown(c.Name)
 	}
+	c.env.card.Kind = cmp.Or(tool.spec.Kind, history.ToolOther)
 	if _, err := mend.Object(c.Arguments); err != nil {
 		return err
 	}
@@ -104,6 +111,16 @@ func (c *toolCall) accesses() []Access {
 	return accesses
 }
 
+func (c *toolCall) isEdit() bool {
+	return c.env.card.Kind == history.ToolEdit || c.action.Access.Effect == EffectWrite
+}
+
+func (c *toolCall) onlyLooks() bool {
+	return !slices.ContainsFunc(c.accesses(), func(a Access) bool {
+		return a.Effect != EffectNone && a.Effect != EffectRead && a.Effect != EffectFetch
+	})
+}
+
 // perform runs an approved call. Its error is the store's; the tool's own is a result for the model.
 func (c *toolCall) perform(ctx context.Context) error {
 	// This check is also what revokes a superseded review's right to write.
@@ -134,6 +151,7 @@ func (c *toolCall) settle(ctx context.Context, card history.Card, result Result,
 	r, e := c.run, c.run.engine
 	card.Exit = c.env.terminal.finish()
 	card.Status = c.status(result)
+	c.failed = result.Failed
 	card.Output = strings.ToValidUTF8(clip.Middle(e.Redact(cmp.Or(result.Display, result.Text)), displayBytes, ""), "\uFFFD")
 	if result.Lesson != nil {
 		r.note(func(report *Report) { report.Lessons = append(report.Lessons, *result.Lesson) })
@@ -144,7 +162,7 @@ func (c *toolCall) settle(ctx context.Context, card history.Card, result Result,
 	// Remarks have room of their own, so that they never cut into a result that was sized to fit.
 	text := paragraphs(e.forModel(paragraphs(result.Text, c.hookContext)), e.forModel(remarks))
 	logged := &history.ToolResult{CallID: c.ID, Text: text, Images: result.Images, Failed: result.Failed}
-	err := r.thread.log.Append(history.Event{Run: r.id, Result: logged, Card: &card})
+	err := r.thread.log.Append(history.Event{Run: r.id, Result: logged, Card: &card, Keep: e.forModel(c.env.keptIn(text))})
 	if err == nil && !r.role.leads && card.Command != "" {
 		// The turn's undo must be able to say that a subagent's command ran.
 		err = e.log.Append(history.Event{Run: r.turn, Card: &history.Card{CallID: card.CallID, Command: card.Command}})

@@ -6,54 +6,96 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acpagent/acp-agent/history"
 )
 
-const (
-	maxConcurrentCalls = 8
+const maxConcurrentCalls = 8
 
-	cutShortNote = "Not run: your reply hit the output limit, so the call may be incomplete. Do the work in smaller calls."
-	notRunNote   = "Not run: the turn ended first."
+// What the model reads for a call that never had its turn.
+const (
+	notRunNote        = "Not run: the turn ended first."
+	afterRejectedNote = "Skipped, since the user rejected an earlier call of this batch."
 )
 
-var errCallCancelled = errors.New("the user cancelled this call")
+var (
+	errCallCancelled   = errors.New("the user cancelled this call")
+	errAfterFailedEdit = errors.New("skipped, since an earlier edit of this batch failed. Mend that, and then make this call again")
+)
 
-// runCalls approves calls in order, and runs adjacent concurrent ones together.
-// It fails only if the turn can't go on.
-func (l *loop) runCalls(ctx context.Context, calls []history.ToolCall) error {
-	// The calls are stored before any has an effect, so that a kill can't hide one.
-	if err := l.engine.log.Flush(); err != nil {
-		return errors.Join(err, l.skipCalls(calls, notRunNote))
-	}
-	var batch errgroup.Group
-	batch.SetLimit(maxConcurrentCalls)
-	var err error
-	for i, asked := range calls {
-		tool := l.tools.Load().find(asked.Name)
-		alone := tool == nil || !tool.spec.Concurrent
-		if alone {
-			err = cmp.Or(batch.Wait(), err)
-		}
-		if err := cmp.Or(err, cancellation(ctx)); err != nil {
-			return errors.Join(cmp.Or(batch.Wait(), err), l.skipCalls(calls[i:], notRunNote))
-		}
-		call := l.openCall(ctx, asked)
-		if refusal := call.approve(); refusal != nil {
-			err = call.refuse(ctx, refusal)
-			continue
-		}
-		batch.Go(func() error { return call.perform(ctx) })
-		if alone {
-			err = batch.Wait()
-		}
-	}
-	return cmp.Or(batch.Wait(), err, cancellation(ctx))
+// batch is the calls of one reply. They are approved in order, and adjacent concurrent ones run together.
+//
+// A model writes a batch expecting each call to succeed. So after an edit has failed, the later calls
+// may only look, and after the user has rejected a call none runs.
+type batch struct {
+	run     *Run
+	running errgroup.Group
+	// err is the first failure of the store.
+	err        error
+	rejected   bool
+	editFailed atomic.Bool
 }
 
+// runCalls gives each call a result. It fails only if the turn can't go on.
+func (l *loop) runCalls(ctx context.Context, calls []history.ToolCall) error {
+	// The calls are stored before any has an effect, so that a kill can't hide one.
+	b := &batch{run: l.Run, err: l.engine.log.Flush()}
+	b.running.SetLimit(maxConcurrentCalls)
+	started := 0
+	for started < len(calls) && b.start(ctx, calls[started]) {
+		started++
+	}
+	b.wait()
+	err := cmp.Or(b.err, cancellation(ctx))
+	note := afterRejectedNote
+	if err != nil {
+		note = notRunNote
+	}
+	return cmp.Or(err, l.skipCalls(calls[started:], note))
+}
+
+// start takes up one call, and reports whether it did. If not, the batch is over.
+func (b *batch) start(ctx context.Context, asked history.ToolCall) bool {
+	tool := b.run.tools.Load().find(asked.Name)
+	alone := tool == nil || !tool.spec.Concurrent
+	if alone {
+		b.wait()
+	}
+	if b.err != nil || b.rejected || ctx.Err() != nil {
+		return false
+	}
+	call := b.run.openCall(ctx, asked)
+	if refusal := call.approve(b.editFailed.Load()); refusal != nil {
+		b.rejected = errors.Is(refusal, errRejected)
+		b.err = call.refuse(ctx, refusal)
+		b.noteEnd(call)
+		return true
+	}
+	b.running.Go(func() error {
+		defer b.noteEnd(call)
+		return call.perform(ctx)
+	})
+	if alone {
+		b.wait()
+	}
+	return true
+}
+
+func (b *batch) noteEnd(call *toolCall) {
+	if call.failed && call.isEdit() {
+		b.editFailed.Store(true)
+	}
+}
+
+func (b *batch) wait() { b.err = cmp.Or(b.running.Wait(), b.err) }
+
 func (l *loop) skipCalls(calls []history.ToolCall, note string) error {
+	if len(calls) == 0 {
+		return nil
+	}
 	events := make([]history.Event, len(calls))
 	for i, call := range calls {
 		events[i] = history.Event{Run: l.id, Result: &history.ToolResult{CallID: call.ID, Text: note, Failed: true}}

@@ -37,12 +37,15 @@ func (e *Engine) Compact(ctx context.Context, focus string) (Report, error) {
 	})
 }
 
-// compactIfFull compacts ahead of the limit. A failure doesn't end the turn, since the request may still fit.
-// A fork leaves its prefix alone until the provider refuses it.
-func (l *loop) compactIfFull(ctx context.Context) error {
+// makeRoom prunes, and then compacts, ahead of the limit. A failed compaction doesn't end the turn,
+// since the request may still fit. A fork leaves its prefix alone until the provider refuses it.
+func (l *loop) makeRoom(ctx context.Context) error {
 	window, t := l.window(), l.thread
-	if window == 0 || l.role.fork != nil {
+	if window == 0 || l.role.fork != nil || t.gauge.estimate(l.request()) < window*pruneAtPercent/100 {
 		return nil
+	}
+	if _, err := t.prune(t.gauge.rawFor(window*keepPercent/100), t.gauge.rawFor(window*pruneWorthPercent/100)); err != nil {
+		return err
 	}
 	request, revision := l.request()
 	size := t.gauge.estimate(request, revision)
@@ -63,7 +66,7 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 	return nil
 }
 
-// compactAfterOverflow learns the real window and compacts, keeping less with each earlier try.
+// compactAfterOverflow learns the real window, and prunes if that frees half, or else compacts, keeping less with each earlier try.
 func (r *Run) compactAfterOverflow(ctx context.Context, failure *ModelError, earlier int) error {
 	if failure.ContextWindow > 0 {
 		r.engine.choices.learnWindow(r.currentModel(), failure.ContextWindow)
@@ -72,6 +75,9 @@ func (r *Run) compactAfterOverflow(ctx context.Context, failure *ModelError, ear
 	keep := estimateMessages(messages) / 4
 	if window := r.window(); window > 0 {
 		keep = min(keep, r.thread.gauge.rawFor(window*keepPercent/100))
+	}
+	if pruned, err := r.thread.prune(keep, estimateMessages(messages)/2); pruned || err != nil {
+		return err
 	}
 	older := olderPart(messages, keep>>(2*earlier))
 	err := errNothingToCompact
@@ -104,20 +110,36 @@ func olderPart(messages []history.Message, keep int) []history.Message {
 func (r *Run) compact(ctx context.Context, older []history.Message, focus string) error {
 	id := uuid.NewString()
 	r.show(ctx, Update{Compaction: &CompactionState{ID: id}})
-	summary, err := r.summarize(ctx, older, focus)
-	if err == nil && tokensIn(len(summary))+summaryOverhead >= estimateMessages(older)*9/10 {
-		err = errNoShrinkage
-	}
+	compaction, err := r.writeCompaction(ctx, older, focus)
 	if err == nil {
-		compaction := &history.Compaction{ID: id, Through: older[len(older)-1].Seq, Summary: summary}
-		err = r.thread.log.Append(history.Event{Compaction: compaction})
+		compaction.ID = id
+		err = r.thread.log.Append(history.Event{Compaction: &compaction})
 	}
 	state := &CompactionState{ID: id, Done: true, Err: err}
 	if err == nil {
-		state.Summary, r.thread.compactAbove = summary, 0
+		state.Summary = compaction.Summary
+		r.thread.compactAbove = 0
 	}
 	r.show(ctx, Update{Compaction: state})
 	return err
+}
+
+// writeCompaction returns what is to stand in for the older messages. It fails unless that is shorter.
+func (r *Run) writeCompaction(ctx context.Context, older []history.Message, focus string) (history.Compaction, error) {
+	summary, err := r.summarize(ctx, older, focus)
+	if err != nil {
+		return history.Compaction{}, err
+	}
+	size := estimateMessages(older)
+	room := size / 2
+	if window := r.window(); window > 0 {
+		room = min(room, r.thread.gauge.rawFor(window*worthPercent/100))
+	}
+	kept := r.keptState(r.thread.endOf(older), room*bytesPerToken)
+	if tokensIn(len(summary)+len(kept))+summaryOverhead >= size*9/10 {
+		return history.Compaction{}, errNoShrinkage
+	}
+	return history.Compaction{Through: older[len(older)-1].Seq, Summary: summary, Kept: kept}, nil
 }
 
 // Context returns how full the session's context window is.

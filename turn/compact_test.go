@@ -1,8 +1,10 @@
 package turn_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,9 +80,17 @@ func TestOverflowTeachesTheRealWindowOnce(t *testing.T) {
 	assert.Equal(t, 8000, h.Engine().Context().Size)
 }
 
+// counting is a tool whose every result is new, and about size bytes long.
+func counting(name string, size int) turn.Tool {
+	var calls atomic.Int64
+	return tool(name, func(context.Context, *turn.Env) (string, error) {
+		return fmt.Sprintf("result-%d %s", calls.Add(1), strings.Repeat("r", size)), nil
+	})
+}
+
 func TestOneLongTurnIsCutBetweenWholeExchanges(t *testing.T) {
 	scripted := smallModel(8000, 8000, "the gist", acptest.Reply(acptest.Call("read", "{}"), acptest.Call("read", "{}")))
-	agent := &turn.Agent{Model: scripted, Tools: []turn.Tool{saying("read", strings.Repeat("r", 900))}, Limits: turn.Limits{CallsPerTurn: 30}}
+	agent := &turn.Agent{Model: scripted, Tools: []turn.Tool{counting("read", 450)}, Limits: turn.Limits{CallsPerTurn: 40}}
 	require.Equal(t, turn.StopMaxCalls, newHost(t, agent).say("go").Stop)
 
 	assert.Greater(t, compactions(scripted), 1)

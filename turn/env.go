@@ -22,6 +22,7 @@ type Env struct {
 	// changes are those recorded so far. They are kept only until the call has run.
 	changes []history.FileChange
 	hasRun  bool
+	kept    []string
 }
 
 // Run returns the run that the call belongs to.
@@ -107,6 +108,23 @@ func (e *Env) takeChanges() []history.FileChange {
 	e.changes = nil
 	e.hasRun = true
 	return changes
+}
+
+// Keep marks text that the call gives the model as needed for the rest of the conversation, as a skill's
+// instructions are. It stays when the result is pruned, and beside a summary. There, if room is short,
+// only its first line stays, so that should say what it is. Call it before the call has its result.
+func (e *Env) Keep(text string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.kept = append(e.kept, text)
+}
+
+// keptIn returns what the call asked to keep, if the model was given it: a hook may have withheld the result.
+func (e *Env) keptIn(result string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	withheld := func(text string) bool { return !strings.Contains(result, e.run.engine.Redact(text)) }
+	return paragraphs(slices.DeleteFunc(e.kept, withheld)...)
 }
 
 // SetPlan replaces the task list that the user sees.

@@ -78,6 +78,7 @@ func (l *loop) screened(ctx context.Context, message history.Message) []history.
 		l.warn(ctx, "A hook blocked your message: %s", verdict.Block)
 		return nil
 	}
+	l.slips.repeats = repeats{} // the user may have asked for just that call again
 	return slices.Concat(message.Blocks, l.contextBlocks(verdict))
 }
 

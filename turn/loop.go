@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/acpagent/acp-agent/history"
 )
-
-// maxCutCalls is how often in one turn a model may try again after the output limit cut its tool calls short.
-const maxCutCalls = 2
 
 // Loop puts a prompt to the model, and runs the tools that it calls until it has an answer.
 // A run may have any number of loops, but one at a time: a tool or a hook uses [Run.Detach] for its own.
@@ -27,6 +26,7 @@ func (r *Run) LoopFor(ctx context.Context, prompt history.Message, inserted func
 		return "", errors.New("the run is in a loop already; detach another run for this one")
 	}
 	defer r.looping.Store(false)
+	r.note(func(report *Report) { report.Reason = "" })
 	l := &loop{Run: r}
 	stop, err := l.begin(ctx, prompt, inserted)
 	if stop == "" && err == nil {
@@ -40,7 +40,7 @@ func (r *Run) LoopFor(ctx context.Context, prompt history.Message, inserted func
 type loop struct {
 	*Run
 	system string
-	cuts   int
+	slips  slips
 }
 
 // iterate asks the model, runs the tools that it calls, and repeats.
@@ -49,35 +49,49 @@ func (l *loop) iterate(ctx context.Context) (Stop, error) {
 		if err := l.insert(ctx, l.waitingBlocks(ctx)); err != nil {
 			return "", err
 		}
-		answer, finish, err := l.step(ctx)
+		reply, err := l.step(ctx)
 		if err != nil {
 			return "", err
 		}
-		if stop, err := l.respond(ctx, answer, finish); stop != "" || err != nil {
+		if stop, err := l.respond(ctx, reply); stop != "" || err != nil {
 			return stop, err
 		}
 	}
-	return StopMaxCalls, nil
+	return l.stopEarly(ctx, StopMaxCalls, fmt.Sprintf(`The turn has reached its limit of %d model calls. Send "continue" to go on.`, l.role.maxCalls))
 }
 
-// respond does what the model's message calls for. It returns a Stop if the loop is over.
-func (l *loop) respond(ctx context.Context, answer history.Message, finish Finish) (Stop, error) {
-	calls := answer.Calls()
+// respond does what the model's reply calls for. It returns a Stop if the loop is over.
+func (l *loop) respond(ctx context.Context, r reply) (Stop, error) {
+	calls := r.Calls()
 	switch {
-	case finish == FinishRefusal:
-		return StopRefusal, l.thread.log.Stage(history.Event{Retract: l.id})
-	case finish == FinishLength:
-		l.cuts++
-		err := l.skipCalls(calls, cutShortNote)
-		if len(calls) == 0 || l.cuts > maxCutCalls {
-			return StopMaxTokens, err
-		}
-		return "", err
+	case r.finish == FinishRefusal:
+		return l.afterRefusal(ctx, r)
+	case r.finish == FinishLength:
+		return l.afterCut(ctx, calls)
 	case len(calls) > 0:
-		return "", l.runCalls(ctx, calls)
-	default:
-		return l.wantsToEnd(ctx)
+		l.slips.useless = 0
+		if err := l.runCalls(ctx, calls); err != nil {
+			return "", err
+		}
+		return l.watchRepeats(ctx, calls)
 	}
+	if note, what := l.slipIn(r); note != "" {
+		return "", l.askAgain(ctx, note, what)
+	}
+	l.slips.useless = 0
+	return l.wantsToEnd(ctx)
+}
+
+// afterRefusal takes the turn out of the model's context, since the provider would refuse every later request that held it.
+func (l *loop) afterRefusal(ctx context.Context, r reply) (Stop, error) {
+	if err := l.thread.log.Stage(history.Event{Retract: l.id}); err != nil {
+		return "", err
+	}
+	why := "The provider refused this request"
+	if r.reason != "" {
+		why += ": " + strings.TrimSuffix(r.reason, ".")
+	}
+	return l.stopEarly(ctx, StopRefusal, why+". Rephrase it, or pick another model.")
 }
 
 // wantsToEnd is where the model has given its answer. The loop goes on only if there is more for it to read.
@@ -108,12 +122,11 @@ func (l *loop) begin(ctx context.Context, prompt history.Message, inserted func(
 	// It is staged, to be stored with the receipt of the call that follows.
 	err = l.thread.log.Stage(history.Event{Run: l.id, Message: &prompt})
 	inserted(prompt)
-	if verdict.Block != "" {
-		l.warn(ctx, "A hook blocked this prompt: %s", verdict.Block)
-		return StopBlocked, err
-	}
 	if err != nil {
 		return "", err
+	}
+	if verdict.Block != "" {
+		return l.stopEarly(ctx, StopBlocked, "A hook blocked this prompt: "+verdict.Block)
 	}
 	l.system, err = l.engine.systemPrompt()
 	if err != nil {

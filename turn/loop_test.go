@@ -40,7 +40,6 @@ func TestEachEndingHasItsStopReasonAndRunStatus(t *testing.T) {
 		status history.RunStatus
 	}{
 		"answer":       {acptest.Say("a"), turn.StopEndTurn, history.RunCompleted},
-		"empty answer": {acptest.Reply(), turn.StopEndTurn, history.RunCompleted},
 		"output limit": {acptest.Reply(acptest.Say("a"), acptest.Truncate()), turn.StopMaxTokens, history.RunStopped},
 		"cut calls":    {acptest.Reply(acptest.Call("echo", "{}"), acptest.Truncate()), turn.StopMaxTokens, history.RunStopped},
 		"call limit":   {acptest.Call("echo", "{}"), turn.StopMaxCalls, history.RunStopped},
@@ -55,7 +54,10 @@ func TestEachEndingHasItsStopReasonAndRunStatus(t *testing.T) {
 
 			assert.Equal(t, c.stop, report.Stop)
 			assert.Equal(t, c.status, report.Record.Status)
-			assert.Equal(t, string(c.stop), edit(t, agent, nil).Prompt("go"))
+			s := edit(t, agent, nil)
+			assert.Equal(t, string(c.stop), s.Prompt("go"))
+			assert.Equal(t, c.stop != turn.StopEndTurn, report.Reason != "", "an early stop has a reason")
+			assert.Contains(t, s.Text(), report.Reason)
 		})
 	}
 }

@@ -28,6 +28,8 @@ type role struct {
 	leads bool
 	// screensPrompts is set if the run's prompts are the user's, which hooks may block.
 	screensPrompts bool
+	// owesAnswer is set if somebody waits for the run's last message, so that an empty one won't do.
+	owesAnswer bool
 	// shows picks the updates that the user sees.
 	shows func(Update) bool
 	// fork is set for a run on a snapshot of another's conversation.
@@ -48,11 +50,11 @@ var errInFork = errors.New("that is not available here; only reading, searching 
 func (f *fork) permits(effect Effect) bool { return slices.Contains(f.effects, effect) }
 
 func liveRole(limits Limits) role {
-	return role{origin: history.OriginLive, maxCalls: limits.CallsPerTurn, leads: true, screensPrompts: true, shows: everything}
+	return role{origin: history.OriginLive, maxCalls: limits.CallsPerTurn, leads: true, screensPrompts: true, owesAnswer: true, shows: everything}
 }
 
 func subagentRole(limits Limits, id string, parent role) role {
-	return role{origin: history.OriginSubagent, maxCalls: limits.CallsPerTurn, subagent: id, depth: parent.depth + 1, shows: everything}
+	return role{origin: history.OriginSubagent, maxCalls: limits.CallsPerTurn, subagent: id, depth: parent.depth + 1, owesAnswer: true, shows: everything}
 }
 
 // detachedRole keeps all of its parent's limits, and shows no more than the tool calls.
@@ -83,7 +85,7 @@ func sideQuestionRole() role {
 		effects: []Effect{EffectNone, EffectRead},
 		refusal: errors.New("a side question can't do that; it can only read and search"),
 	}
-	return role{origin: history.OriginSideQuestion, maxCalls: sideQuestionCalls, screensPrompts: true, shows: answerOnly, fork: limits}
+	return role{origin: history.OriginSideQuestion, maxCalls: sideQuestionCalls, screensPrompts: true, owesAnswer: true, shows: answerOnly, fork: limits}
 }
 
 func everything(Update) bool   { return true }

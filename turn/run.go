@@ -32,6 +32,8 @@ type Report struct {
 	Record history.Run
 	// Stop is how the run's last loop ended, and empty if none did.
 	Stop Stop
+	// Reason says, in the words that the user was shown, why a loop stopped before the model was done.
+	Reason string
 	// Steps counts the loop's model calls, retries aside.
 	Steps int
 	// Answer is the text of the model's last message.
@@ -139,6 +141,8 @@ func (r *Run) execute(ctx context.Context, body func(ctx context.Context, run *R
 
 	report := r.snapshot()
 	end := ending(report.Stop, err)
+	end.Nudges = report.Record.Nudges
+	end.Mends = report.Record.Mends
 	stored := log.Append(history.Event{Run: r.id, RunEnd: &end})
 	if err == nil {
 		err = stored

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -21,9 +20,9 @@ const (
 const maxOverflows = 3
 
 // step gets the model's next message, streaming it to the user, and adds it to the conversation.
-func (l *loop) step(ctx context.Context) (history.Message, Finish, error) {
-	if err := l.compactIfFull(ctx); err != nil {
-		return history.Message{}, 0, err
+func (l *loop) step(ctx context.Context) (reply, error) {
+	if err := l.makeRoom(ctx); err != nil {
+		return reply{}, err
 	}
 	l.note(func(report *Report) { report.Steps++ })
 	draft := &draft{run: l.Run, ctx: ctx, id: uuid.NewString()}
@@ -34,7 +33,7 @@ func (l *loop) step(ctx context.Context) (history.Message, Finish, error) {
 		call.request, call.revision = l.request()
 		response, err := l.gateway.send(ctx, call)
 		if err == nil {
-			return l.accept(ctx, draft.id, call.model, response)
+			return l.accept(ctx, draft, call.model, response)
 		}
 		failure, classified := errors.AsType[*ModelError](err)
 		if classified {
@@ -42,7 +41,7 @@ func (l *loop) step(ctx context.Context) (history.Message, Finish, error) {
 		}
 		if err != nil {
 			draft.keep()
-			return history.Message{}, 0, err
+			return reply{}, err
 		}
 		remedied = append(remedied, failure.Kind)
 		draft.withdraw()
@@ -58,17 +57,23 @@ func (l *loop) request() (Request, int) {
 	}, conversation.Revision
 }
 
-func (l *loop) accept(ctx context.Context, id string, model Model, response Response) (history.Message, Finish, error) {
-	blocks, _ := l.tools.Load().mendCalls(response.Blocks)
-	answer := history.Message{ID: id, Role: history.RoleAssistant, Source: model.Info().ID(), Blocks: blocks}
-	l.note(func(report *Report) { report.Answer = answer.Text() })
-	if err := l.thread.log.Stage(history.Event{Run: l.id, Message: &answer}); err != nil {
-		return answer, 0, err
+// accept adds the model's answer to the conversation, in the form that the door gives it.
+func (l *loop) accept(ctx context.Context, draft *draft, model Model, response Response) (reply, error) {
+	r := l.readReply(response)
+	draft.finish(r)
+	r.ID = draft.id
+	r.Source = model.Info().ID()
+	l.note(func(report *Report) {
+		report.Answer = r.Text()
+		report.Record.Mends += r.mends
+	})
+	if err := l.thread.log.Stage(history.Event{Run: l.id, Message: new(r.Message)}); err != nil {
+		return reply{}, err
 	}
 	if l.role.leads {
 		l.engine.showContext(ctx, model)
 	}
-	return answer, response.Finish, nil
+	return r, nil
 }
 
 // remedy tries to remove the cause of a failure. It returns nil if the call is worth making again.
@@ -88,38 +93,4 @@ func (l *loop) remedy(ctx context.Context, failure *ModelError, tried []FailureK
 		return nil
 	}
 	return failure
-}
-
-// draft is an answer that is still arriving.
-type draft struct {
-	run   *Run
-	ctx   context.Context
-	id    string
-	text  strings.Builder
-	shown bool
-}
-
-func (d *draft) add(delta Delta) {
-	if !delta.Reasoning {
-		d.text.WriteString(delta.Text)
-	}
-	d.shown = true
-	d.run.show(d.ctx, Update{MessageID: d.id, Delta: delta})
-}
-
-// withdraw takes back a failed attempt's text. The next attempt is a new message.
-func (d *draft) withdraw() {
-	if d.shown {
-		d.run.show(d.ctx, Update{MessageID: d.id, Withdrawn: true})
-		d.id, d.shown = uuid.NewString(), false
-		d.text.Reset()
-	}
-}
-
-// keep stores the text of an answer that will never be finished, since the user has read it.
-func (d *draft) keep() {
-	if d.text.Len() > 0 {
-		partial := history.Message{ID: d.id, Role: history.RoleAssistant, Blocks: []history.Block{history.Text(d.text.String())}}
-		_ = d.run.thread.log.Stage(history.Event{Run: d.run.id, Message: &partial}) // fails only once the session is gone
-	}
 }

@@ -65,7 +65,7 @@ func (s *subagent) work(ctx context.Context) (string, error) {
 	report, err := s.run.answer(ctx, prompt)
 	s.finish(ctx, report.Stop, err)
 	if err == nil && report.Stop != StopEndTurn {
-		return paragraphs(report.Answer, fmt.Sprintf("[The subagent stopped before it was done: %s.]", report.Stop)), nil
+		return paragraphs(report.Answer, fmt.Sprintf("[The subagent stopped before it was done: %s.]\n%s", report.Stop, report.Reason)), nil
 	}
 	return report.Answer, err
 }

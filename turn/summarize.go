@@ -9,6 +9,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn/internal/mend"
 )
 
 const (
@@ -35,7 +36,7 @@ func (r *Run) summarize(ctx context.Context, messages []history.Message, focus s
 	for rest != "" {
 		piece := clip.Head(rest, pieceBytes)
 		text := fmt.Sprintf("<summary-so-far>\n%s\n</summary-so-far>\n<transcript>\n%s\n</transcript>", clip.Middle(summary, pieceBytes/2, ""), piece)
-		response, err := r.Caller(roleCompaction).Complete(ctx, Request{System: system, Messages: []history.Message{history.UserMessage(text)}})
+		next, err := r.askForSummary(ctx, system, text)
 		if failure, ok := errors.AsType[*ModelError](err); ok && failure.Kind == FailureOverflow && len(piece) > smallestPiece {
 			pieceBytes = max(len(piece)/2, smallestPiece)
 			continue
@@ -43,12 +44,30 @@ func (r *Run) summarize(ctx context.Context, messages []history.Message, focus s
 		if err != nil {
 			return "", fmt.Errorf("compacting the conversation: %w", err)
 		}
-		if summary = strings.TrimSpace(response.Text()); summary == "" || response.Finish == FinishRefusal {
-			return "", errors.New("compacting the conversation: the model wrote no summary")
-		}
+		summary = next
 		rest = rest[len(piece):]
 	}
 	return summary, nil
+}
+
+// askForSummary returns only a whole summary. One that is cut off has lost its end, which is
+// where the work stands now, so it is asked for once more, shorter.
+func (r *Run) askForSummary(ctx context.Context, system, text string) (string, error) {
+	for _, hint := range []string{"", "\nKeep the summary under 400 words: a longer one was cut off."} {
+		response, err := r.Caller(roleCompaction).Complete(ctx, Request{System: system, Messages: []history.Message{history.UserMessage(text + hint)}})
+		if err != nil {
+			return "", err
+		}
+		if response.Finish == FinishLength {
+			continue
+		}
+		_, summary := mend.Thoughts(response.Text())
+		if isBlank(summary) || response.Finish != FinishStop {
+			return "", errors.New("the model wrote no summary")
+		}
+		return strings.TrimSpace(summary), nil
+	}
+	return "", errors.New("the summary was cut off at the model's output limit, so nothing was replaced")
 }
 
 // transcribe writes messages as plain text, which any model takes whatever tools and images they hold.

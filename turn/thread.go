@@ -1,6 +1,8 @@
 package turn
 
 import (
+	"math"
+
 	"github.com/google/uuid"
 
 	"github.com/acpagent/acp-agent/history"
@@ -27,4 +29,13 @@ func (t *thread) fork() *thread {
 	snapshot := newThread(t.log.Events())
 	snapshot.gauge.follow(&t.gauge)
 	return snapshot
+}
+
+// endOf returns the last event that belongs to older, the start of the conversation.
+// That is past its last message's Seq, since a message of results has the Seq of their calls.
+func (t *thread) endOf(older []history.Message) int64 {
+	if messages := t.log.Messages(); len(older) < len(messages) {
+		return messages[len(older)].Seq - 1
+	}
+	return math.MaxInt64
 }

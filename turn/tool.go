@@ -28,6 +28,9 @@ type ToolSpec struct {
 	// Concurrent lets adjacent calls of such tools run at the same time.
 	// Any other call is prepared only after those before it have finished.
 	Concurrent bool
+	// Kind is that of the tool's calls, where [Action.Kind] doesn't say. When a call of
+	// kind edit fails, the later calls of its batch that would change something are skipped.
+	Kind history.ToolKind
 	// Learns marks a tool that saves lessons, which makes a review worth offering.
 	Learns bool
 }

@@ -170,12 +170,12 @@ func TestBadInputIsExplainedAndChangesNothing(t *testing.T) {
 		want  string
 	}{
 		{"read_file", args{}, "path is required"},
-		{"read_file", args{"path": 5}, "path must be a string"},
+		{"read_file", args{"path": true}, "path must be a string"},
 		{"read_file", args{"path": "A.md"}, "A.md does not exist, but a.txt does"},
 		{"read_file", args{"path": "a.txt", "offset": -1}, "negative"},
 		{"read_file", args{"path": "a.txt", "offset": 2}, "the last line is 1"},
 		{"read_file", args{"path": "a.txt", "offset": "2"}, "the last line is 1"},
-		{"read_file", args{"file_path": "a.txt"}, "the parameters are path, offset, limit"},
+		{"read_file", args{"document": "a.txt"}, "the parameters are path, offset, limit"},
 		{"write_file", args{"path": "a.txt"}, "content is required"},
 		{"write_file", write("new/", "x"), "names a directory"},
 		{"write_file", write(".", "x"), "is a directory"},

@@ -1,0 +1,43 @@
+package turn
+
+import "github.com/acpagent/acp-agent/history"
+
+// Shares of the context window, in percent. Each pruning breaks the provider's
+// cache, so it waits until it can free much at once.
+const (
+	pruneAtPercent    = 70 // a request this large is pruned first
+	pruneWorthPercent = 15 // if that frees at least this much
+)
+
+// prune replaces the long tool results before the latest keep tokens with a note on how to get them again.
+// It does nothing unless that frees worth tokens, and reports whether it did. Both are raw estimates.
+func (t *thread) prune(keep, worth int) (bool, error) {
+	conversation := t.log.Conversation()
+	messages := conversation.Messages
+	older := olderPart(messages, keep)
+	// The latest results stay however large they are, since the model has yet to read them.
+	for i := len(messages) - 1; i >= 0 && len(older) > 0; i-- {
+		if messages[i].Role == history.RoleAssistant {
+			older = older[:min(len(older), i)]
+			break
+		}
+	}
+	freed := 0
+	for _, m := range older {
+		if m.Role == history.RoleTool && m.Seq > conversation.Pruned {
+			freed += prunableTokens(m)
+		}
+	}
+	if freed < max(worth, 1) || len(older) == len(messages) {
+		return false, nil
+	}
+	return true, t.log.Stage(history.Event{Prune: messages[len(older)].Seq - 1})
+}
+
+func prunableTokens(results history.Message) int {
+	tokens := 0
+	for _, b := range results.Blocks {
+		tokens += tokensIn(max(len(b.Result.Text)-history.PruneAboveBytes, 0)) + len(b.Result.Images)*imageTokens
+	}
+	return tokens
+}

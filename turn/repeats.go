@@ -1,0 +1,68 @@
+package turn
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+const (
+	// longestCycle is the most steps in a cycle that is noticed.
+	longestCycle = 5
+	// The model is told at the first of these rounds of a cycle, and stopped at the second.
+	warnAtRound = 3
+	stopAtRound = 6
+)
+
+// repeats notices a model that goes in circles: the same calls with the same results, step after step or in a short cycle.
+type repeats struct {
+	// steps has a digest for each of the latest steps that called tools, oldest first.
+	steps []string
+}
+
+// note takes a step's calls and their results, and returns how often the cycle that it ends has come round.
+// It returns zero in the middle of a round, so that each count comes once.
+func (r *repeats) note(calls []history.ToolCall, results history.Message) (rounds int) {
+	r.steps = append(r.steps, digestStep(calls, results))
+	r.steps = r.steps[max(len(r.steps)-longestCycle*stopAtRound, 0):]
+	for period := 1; period <= longestCycle; period++ {
+		length := min(period, len(r.steps))
+		for i := len(r.steps) - 1; i >= period && r.steps[i] == r.steps[i-period]; i-- {
+			length++
+		}
+		if length/period >= warnAtRound {
+			if length%period != 0 {
+				return 0
+			}
+			return length / period
+		}
+	}
+	return 0
+}
+
+// digestStep ignores what a model varies without meaning to: the order of its calls and of their arguments, and spacing.
+func digestStep(calls []history.ToolCall, results history.Message) string {
+	digests := make([]string, len(calls))
+	for i, call := range calls {
+		d := digester{sha256.New()}
+		d.add(call.Name, normalized(call.Arguments))
+		if i < len(results.Blocks) && results.Blocks[i].Result != nil {
+			d.addResult(results.Blocks[i].Result)
+		}
+		digests[i] = string(d.mac.Sum(nil))
+	}
+	slices.Sort(digests)
+	return strings.Join(slices.Compact(digests), "")
+}
+
+func normalized(arguments string) string {
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(arguments), &members) != nil {
+		return arguments
+	}
+	sorted, _ := json.Marshal(members) // what was just decoded encodes
+	return string(sorted)
+}
