@@ -19,7 +19,7 @@ API_SNAPSHOT := api/snapshot.zip
 # $(call packages,PATTERN) lists the packages with a test file that matches.
 packages = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '$(1)' .)))
 
-.PHONY: help build demo test install lint api-check api interop integration cross fuzz bench dist clean
+.PHONY: help build demo test install lint api-check api interop integration cross fuzz bench models dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -79,6 +79,9 @@ fuzz: ## Run every fuzz target for FUZZTIME (30s)
 
 bench: build ## Measure the binary, beside any other agents in PEERS="'NAME=COMMAND' ..."
 	go run ./scripts/bench -binary bin/acp-agent $(PEERS)
+
+models: ## Regenerate the table of models from the latest public dataset; needs npm
+	mkdir -p bin && go run ./scripts/modeltable "bin/$$(npm pack --silent --pack-destination bin @earendil-works/pi-ai)" turn/model/internal/table/models.tsv
 
 dist: ## Write the release archives to dist/, and with URL=... the ACP registry's entry
 	go run ./scripts/dist -version '$(VERSION)' -url '$(URL)'

@@ -60,11 +60,17 @@ type Block struct {
 	Hidden bool `json:"hidden,omitempty"`
 }
 
-// Image is an encoded picture.
+// Image is an encoded picture, or a PDF, which a model reads as pictures of its pages beside their text.
 type Image struct {
 	MIME string `json:"mime"`
 	Data []byte `json:"data"`
+	// Name and Pages are a PDF's, where they are known.
+	Name  string `json:"name,omitempty"`
+	Pages int    `json:"pages,omitempty"`
 }
+
+// IsPDF reports whether the image is a PDF.
+func (i Image) IsPDF() bool { return i.MIME == "application/pdf" }
 
 // Resource is a file or link attached to a prompt.
 type Resource struct {
@@ -151,6 +157,42 @@ func (m Message) withoutState() Message {
 		}
 	}
 	return m
+}
+
+// WithoutImages returns the message with a note in place of each image for which note gives one.
+// It calls note in the images' order, and copies the message only if it has any.
+func (m Message) WithoutImages(note func(Image) string) Message {
+	hasImages := func(b Block) bool { return b.Image != nil || b.Result != nil && len(b.Result.Images) > 0 }
+	if !slices.ContainsFunc(m.Blocks, hasImages) {
+		return m
+	}
+	m = m.Clone()
+	for i, b := range m.Blocks {
+		if b.Result != nil {
+			b.Result.removeImages(note)
+		}
+		if b.Image == nil {
+			continue
+		}
+		if text := note(*b.Image); text != "" {
+			m.Blocks[i] = Text(text)
+		}
+	}
+	return m
+}
+
+func (r *ToolResult) removeImages(note func(Image) string) {
+	var kept []Image
+	for _, image := range r.Images {
+		text := note(image)
+		switch {
+		case text == "":
+			kept = append(kept, image)
+		case !strings.HasSuffix(r.Text, text):
+			r.Text += "\n" + text
+		}
+	}
+	r.Images = kept
 }
 
 // Clone returns a copy that can be edited at any depth, but for the bytes of images.

@@ -66,6 +66,10 @@ type Usage struct {
 	CacheWriteTokens *int `json:"cache_write_tokens"`
 	// Cost is set only if the provider reported one or the model has a price.
 	Cost *Cost `json:"cost,omitempty"`
+	// ListPrice is set if Cost was worked out from the vendor's list prices, which may not be what the user pays.
+	ListPrice bool `json:"list_price,omitempty"`
+	// Searches counts the provider's own web searches.
+	Searches int `json:"searches,omitempty"`
 }
 
 // The results of an attempt, beside the kinds of failure.

@@ -102,6 +102,9 @@ type Limits struct {
 	Retries int
 	// RetryWait is the longest wait for a retry; a provider that asks for more fails at once: 60 s.
 	RetryWait time.Duration
+	// OverloadWait is how long an overload or a rate limit is waited out, in retries beyond Retries: not at all.
+	// Where a fallback model can take over, it does so without that wait.
+	OverloadWait time.Duration
 	// ResultBytes is the most that a model is given of one tool result: 30,000.
 	ResultBytes int
 	// SubagentDepth is how deep subagents may nest: 2. Negative means that there are none.
@@ -113,6 +116,7 @@ func (l Limits) withDefaults() Limits {
 		CallsPerTurn:  cmp.Or(max(l.CallsPerTurn, 0), 200),
 		Retries:       max(cmp.Or(l.Retries, 4), 0),
 		RetryWait:     cmp.Or(max(l.RetryWait, 0), time.Minute),
+		OverloadWait:  max(l.OverloadWait, 0),
 		ResultBytes:   cmp.Or(max(l.ResultBytes, 0), 30_000),
 		SubagentDepth: cmp.Or(l.SubagentDepth, 2),
 	}

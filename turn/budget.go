@@ -72,7 +72,6 @@ type account struct {
 	mu       sync.Mutex
 	total    charge
 	reported *history.Cost
-	warned   bool // that the cost cap can't be applied
 }
 
 // newAccount starts from what the events have spent. It charges the estimate
@@ -131,15 +130,6 @@ func (a *account) cost() *history.Cost {
 	return a.reported
 }
 
-// missesCost reports, once, that a call had no cost to count against the cost cap.
-func (a *account) missesCost(t *ticket, outcome history.Outcome) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	missing := !a.warned && a.budget.SessionCost > 0 && outcome.Result == history.AttemptOK && outcome.Usage.Cost == nil && t.model.Price == nil
-	a.warned = a.warned || missing
-	return missing
-}
-
 // reserve holds an attempt's estimate against the session's budget and the embedder's guard.
 func (g *gateway) reserve(ctx context.Context, t *ticket) error {
 	if err := g.account.reserve(g.meter, estimateOf(t.receipt)); err != nil {
@@ -161,8 +151,10 @@ func (g *gateway) release(ctx context.Context, t *ticket, outcome history.Outcom
 	if g.guard != nil {
 		logPanic(g.logger, func() { g.guard.Settle(g.spend(t), outcome) })
 	}
-	if g.account.missesCost(t, outcome) {
-		g.run.warn(ctx, "max_session_cost can't limit %s: it has no price in the settings, and its provider reports no cost.", t.model.ID())
+	hasCost := outcome.Usage.Cost != nil || t.model.Price != nil
+	if g.account.budget.SessionCost > 0 && outcome.Result == history.AttemptOK && !hasCost {
+		g.warnOnce(ctx, fmt.Sprintf("max_session_cost can't limit %s: no price is known for it, and its provider reports no cost. "+
+			"Give it a price in the settings, or set max_session_tokens.", t.model.ID()))
 	}
 }
 
@@ -187,25 +179,6 @@ func (t *ticket) owed(usage history.Usage, streamedTokens int, finished bool) ch
 		cost = *usage.Cost
 	}
 	return charge{tokens: input + output, cost: cost}
-}
-
-// priced fills in the cost of fully reported usage, unless the provider gave one.
-func (p *Price) priced(usage history.Usage) history.Usage {
-	if p != nil && usage.Cost == nil && usage.InputTokens != nil && usage.OutputTokens != nil {
-		usage.Cost = new(p.of(usage))
-	}
-	return usage
-}
-
-func (p *Price) of(usage history.Usage) history.Cost {
-	if p == nil {
-		return 0
-	}
-	read, written := history.Cost(valueOr(usage.CacheReadTokens, 0)), history.Cost(valueOr(usage.CacheWriteTokens, 0))
-	fresh := max(history.Cost(valueOr(usage.InputTokens, 0))-read-written, 0)
-	perMillion := fresh*p.Input + read*cmp.Or(p.CacheRead, p.Input) + written*cmp.Or(p.CacheWrite, p.Input) +
-		history.Cost(valueOr(usage.OutputTokens, 0))*p.Output
-	return (perMillion + 500_000) / 1_000_000
 }
 
 func valueOr[T int | history.Cost](value *T, otherwise T) T {

@@ -19,8 +19,10 @@ type choices struct {
 	source  *Agent // has the latest credentials
 	current Model
 	listed  []ModelInfo
-	// windows holds, for each model that overflowed, the limit that its error named.
+	// windows holds the limits that overflow errors and local servers have named.
 	windows []ModelInfo
+	// warnings holds what the user has been told of models.
+	warnings []string
 }
 
 // newChoices has no model until takeModels is called.
@@ -142,15 +144,13 @@ func (c *choices) setListed(listed []ModelInfo, complete bool) {
 	}
 }
 
-// describe fills in a model's info from its provider's list and its overflow errors.
+// describe fills in a model's info from its provider's list, its published figures and the window that it turned out to have.
 func (c *choices) describe(model Model) ModelInfo {
 	info := model.Info()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if listed, ok := findModel(c.listed, info); ok {
-		info.ContextWindow = cmp.Or(info.ContextWindow, listed.ContextWindow)
-		info.Price = cmp.Or(info.Price, listed.Price)
-	}
+	listed, _ := findModel(c.listed, info)
+	info = info.Completed(listed)
 	if learned, ok := findModel(c.windows, info); ok {
 		info.ContextWindow = min(cmp.Or(info.ContextWindow, learned.ContextWindow), learned.ContextWindow)
 	}
@@ -164,6 +164,17 @@ func (c *choices) learnWindow(model Model, tokens int) {
 	defer c.mu.Unlock()
 	others := slices.DeleteFunc(c.windows, func(m ModelInfo) bool { return m.ID() == info.ID() })
 	c.windows = slices.Insert(others, 0, info)
+}
+
+// isNews reports whether the user has yet to be given a warning, and notes that they now are.
+func (c *choices) isNews(warning string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.warnings, warning) {
+		return false
+	}
+	c.warnings = append(c.warnings, warning)
+	return true
 }
 
 func findModel(models []ModelInfo, wanted ModelInfo) (ModelInfo, bool) {

@@ -53,6 +53,7 @@ type gatewayOwner interface {
 	ID() string
 	SessionID() string
 	capability() (history.CapabilityEvidence, error)
+	hasFallback() bool
 	warn(ctx context.Context, format string, args ...any)
 }
 
@@ -105,11 +106,12 @@ func (g *gateway) attempt(ctx context.Context, x *exchange) (Response, error) {
 	if err := g.cancellation(ctx); err != nil {
 		return Response{}, err
 	}
-	call, err := recovered(g.logger, func() (Call, error) { return x.model.Prepare(x.request) })
+	info := g.choices.describe(x.model)
+	call, err := g.prepare(ctx, x, info)
 	if err != nil {
 		return Response{}, g.classify(err)
 	}
-	t := g.newTicket(x, call)
+	t := g.newTicket(x, info, call)
 	if err := g.reserve(ctx, t); err != nil {
 		return Response{}, err
 	}
@@ -128,12 +130,36 @@ func (g *gateway) attempt(ctx context.Context, x *exchange) (Response, error) {
 		return Response{}, err
 	}
 	x.gauge.calibrate(t.reading, response.Usage)
+	if response.ContextWindow > 0 {
+		g.choices.learnWindow(x.model, response.ContextWindow)
+	}
+	for _, warning := range response.Warnings {
+		g.warnOnce(ctx, warning)
+	}
 	return response, nil
 }
 
-func (g *gateway) newTicket(x *exchange, call Call) *ticket {
+// prepare has the model encode as much of the request as it can take.
+func (g *gateway) prepare(ctx context.Context, x *exchange, info ModelInfo) (Call, error) {
+	messages, warning := info.readable(x.request.Messages)
+	if warning != "" {
+		g.warnOnce(ctx, warning)
+	}
+	request := x.request
+	request.Messages = messages
+	request.Info = info
+	return recovered(g.logger, func() (Call, error) { return x.model.Prepare(request) })
+}
+
+func (g *gateway) warnOnce(ctx context.Context, warning string) {
+	if g.choices.isNews(warning) {
+		g.run.warn(ctx, "%s", warning)
+	}
+}
+
+func (g *gateway) newTicket(x *exchange, info ModelInfo, call Call) *ticket {
 	x.attempts++
-	t := &ticket{model: g.choices.describe(x.model)}
+	t := &ticket{model: info}
 	t.reading = x.gauge.read(g.digestKey, t.model.ID(), x.request, x.revision)
 	t.receipt = history.Receipt{
 		CallID: uuid.NewString(), Attempt: x.attempts, Role: x.role,

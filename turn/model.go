@@ -39,24 +39,6 @@ func (f ModelFunc) Prepare(request Request) (Call, error) {
 	return Call{Effort: request.Effort, Send: send}, nil
 }
 
-// ModelInfo describes a model.
-type ModelInfo struct {
-	Provider string
-	Name     string
-	// ContextWindow is in tokens, and zero if unknown.
-	ContextWindow int
-	// Price is nil if unknown. It is never guessed.
-	Price *Price
-}
-
-// ID is "provider/name". It is the Source of the messages that the model writes.
-func (m ModelInfo) ID() string { return m.Provider + "/" + m.Name }
-
-// Price is the cost of a million tokens of each kind. A zero cache price means the input price.
-type Price struct {
-	Input, Output, CacheRead, CacheWrite history.Cost
-}
-
 // Catalog is the models that a user may pick from. Its methods may be called concurrently.
 type Catalog interface {
 	// List may use the network. Beside an error it may return the models that it does know.
@@ -77,12 +59,27 @@ type Request struct {
 	MaxOutputTokens int
 	// SessionID is the logical session. Providers use it as the key of their prompt cache.
 	SessionID string
+	// WebSearch lets the model use its provider's own search. See [ModelInfo.Searches].
+	WebSearch bool
+	// Info is all that the session knows of the model. The gateway sets it.
+	Info ModelInfo
 }
 
 // Delta is a piece of an answer, as it arrives.
 type Delta struct {
 	Text      string
 	Reasoning bool
+	// Call is set, in place of Text, now and then while a long tool call is being written.
+	Call CallProgress
+}
+
+// CallProgress is how far a model has got with writing a tool call.
+type CallProgress struct {
+	// Index is the call's place among the answer's calls.
+	Index int
+	Name  string
+	// Bytes is the size of the arguments so far.
+	Bytes int
 }
 
 // Response is a model's whole answer.
@@ -94,6 +91,17 @@ type Response struct {
 	// Reason is the provider's own word on a [FinishRefusal], a [FinishBadCall] or a search that failed, if it gave any.
 	Reason string
 	Usage  history.Usage
+	// Sources are the pages that a web search led to.
+	Sources []Source
+	// ContextWindow is the window that the server really gave the model, if it said.
+	ContextWindow int
+	// Warnings are for the user. A session shows each text once.
+	Warnings []string
+}
+
+// Source is a web page.
+type Source struct {
+	URL, Title string
 }
 
 // Text joins the response's text blocks.
@@ -136,6 +144,10 @@ type ModelError struct {
 	Refused bool
 	// RetryAfter is the wait that the provider asked for, if any.
 	RetryAfter time.Duration
+	// Overloaded marks a [FailureTransient] that is an overload or a rate limit. See [Limits.OverloadWait].
+	Overloaded bool
+	// Renewable marks a [FailureAuth] after which the model gets a new key. The call is tried once more.
+	Renewable bool
 	// ContextWindow is the limit that a [FailureOverflow] named, if any.
 	ContextWindow int
 	// Change says, for the user, what a [FailureParameter] altered.

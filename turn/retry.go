@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,19 +39,20 @@ func (g *gateway) send(ctx context.Context, x *exchange) (Response, error) {
 	unwatch := context.AfterFunc(g.ctx, func() { cancel(context.Cause(g.ctx)) })
 	defer unwatch()
 
-	retries, changes := 0, 0
+	var tried retries
 	for {
 		response, err := g.attempt(ctx, x)
 		failure, classified := errors.AsType[*ModelError](err)
 		switch {
 		case !classified:
 			return response, err
-		case failure.Kind == FailureParameter && changes < maxParameterChanges:
-			changes++
+		case failure.Kind == FailureParameter && tried.changes < maxParameterChanges:
+			tried.changes++
 			g.run.warn(ctx, "The provider refused part of the request, so it was changed: %s", failure.Change)
-		case failure.Kind == FailureTransient && retries < g.limits.Retries:
-			retries++
-			if err := g.backOff(ctx, failure, retries); err != nil {
+		case failure.Kind == FailureAuth && failure.Renewable && !tried.renewed:
+			tried.renewed = true
+		case failure.Kind == FailureTransient && (tried.count < g.limits.Retries || g.waitsOut(x, failure, tried)):
+			if err := g.backOff(ctx, failure, &tried); err != nil {
 				return Response{}, err
 			}
 		default:
@@ -60,7 +62,22 @@ func (g *gateway) send(ctx context.Context, x *exchange) (Response, error) {
 	}
 }
 
-func (g *gateway) backOff(ctx context.Context, failure *ModelError, retry int) error {
+// retries is what has been tried so far to get one call through.
+type retries struct {
+	count   int // after transient failures
+	waited  time.Duration
+	changes int
+	renewed bool
+}
+
+// waitsOut reports whether a failure is tried again although the retries are used up.
+func (g *gateway) waitsOut(x *exchange, failure *ModelError, tried retries) bool {
+	fallsBack := x.role == roleMain && g.run.hasFallback()
+	return failure.Overloaded && tried.waited < g.limits.OverloadWait && !fallsBack
+}
+
+// backOff tells the user of the next retry, and waits until it is due.
+func (g *gateway) backOff(ctx context.Context, failure *ModelError, tried *retries) error {
 	limits := g.limits
 	if failure.RetryAfter > limits.RetryWait {
 		tooLong := *failure
@@ -68,12 +85,19 @@ func (g *gateway) backOff(ctx context.Context, failure *ModelError, retry int) e
 			failure.RetryAfter.Round(time.Second), time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04 MST"))
 		return &tooLong
 	}
-	wait := failure.RetryAfter
-	if wait <= 0 {
-		wait = min(firstBackoff<<min(retry-1, 10), limits.RetryWait)
-		wait -= rand.N(wait/4 + 1) // so that sessions that failed together don't retry together
+	usual := min(firstBackoff<<min(tried.count, 10), limits.RetryWait)
+	usual -= rand.N(usual/4 + 1) // so that sessions that failed together don't retry together
+	wait := cmp.Or(max(failure.RetryAfter, 0), usual)
+	tried.count++
+	progress := fmt.Sprintf("%d of %d", tried.count, limits.Retries)
+	if tried.count > limits.Retries {
+		// The provider's word is now only a minimum: one that keeps asking for a moment would be hammered.
+		left := limits.OverloadWait - tried.waited
+		wait = max(failure.RetryAfter, min(usual, left))
+		progress = fmt.Sprintf("waiting up to %s more", max(left, wait).Round(time.Second))
 	}
-	g.run.warn(ctx, "Retrying in %s (%d of %d): %s", wait.Round(100*time.Millisecond), retry, limits.Retries, failure.Message)
+	tried.waited += wait
+	g.run.warn(ctx, "Retrying in %s (%s): %s", wait.Round(100*time.Millisecond), progress, failure.Message)
 	select {
 	case <-time.After(wait):
 		return nil

@@ -146,3 +146,48 @@ func TestRepairIsTriedOnce(t *testing.T) {
 	require.Error(t, s.Start("go").Failure())
 	assert.Equal(t, 2, calls)
 }
+
+func failing(failure *turn.ModelError, attempts *int) turn.Model {
+	return turn.ModelFunc(func(context.Context, turn.Request, func(turn.Delta)) (turn.Response, error) {
+		*attempts++
+		return turn.Response{}, failure
+	})
+}
+
+func TestOnlyAnOverloadWithoutAFallbackIsWaitedOut(t *testing.T) {
+	for name, test := range map[string]struct {
+		failure  turn.ModelError
+		fallback turn.Model
+		waited   bool
+	}{
+		"an overload":             {failure: turn.ModelError{Overloaded: true}, waited: true},
+		"one that asks for 1 ms":  {failure: turn.ModelError{Overloaded: true, RetryAfter: time.Millisecond}, waited: true},
+		"one with a fallback":     {failure: turn.ModelError{Overloaded: true}, fallback: acptest.NewModel()},
+		"a connection that broke": {},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			attempts := 0
+			test.failure.Kind = turn.FailureTransient
+			h := newHost(t, &turn.Agent{Model: failing(&test.failure, &attempts), Fallback: test.fallback, Limits: turn.Limits{OverloadWait: 2 * time.Minute}})
+			start := time.Now()
+			_, err := h.Prompt(t.Context(), "go")
+
+			assert.Equal(t, test.fallback == nil, err != nil, name)
+			assert.Equal(t, test.waited, time.Since(start) == 2*time.Minute, name)
+			assert.Equal(t, test.waited, attempts > 5, name)
+			assert.Less(t, attempts, 12, name)
+		})
+	}
+}
+
+func TestARefusedKeyIsRenewedOnceForEachCall(t *testing.T) {
+	for renewable, want := range map[bool]int{true: 4, false: 2} {
+		attempts := 0
+		h := newHost(t, &turn.Agent{Model: failing(&turn.ModelError{Kind: turn.FailureAuth, Message: "expired", Renewable: renewable}, &attempts)})
+		for range 2 {
+			_, err := h.Prompt(t.Context(), "go")
+			require.ErrorContains(t, err, "expired")
+		}
+		assert.Equal(t, want, attempts)
+	}
+}

@@ -191,6 +191,12 @@ func (r *Run) note(change func(*Report)) {
 	change(&r.report)
 }
 
+func (r *Run) hasFallback() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.fallback != nil
+}
+
 func (r *Run) currentModel() Model {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -28,6 +28,7 @@ func newAgent(s *config.Settings, logger *slog.Logger) (*turn.Agent, error) {
 	a.Budget = s.Budget
 	a.Review = turn.Review{Every: s.ReviewEvery, Delay: s.ReviewDelay, Notices: s.ReviewNotices}
 	a.Limits.Retries = cmp.Or(s.MaxRetries, -1) // to the library, zero means the default
+	a.Limits.OverloadWait = s.OverloadWait
 	a.Logger = logger
 	for _, hook := range s.Hooks {
 		a.Hooks = append(a.Hooks, hooks.New(hook))
@@ -57,6 +58,7 @@ func newCodingAgent(s *config.Settings) (*turn.Agent, error) {
 func setModels(a *turn.Agent, s *config.Settings) (err error) {
 	models := catalog.New(s, newClient)
 	a.Catalog = models
+	a.MoreSecrets = models.Secrets
 	if a.Model, err = models.Main(); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/catalog"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/turn"
@@ -48,7 +49,8 @@ func (w *wizard) attempt(ctx context.Context) error {
 	}
 	bounded, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	listed, err := newClient(w.endpoint.Format, w.settings.ModelConfig(w.endpoint, "")).List(bounded)
+	models := catalog.New(w.settings, newClient)
+	listed, err := models.At(w.endpoint, "").List(bounded)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -62,7 +64,7 @@ func (w *wizard) attempt(ctx context.Context) error {
 		return err
 	}
 	w.sayf("Trying one small call...")
-	if err := tryModel(ctx, newClient(w.endpoint.Format, w.settings.ModelConfig(w.endpoint, w.choice.Model))); err != nil {
+	if err := tryModel(ctx, models.At(w.endpoint, w.choice.Model)); err != nil {
 		return err
 	}
 	w.sayf("%s/%s answers.", w.choice.Provider, w.choice.Model)
@@ -76,6 +78,8 @@ func (w *wizard) askKey(ctx context.Context) error {
 	question := "API key (hidden): "
 	if w.endpoint.Key != "" {
 		question = "API key (hidden; Enter keeps the one from " + w.endpoint.KeySource + "): "
+	} else if w.endpoint.KeyCommand() != "" {
+		question = "API key (hidden; Enter takes it from api_key_command): "
 	} else if w.endpoint.Ready() == nil {
 		question = "API key (hidden; Enter for none): "
 	}

@@ -15,11 +15,35 @@ func (s Set) Environ() []string {
 	})
 }
 
-func isPrivate(name string) bool {
-	switch name {
-	case "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY",
-		"OPENROUTER_API_KEY", "DEEPSEEK_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "XAI_API_KEY":
-		return true
+type keyVariable struct{ provider, name string }
+
+// keyVariables are the variables that usually hold a model's key, each provider's in order of preference.
+var keyVariables = []keyVariable{
+	{"anthropic", "ANTHROPIC_API_KEY"},
+	{"anthropic", "ANTHROPIC_AUTH_TOKEN"},
+	{"azure", "AZURE_OPENAI_API_KEY"},
+	{"bedrock", "AWS_BEARER_TOKEN_BEDROCK"},
+	{"deepseek", "DEEPSEEK_API_KEY"},
+	{"gemini", "GEMINI_API_KEY"},
+	{"gemini", "GOOGLE_API_KEY"},
+	{"groq", "GROQ_API_KEY"},
+	{"mistral", "MISTRAL_API_KEY"},
+	{"openai", "OPENAI_API_KEY"},
+	{"openrouter", "OPENROUTER_API_KEY"},
+	{"xai", "XAI_API_KEY"},
+}
+
+// KeyVariables returns the variables that usually hold a provider's key, in order of preference.
+func KeyVariables(provider string) []string {
+	var names []string
+	for _, variable := range keyVariables {
+		if variable.provider == provider {
+			names = append(names, variable.name)
+		}
 	}
-	return strings.HasPrefix(name, "ACP_AGENT_")
+	return names
+}
+
+func isPrivate(name string) bool {
+	return strings.HasPrefix(name, "ACP_AGENT_") || slices.ContainsFunc(keyVariables, func(v keyVariable) bool { return v.name == name })
 }

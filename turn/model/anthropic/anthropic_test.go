@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
 	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
@@ -55,6 +57,14 @@ func TestAWholeAnswerIsReadAndGoesBackUnchanged(t *testing.T) {
 		`{"type":"tool_use","id":"a","name":"f","input":{"x":1}},{"type":"tool_use","id":"b","name":"g","input":{}}]`)
 }
 
+func TestAnAnswerThatIsNotStreamedIsAccepted(t *testing.T) {
+	provider := apitest.Script(apitest.Reply{Body: `{"type":"message","stop_reason":"tool_use","usage":{"input_tokens":6,"output_tokens":2},
+		"content":[{"type":"text","text":"ok"},{"type":"tool_use","id":"a","name":"f","input":{"x":1}}]}`})
+	result := apitest.Send(t, New(provider.Config("", "m")), apitest.Hello())
+	assert.Equal(t, []history.Block{history.Text("ok"), apitest.Call("a", "f", `{"x":1}`)}, result.Blocks)
+	assert.Equal(t, [4]int{6, 2, -1, -1}, apitest.Counts(result.Usage))
+}
+
 func TestHowAStreamEnds(t *testing.T) {
 	const overloaded = `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`
 	for last, want := range map[string]struct {
@@ -66,7 +76,8 @@ func TestHowAStreamEnds(t *testing.T) {
 		finishes("refusal"):    {finish: turn.FinishRefusal},
 		`{"type":"ping"}`:      {kind: turn.FailureTransient},
 		"[DONE]":               {kind: turn.FailureTransient},
-		overloaded:             {kind: turn.FailureTransient},
+		finishes("model_context_window_exceeded"): {kind: turn.FailureOverflow},
+		overloaded: {kind: turn.FailureTransient},
 	} {
 		provider := apitest.Script(apitest.Stream(`{"type":"message_start","message":{"usage":{"input_tokens":6}}}`, adds(0, `{"text":"a"}`), last))
 		result := apitest.Send(t, New(provider.Config("", "m")), apitest.Hello())
@@ -81,11 +92,12 @@ func TestAWholeRequest(t *testing.T) {
 	apitest.Send(t, New(provider.Config("anthropic", "m")), apitest.Everything("anthropic/m"))
 	const image, cache = `"type":"image","source":{"type":"base64","media_type":"image/png","data":"cG5n"}`, `"cache_control":{"type":"ephemeral"}`
 	assert.JSONEq(t, `{"model":"m","stream":true,"max_tokens":9000,"thinking":{"type":"adaptive","display":"summarized"},"output_config":{"effort":"high"},
-		"tools":[{"name":"read","description":"Reads.","input_schema":{"type":"object","properties":{}}}],
+		"tools":[{"name":"read","description":"Reads.","input_schema":{"type":"object","properties":{}},"eager_input_streaming":true}],
 		"system":[{"type":"text","text":"Be brief.",`+cache+`}],
 		"messages":[{"role":"user","content":[{"type":"text","text":"hi"},{`+image+`,`+cache+`}]},
 		{"role":"assistant","content":[{"type":"text","text":"Looking."},{"type":"tool_use","id":"c1","name":"read","input":{"path":"a"}}]},
-		{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","is_error":true,"content":[{"type":"text","text":"done"},{`+image+`}],`+cache+`}]}]}`,
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","is_error":true,"content":"done"},
+			{"type":"text","text":"Files returned by the call c1 of read:"},{`+image+`,`+cache+`}]}]}`,
 		provider.Last())
 	request := provider.Requests[0]
 	assert.Equal(t, "https://api.anthropic.com/v1/messages", request.URL.String())
@@ -118,7 +130,7 @@ func TestTheCallsEffortIsWhatIsSent(t *testing.T) {
 		limit         int
 		sent, body    string
 	}{
-		{"claude-sonnet-4-6", "", 0, "", `"max_tokens":32000,"messages"`},
+		{"claude-sonnet-4-6", "", 0, "", `"max_tokens":128000,"messages"`},
 		{"glm-5", "", 0, "", `"max_tokens":32000,"messages"`},
 		{"claude-sonnet-5-6", "", 0, "", `"thinking":{"type":"adaptive","display":"summarized"},"messages"`},
 		{"claude-sonnet-5", "none", 0, "none", `"thinking":{"type":"disabled"}`},
@@ -143,6 +155,7 @@ func TestRefusedParametersAreRepairedAndRemembered(t *testing.T) {
 			{Refusal: "This model does not support the effort parameter.", Before: "output_config"},
 			{Refusal: "max_tokens: 9000 > 8192, which is the maximum allowed number of output tokens", Before: "9000", After: "8192"},
 			{Refusal: "system.0.cache_control: Extra inputs are not permitted", Before: "cache_control"},
+			{Refusal: "tools.0.custom.eager_input_streaming: Extra inputs are not permitted", Before: "eager_input_streaming"},
 			{Refusal: "tools.0.custom.input_schema: JSON schema is invalid", Before: `"tools"`},
 		},
 		"claude-3-7": {
@@ -179,12 +192,72 @@ func TestThinkingThatIsBoundToAnotherPrefixIsBlamedAndNoParameter(t *testing.T) 
 
 func TestListFollowsPages(t *testing.T) {
 	provider := apitest.Script(
-		apitest.Reply{Body: `{"data":[{"id":"a","max_input_tokens":200}],"has_more":true,"last_id":"a"}`},
+		apitest.Reply{Body: `{"data":[{"id":"a","max_input_tokens":200,"max_tokens":50}],"has_more":true,"last_id":"a"}`},
 		apitest.Reply{Body: `{"data":[{"id":"b","max_input_tokens":null}]}`})
 	models, err := New(provider.Config("anthropic", "")).List(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []turn.ModelInfo{{Provider: "anthropic", Name: "a", ContextWindow: 200}, {Provider: "anthropic", Name: "b"}}, models)
+	assert.Equal(t, []turn.ModelInfo{{Provider: "anthropic", Name: "a", ContextWindow: 200, MaxOutputTokens: 50}, {Provider: "anthropic", Name: "b"}}, models)
 	assert.Equal(t, "a", provider.Requests[1].URL.Query().Get("after_id"))
+}
+
+func TestTheOutputLimitIsTheModelsOwnAsFarAsTheWindowHasRoom(t *testing.T) {
+	for want, test := range map[string]struct {
+		info turn.ModelInfo
+		text int
+	}{
+		"128000": {info: turn.ModelInfo{MaxOutputTokens: 128_000, ContextWindow: 1_000_000}},
+		"49990":  {info: turn.ModelInfo{MaxOutputTokens: 64_000, ContextWindow: 200_000}, text: 450_000},
+		"32000":  {info: turn.ModelInfo{MaxOutputTokens: 64_000, ContextWindow: 200_000}, text: 590_000},
+		"8192":   {info: turn.ModelInfo{MaxOutputTokens: 8192, ContextWindow: 8192}},
+	} {
+		provider := apitest.Script(apitest.Stream(stop))
+		request := turn.Request{Messages: []history.Message{history.UserMessage(strings.Repeat("a", test.text))}, Info: test.info}
+		apitest.Send(t, New(provider.Config("", "m")), request)
+		assert.Contains(t, clip.Head(provider.Last(), 60), `"max_tokens":`+want+",")
+	}
+}
+
+func TestARefusalGivesItsReason(t *testing.T) {
+	for details, want := range map[string]string{
+		`{"type":"refusal","category":"cyber","explanation":"Blocked."}`: "Blocked. (category: cyber)",
+		`{"type":"refusal","category":"bio","explanation":null}`:         "(category: bio)",
+		`null`: "",
+	} {
+		provider := apitest.Script(apitest.Stream(`{"type":"message_delta","delta":{"stop_reason":"refusal","stop_details":`+details+`}}`, stop))
+		assert.Equal(t, want, apitest.Send(t, New(provider.Config("", "m")), apitest.Hello()).Reason)
+	}
+}
+
+func TestAPDFIsADocument(t *testing.T) {
+	provider := apitest.Script(apitest.Stream(stop))
+	apitest.Send(t, New(provider.Config("", "m")), apitest.WithPDFs("anthropic/m"))
+	const document = `{"type":"document","title":"a.pdf","source":{"type":"base64","media_type":"application/pdf","data":"cGRm"}`
+	assert.Equal(t, 2, strings.Count(provider.Last(), document))
+	assert.Contains(t, provider.Last(), `"content":[{"type":"text","text":"done"},`+document)
+}
+
+func TestTheCloudsAreReachedInTheirOwnWays(t *testing.T) {
+	provider := apitest.Script(apitest.Stream(stop))
+	config := provider.Config("vertex", "claude-haiku-4-5@20251001")
+	config.BaseURL = "http://model.test/v1/projects/p/locations/l"
+	apitest.Send(t, New(config), apitest.Hello())
+	request := provider.Requests[0]
+	assert.Equal(t, config.BaseURL+"/publishers/anthropic/models/claude-haiku-4-5@20251001:streamRawPredict", request.URL.String())
+	assert.Equal(t, "Bearer "+apitest.Key, request.Header.Get("Authorization"))
+	assert.Empty(t, request.Header.Get("X-Api-Key"))
+	assert.Contains(t, provider.Last(), `{"anthropic_version":"vertex-2023-10-16","stream":true,"max_tokens":64000`)
+	assert.NotContains(t, provider.Last(), `"model"`)
+
+	config = provider.Config("bedrock", "global.anthropic.claude-sonnet-5")
+	config.BaseURL = "http://model.test/anthropic"
+	bedrock := New(config)
+	apitest.Send(t, bedrock, apitest.Hello())
+	assert.Equal(t, "/anthropic/v1/messages", provider.Requests[1].URL.Path)
+	assert.Equal(t, apitest.Key, provider.Requests[1].Header.Get("X-Api-Key"))
+	listed, err := bedrock.List(t.Context())
+	require.NoError(t, err)
+	assert.True(t, slices.ContainsFunc(listed, func(info turn.ModelInfo) bool { return info.Name == config.Name }))
+	assert.Len(t, provider.Requests, 2, "Bedrock has no list to ask for")
 }
 
 func FuzzDecoder(f *testing.F) { apitest.FuzzStream(f, newModel, fullStream()) }

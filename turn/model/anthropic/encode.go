@@ -2,7 +2,6 @@ package anthropic
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
@@ -12,25 +11,9 @@ import (
 
 // What some models and gateways refuse.
 var (
-	thinkingDisplay = &api.Feature{
-		Refusals: []string{".display"},
-		Change:   "Summaries of thinking are no longer asked for.",
-	}
-	adaptiveThinking = &api.Feature{
-		Refusals: []string{"adaptive", "thinking.type", "support thinking", "thinking: extra"},
-		Change:   "Effort is sent as a budget of thinking tokens.",
-	}
-	thinkingMidTurn = &api.Feature{
-		Refusals: []string{"expected thinking or redacted_thinking", "must start with a thinking block"},
-		Change:   "Thinking is off for the rest of any turn that began without it.",
-	}
-	budgetThinking = &api.Feature{
-		Refusals: []string{"budget_tokens", "thinking.type", "support thinking", "thinking: extra", "thinking is not supported"},
-		Change:   "Effort is left out: the model refused to think.",
-	}
-	disabledThinking = &api.Feature{
-		Refusals: []string{"disabled", "thinking: extra"},
-		Change:   `The model refused the effort "none", so it may still think.`,
+	eagerInput = &api.Feature{
+		Refusals: []string{"eager_input_streaming"},
+		Change:   "A call's arguments arrive all at once, so a very long one may pass stall_timeout.",
 	}
 	cacheControl = &api.Feature{Refusals: []string{"cache_control"}, Change: "Cache breakpoints are left out."}
 )
@@ -46,13 +29,18 @@ type encoder struct {
 // encode puts the messages last, so that a session's requests only grow at the end.
 func encode(attempt *api.Attempt) []byte {
 	e := encoder{Writer: attempt.Writer(), attempt: attempt}
-	limit := attempt.Limit(defaultLimit(attempt.Effort))
+	usual := usualLimit(attempt.Effort)
+	limit := attempt.Limit(attempt.OwnLimit(usual, usual))
 	e.Object(func() {
-		e.Field("model", attempt.Model)
+		if onVertex(attempt) {
+			e.Field("anthropic_version", "vertex-2023-10-16")
+		} else {
+			e.Field("model", attempt.Model)
+		}
 		e.Key("stream").Raw("true")
 		e.Key("max_tokens").Int(limit)
 		e.thinking(limit)
-		if len(attempt.Tools) > 0 {
+		if len(attempt.Tools) > 0 || attempt.WebSearch {
 			e.Key("tools").Array(e.tools)
 		}
 		if !api.IsBlank(attempt.System) {
@@ -63,89 +51,12 @@ func encode(attempt *api.Attempt) []byte {
 	return e.Bytes()
 }
 
-// defaultLimit is the output limit, which the format requires. Thinking counts towards it.
-func defaultLimit(effort string) int {
+// usualLimit is the output limit of a model whose own is unknown. The format requires one, and thinking counts towards it.
+func usualLimit(effort string) int {
 	if effort == "xhigh" || effort == "max" {
 		return 64000
 	}
 	return 32000
-}
-
-func (e *encoder) thinking(limit int) {
-	a := e.attempt
-	switch {
-	case a.Effort == "none" && a.Uses(disabledThinking):
-		e.Key("thinking").Raw(`{"type":"disabled"}`)
-		a.SentEffort = a.Effort
-	case a.Effort == "" || a.Effort == "none":
-		// Left to itself, such a model hides its thoughts, and the user would wait in silence.
-		if thinksUnasked(a.Model) && !a.Refused(adaptiveThinking) {
-			e.adaptive()
-		}
-	case !predatesAdaptiveThinking(a.Model) && !a.Refused(adaptiveThinking):
-		e.adaptive()
-	default:
-		e.budget(limit)
-	}
-}
-
-// thinksUnasked reports whether the model is Claude 5 or later.
-func thinksUnasked(model string) bool {
-	return strings.Contains(model, "claude-") && !api.ContainsAny(model, "claude-3", "-4-", "-4.", "-4@") &&
-		!strings.HasSuffix(model, "-4")
-}
-
-// predatesAdaptiveThinking saves the known models a refusal. An unknown name is taken for a new one.
-func predatesAdaptiveThinking(model string) bool {
-	return api.ContainsAny(model, "claude-3", "-4-0", "-4-1", "-4-5", "-4-2025", "-4@2025")
-}
-
-func (e *encoder) adaptive() {
-	a := e.attempt
-	e.Key("thinking").Object(func() {
-		e.Field("type", "adaptive")
-		if a.Uses(thinkingDisplay) {
-			e.Field("display", "summarized")
-		}
-	})
-	a.Uses(adaptiveThinking) // after the display, whose refusal has "adaptive" in its path
-	wanted := a.Effort
-	if wanted == "none" || wanted == "minimal" {
-		wanted = "low"
-	}
-	if level := a.Level(wanted); level != "" {
-		e.Key("output_config").Object(func() { e.Field("effort", level) })
-	}
-}
-
-func (e *encoder) budget(limit int) {
-	const smallest = 1024
-	a := e.attempt
-	tokens := min(api.ThinkingBudget(a.Effort), limit-limit/4)
-	if tokens < smallest || turnBeganWithoutThinking(a.Messages) && !a.Uses(thinkingMidTurn) || !a.Uses(budgetThinking) {
-		return
-	}
-	e.Key("thinking").Object(func() {
-		e.Field("type", "enabled")
-		e.Key("budget_tokens").Int(tokens)
-	})
-	a.SentEffort = strconv.Itoa(tokens)
-}
-
-// turnBeganWithoutThinking reports whether the request goes on with calls that no thinking led to,
-// as it does after a change of model.
-func turnBeganWithoutThinking(messages []history.Message) bool {
-	unthought := false
-	for _, message := range slices.Backward(messages) {
-		if message.Role != history.RoleAssistant {
-			continue
-		}
-		if message.Calls() == nil {
-			break
-		}
-		unthought = message.Blocks[0].Kind != history.BlockReasoning
-	}
-	return unthought
 }
 
 func (e *encoder) tools() {
@@ -154,7 +65,14 @@ func (e *encoder) tools() {
 			e.Field("name", tool.Name)
 			e.Optional("description", tool.Description)
 			e.Key("input_schema").Raw(string(tool.Schema))
+			// Without this the server holds each argument back until it is whole, which looks like a stall.
+			if e.attempt.Uses(eagerInput) {
+				e.Key("eager_input_streaming").Raw("true")
+			}
 		})
+	}
+	if e.attempt.WebSearch {
+		e.searchTool()
 	}
 }
 
@@ -169,8 +87,9 @@ func (e *encoder) messages() {
 		}
 	}
 	for i, message := range messages {
-		last := len(message.Blocks) - 1
-		for last >= 0 && !sendable(message.Blocks[last]) {
+		blocks := withImagesOfFailures(message.Blocks)
+		last := len(blocks) - 1
+		for last >= 0 && !sendable(blocks[last]) {
 			last--
 		}
 		if last < 0 {
@@ -184,7 +103,7 @@ func (e *encoder) messages() {
 		e.Object(func() {
 			e.Field("role", string(role))
 			e.Key("content").Array(func() {
-				for j, block := range message.Blocks {
+				for j, block := range blocks {
 					if sendable(block) {
 						e.block(block, breakpoint && j == last)
 					}
@@ -192,6 +111,17 @@ func (e *encoder) messages() {
 			})
 		})
 	}
+}
+
+// withImagesOfFailures puts the images of failed calls after the last result. The provider refuses them inside one.
+func withImagesOfFailures(blocks []history.Block) []history.Block {
+	all := slices.Clip(blocks)
+	for _, block := range blocks {
+		if block.Result != nil && block.Result.Failed {
+			all = append(all, api.ResultImages(block)...)
+		}
+	}
+	return all
 }
 
 // sendable is false for blank text and unsigned thinking, which the provider refuses.
@@ -203,6 +133,10 @@ func sendable(block history.Block) bool {
 }
 
 func (e *encoder) block(block history.Block, breakpoint bool) {
+	if verbatim, ok := strings.CutPrefix(block.State, verbatimPrefix); ok && jsonio.Is('{', verbatim) {
+		e.Raw(verbatim)
+		return
+	}
 	e.Object(func() {
 		switch {
 		case block.Kind == history.BlockReasoning:
@@ -238,7 +172,12 @@ func (e *encoder) reasoning(block history.Block) {
 }
 
 func (e *encoder) image(image *history.Image) {
-	e.Field("type", "image")
+	if image.IsPDF() {
+		e.Field("type", "document")
+		e.Optional("title", image.Name)
+	} else {
+		e.Field("type", "image")
+	}
 	e.Key("source").Object(func() {
 		e.Field("type", "base64")
 		e.Field("media_type", image.MIME)
@@ -252,7 +191,7 @@ func (e *encoder) result(result *history.ToolResult) {
 	if result.Failed {
 		e.Key("is_error").Raw("true")
 	}
-	if len(result.Images) == 0 {
+	if len(result.Images) == 0 || result.Failed {
 		e.Field("content", api.ResultText(result))
 		return
 	}

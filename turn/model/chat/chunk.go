@@ -88,7 +88,9 @@ func (r *reasoningDetail) absorb(next reasoningDetail) bool {
 	}
 	r.Text += next.Text
 	r.Summary += next.Summary
-	r.ID, r.Format, r.Signature = cmp.Or(r.ID, next.ID), cmp.Or(r.Format, next.Format), next.Signature
+	r.ID = cmp.Or(r.ID, next.ID)
+	r.Format = cmp.Or(r.Format, next.Format)
+	r.Signature = next.Signature
 	return true
 }
 
@@ -100,11 +102,15 @@ type usage struct {
 		Read  *int `json:"cached_tokens"`
 		Write *int `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
-	CacheHit   *int         `json:"prompt_cache_hit_tokens"`     // DeepSeek
-	CacheRead  *int         `json:"cache_read_input_tokens"`     // Databricks
-	CacheWrite *int         `json:"cache_creation_input_tokens"` // Databricks
-	Cost       jsonio.Loose `json:"cost"`                        // OpenRouter, in dollars
-	CostTicks  *int64       `json:"cost_in_usd_ticks"`           // xAI, in ten-billionths of a dollar
+	CacheHit    *int         `json:"prompt_cache_hit_tokens"`     // DeepSeek
+	CacheRead   *int         `json:"cache_read_input_tokens"`     // Databricks
+	CacheWrite  *int         `json:"cache_creation_input_tokens"` // Databricks
+	Cost        jsonio.Loose `json:"cost"`                        // OpenRouter, in dollars
+	OwnKey      bool         `json:"is_byok"`                     // OpenRouter used the user's key at the vendor
+	CostDetails struct {
+		Upstream jsonio.Loose `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
+	CostTicks *int64 `json:"cost_in_usd_ticks"` // xAI, in ten-billionths of a dollar
 }
 
 func (u *usage) neutral() history.Usage {
@@ -113,7 +119,7 @@ func (u *usage) neutral() history.Usage {
 		OutputTokens:     u.Completion,
 		CacheReadTokens:  cmp.Or(u.Details.Read, u.CacheHit, u.CacheRead),
 		CacheWriteTokens: cmp.Or(u.Details.Write, u.CacheWrite),
-		Cost:             api.Dollars(string(u.Cost)),
+		Cost:             u.cost(),
 	}
 	if cached := api.Sum(u.CacheRead, u.CacheWrite); cached != nil && u.Prompt != nil && *cached > *u.Prompt {
 		neutral.InputTokens = api.Sum(u.Prompt, cached) // counted as Anthropic does, without the cache
@@ -121,8 +127,18 @@ func (u *usage) neutral() history.Usage {
 	if input := neutral.InputTokens; input != nil && u.Completion != nil && u.Total != nil {
 		neutral.OutputTokens = new(max(*u.Completion, *u.Total-*input)) // xAI counts reasoning in the total only
 	}
-	if u.CostTicks != nil && *u.CostTicks >= 0 {
-		neutral.Cost = new(history.Cost(*u.CostTicks / 10))
-	}
 	return neutral
+}
+
+func (u *usage) cost() *history.Cost {
+	if u.CostTicks != nil && *u.CostTicks >= 0 {
+		return new(history.Cost(*u.CostTicks / 10))
+	}
+	cost := api.Dollars(string(u.Cost))
+	// With the user's own key, the cost is only OpenRouter's fee. Otherwise it includes the vendor's.
+	upstream := api.Dollars(string(u.CostDetails.Upstream))
+	if u.OwnKey && upstream != nil {
+		return new(*upstream + *cmp.Or(cost, new(history.Cost)))
+	}
+	return cost
 }

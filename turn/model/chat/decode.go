@@ -62,10 +62,13 @@ func (d *decoder) finish(reason string) error {
 	case "":
 	case "error", "network_error", "insufficient_system_resource", "abort":
 		return api.Interrupted(reason)
+	case "model_context_window_exceeded":
+		return api.WindowFull()
 	case "length", "model_length", "max_tokens":
 		d.answer.Finish(turn.FinishLength)
 	case "content_filter", "refusal":
 		d.answer.Finish(turn.FinishRefusal)
+		d.answer.Explain(reason)
 	default:
 		d.answer.Finish(turn.FinishStop)
 	}
@@ -138,7 +141,8 @@ func (d *decoder) addFragment(fragment callFragment) {
 		call = d.answer.Open(history.BlockCall)
 		d.calls = append(d.calls, openCall{call, fragment.Index})
 	}
-	call.ID, call.Name = cmp.Or(call.ID, string(fragment.ID)), cmp.Or(call.Name, name)
+	call.ID = cmp.Or(call.ID, string(fragment.ID))
+	call.Name = cmp.Or(call.Name, name)
 	call.State = cmp.Or(string(fragment.Extra), call.State)
 	d.answer.Write(call, arguments)
 }

@@ -131,6 +131,13 @@ func TestReportedCostIsKept(t *testing.T) {
 	assert.Nil(t, receive(t, `{"usage":{"cost":{"total":1}}}`, done).Usage.Cost)
 }
 
+func TestTheVendorsCostIsAddedOnlyWhenTheUsersOwnKeyPaidIt(t *testing.T) {
+	for ownKey, want := range map[string]history.Cost{"true": 16 * history.Dollar, "false": history.Dollar} {
+		usage := `{"usage":{"cost":1,"is_byok":` + ownKey + `,"cost_details":{"upstream_inference_cost":15}}}`
+		assert.Equal(t, &want, receive(t, usage, done).Usage.Cost)
+	}
+}
+
 func TestAnErrorAfterTheFinishReasonFailsAndKeepsUsage(t *testing.T) {
 	result := receive(t, finishes("length"), `{"error":{"code":400,"message":"too far"},"choices":[{"delta":{}}],"usage":{"prompt_tokens":7}}`, done)
 	assert.Equal(t, &turn.ModelError{Kind: turn.FailureFatal, Message: "too far"}, result.Failure)

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +24,7 @@ func TestAWholeRequest(t *testing.T) {
 		{"role":"user","content":[{"type":"text","text":"hi"},`+image+`]},
 		{"role":"assistant","content":"Looking.","tool_calls":[{"id":"c1","type":"function","function":{"name":"read","arguments":"{\"path\":\"a\"}"}}]},
 		{"role":"tool","tool_call_id":"c1","content":"done"},
-		{"role":"user","content":[{"type":"text","text":"Images returned by the call c1 of read:"},`+image+`]}]}`, provider.Last())
+		{"role":"user","content":[{"type":"text","text":"Files returned by the call c1 of read:"},`+image+`]}]}`, provider.Last())
 	assert.Equal(t, "high", result.Effort)
 	assert.Equal(t, "http://localhost:11434/v1/chat/completions", provider.Requests[0].URL.String())
 	assert.Equal(t, "Bearer "+apitest.Key, provider.Requests[0].Header.Get("Authorization"))
@@ -62,6 +64,62 @@ func TestPresetsHaveTheirQuirks(t *testing.T) {
 		apitest.Send(t, New(provider.Config(test.provider, "anthropic/m")), request)
 		assert.Contains(t, provider.Last(), test.has)
 		assert.NotContains(t, provider.Last(), test.lacks)
+	}
+}
+
+func TestEachProviderGetsItsHintForTheCache(t *testing.T) {
+	send := func(provider, name string) *apitest.Provider {
+		server := apitest.Script(apitest.Stream(done))
+		request := apitest.Exchange("other/m", apitest.Call("a", "f", "{}"), apitest.Call("b", "f", "{}"))
+		request.System = "Be brief."
+		request.SessionID = "s1"
+		apitest.Send(t, New(server.Config(provider, name)), request)
+		return server
+	}
+	assert.Contains(t, send("mistral", "m").Last(), `"prompt_cache_key":"s1"`)
+	assert.Equal(t, "s1", send("xai", "m").Requests[0].Header.Get("X-Grok-Conv-Id"))
+	const mark = `,"cache_control":{"type":"ephemeral"}}]}`
+	qwen := send("openrouter", "qwen/m").Last()
+	assert.Contains(t, qwen, `{"role":"system","content":[{"type":"text","text":"Be brief."`+mark)
+	assert.True(t, strings.HasSuffix(qwen, `"localid02","content":[{"type":"text","text":"done"`+mark+"]}"), qwen)
+	assert.Equal(t, 2, strings.Count(qwen, "cache_control"))
+}
+
+func TestAnOutputLimitIsSentWhereTheDefaultIsLow(t *testing.T) {
+	for _, test := range []struct{ provider, name, want string }{
+		{"groq", "unknown", `"max_tokens":16384`},
+		{"groq", "openai/gpt-oss-20b", `"max_tokens":65536`},
+		{"mistral", "", `"max_tokens":65536`},
+		{"xai", "m", `{"include_usage":true},"messages"`},
+	} {
+		provider := apitest.Script(apitest.Stream(done))
+		apitest.Send(t, New(provider.Config(test.provider, test.name)), apitest.Hello())
+		assert.Contains(t, provider.Last(), test.want)
+	}
+	repair := apitest.Repair{Refusal: "Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested 18000", Before: "max_tokens"}
+	repair.Check(t, "groq", "m", func(c model.Config) turn.Model { return New(c) }, apitest.Hello())
+}
+
+func TestNoMoreThan128ToolsAreSentAndTheUserIsTold(t *testing.T) {
+	provider := apitest.Script(apitest.Stream(done))
+	request := apitest.Hello()
+	for i := range 130 {
+		request.Tools = append(request.Tools, turn.ToolSpec{Name: fmt.Sprint("t", i)})
+	}
+	result := apitest.Send(t, New(provider.Config("groq", "m")), request)
+	assert.Equal(t, 128, strings.Count(provider.Last(), `"type":"function"`))
+	require.Len(t, result.Warnings, 1)
+	assert.Contains(t, result.Warnings[0], "the last 2, from t128 on")
+}
+
+func TestAPDFIsAFileOrADocument(t *testing.T) {
+	for name, want := range map[string]string{
+		"openrouter": `{"type":"file","file":{"filename":"a.pdf","file_data":"data:application/pdf;base64,cGRm"}}`,
+		"mistral":    `{"type":"document_url","document_url":"data:application/pdf;base64,cGRm"}`,
+	} {
+		provider := apitest.Script(apitest.Stream(done))
+		apitest.Send(t, New(provider.Config(name, "m")), apitest.WithPDFs("other/m"))
+		assert.Equal(t, 2, strings.Count(provider.Last(), want), name)
 	}
 }
 

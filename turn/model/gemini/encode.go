@@ -28,6 +28,11 @@ var (
 		Refusals: []string{"thinking is not supported", "support thinking", "thinking is not enabled", "include_thoughts", "unknown name thinkingconfig"},
 		Change:   "The settings for thinking are left out.",
 	}
+	imagesInResults = &api.Feature{
+		Refusals: []string{"multimodal function response", "function_response.parts", "unknown name parts at"},
+		Change:   "The images of a call are sent after its result.",
+		First:    true,
+	}
 	callIDs = &api.Feature{Refusals: []string{"unknown name id "}, Change: "The ids of calls are left out."}
 )
 
@@ -53,10 +58,8 @@ func encode(attempt *api.Attempt) []byte {
 				e.Key("thinkingConfig").Object(e.thinking)
 			}
 		})
-		if len(attempt.Tools) > 0 {
-			e.Key("tools").Array(func() {
-				e.Object(func() { e.Key("functionDeclarations").Array(e.tools) })
-			})
+		if len(attempt.Tools) > 0 || attempt.WebSearch {
+			e.Key("tools").Array(e.tools)
 		}
 		if !api.IsBlank(attempt.System) {
 			e.Key("systemInstruction").Object(func() {
@@ -100,6 +103,15 @@ func nearestLevel(effort string) string {
 }
 
 func (e *encoder) tools() {
+	if len(e.attempt.Tools) > 0 {
+		e.Object(func() { e.Key("functionDeclarations").Array(e.functions) })
+	}
+	if e.attempt.WebSearch {
+		e.Raw(`{"googleSearch":{}}`)
+	}
+}
+
+func (e *encoder) functions() {
 	for _, tool := range e.attempt.Tools {
 		e.Object(func() {
 			e.Field("name", tool.Name)
@@ -117,12 +129,16 @@ func (e *encoder) contents() {
 		case history.RoleAssistant:
 			e.content("model", e.signed(message.Blocks))
 		case history.RoleTool:
-			// A message of responses may hold nothing else, so their images follow in one of their own.
 			e.content("user", message.Blocks)
-			e.content("user", api.ResultImages(message.Blocks))
+			// A message of responses may hold nothing else, so images that can't be inside them follow in one of their own.
+			if images := api.ResultImages(message.Blocks...); images != nil && !e.nestsImages() {
+				e.content("user", images)
+			}
 		}
 	}
 }
+
+func (e *encoder) nestsImages() bool { return e.modern && e.attempt.Uses(imagesInResults) }
 
 // signed gives the first call the placeholder if it has no signature. Later calls never have one.
 func (e *encoder) signed(blocks []history.Block) []history.Block {
@@ -160,10 +176,7 @@ func (e *encoder) part(block history.Block) {
 	e.Object(func() {
 		switch {
 		case block.Image != nil:
-			e.Key("inlineData").Object(func() {
-				e.Field("mimeType", block.Image.MIME)
-				e.Key("data").Base64("", block.Image.Data)
-			})
+			e.image(block.Image)
 		case block.Call != nil:
 			e.Key("functionCall").Object(func() {
 				e.identify(api.CallID(block.Call), block.Call.Name)
@@ -181,6 +194,13 @@ func (e *encoder) part(block history.Block) {
 	})
 }
 
+func (e *encoder) image(image *history.Image) {
+	e.Key("inlineData").Object(func() {
+		e.Field("mimeType", image.MIME)
+		e.Key("data").Base64("", image.Data)
+	})
+}
+
 func (e *encoder) identify(id, name string) {
 	if e.attempt.Uses(callIDs) {
 		e.Optional("id", id)
@@ -195,4 +215,11 @@ func (e *encoder) result(result *history.ToolResult) {
 		key = "error"
 	}
 	e.Key("response").Object(func() { e.Field(key, api.ResultText(result)) })
+	if len(result.Images) > 0 && e.nestsImages() {
+		e.Key("parts").Array(func() {
+			for i := range result.Images {
+				e.Object(func() { e.image(&result.Images[i]) })
+			}
+		})
+	}
 }

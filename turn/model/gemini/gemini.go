@@ -20,7 +20,8 @@ type Model struct{ client *api.Client }
 // It opens nothing, and a mistake in config is an error of each call.
 func New(config model.Config) *Model {
 	config.BaseURL = api.WithoutVersion(config.BaseURL, "/v1beta")
-	return &Model{client: api.New(config, "gemini", api.KeyHeader("X-Goog-Api-Key", "", config.APIKey))}
+	google := []string{"gemini", "vertex"}
+	return &Model{client: api.New(config, api.Wire{Provider: "gemini", KeyHeader: "X-Goog-Api-Key", Searchers: google, PDFReaders: google})}
 }
 
 // Info implements [turn.Model].
@@ -32,12 +33,19 @@ func (m *Model) Prepare(request turn.Request) (turn.Call, error) {
 	if err != nil {
 		return turn.Call{}, err
 	}
-	path := "/v1beta/models/" + url.PathEscape(strings.TrimPrefix(attempt.Model, "models/")) + ":streamGenerateContent?alt=sse"
+	models := "/v1beta/models/"
+	if attempt.Provider == "vertex" {
+		models = "/publishers/google/models/"
+	}
+	path := models + url.PathEscape(strings.TrimPrefix(attempt.Model, "models/")) + ":streamGenerateContent?alt=sse"
 	return attempt.Call(path, encode(attempt), newDecoder), nil
 }
 
 // List returns the provider's chat models with their context windows.
 func (m *Model) List(ctx context.Context) ([]turn.ModelInfo, error) {
+	if models, ok := api.ListPublished(m.client); ok {
+		return models, nil
+	}
 	const path = "/v1beta/models?pageSize=1000"
 	type page struct {
 		Models []struct {

@@ -45,12 +45,15 @@ func TestHowAStreamEnds(t *testing.T) {
 		finish turn.Finish
 		kind   turn.FailureKind
 	}{
-		finishes("MAX_TOKENS"):                          {finish: turn.FinishLength},
-		finishes("SAFETY"):                              {finish: turn.FinishRefusal},
-		`{"promptFeedback":{"blockReason":"OTHER"}}`:    {finish: turn.FinishRefusal},
-		finishes("MALFORMED_FUNCTION_CALL"):             {kind: turn.FailureTransient},
-		`{"error":{"code":503,"message":"overloaded"}}`: {kind: turn.FailureTransient},
-		says(`{"text":"cut"}`):                          {kind: turn.FailureTransient},
+		finishes("MAX_TOKENS"):                                    {finish: turn.FinishLength},
+		finishes("SAFETY"):                                        {finish: turn.FinishRefusal},
+		`{"promptFeedback":{"blockReason":"OTHER"}}`:              {finish: turn.FinishRefusal},
+		finishes("MALFORMED_FUNCTION_CALL"):                       {finish: turn.FinishBadCall},
+		finishes("CONTINUATION"):                                  {finish: turn.FinishLength},
+		says(`{"functionCall":{"name":"f","willContinue":true}}`): {kind: turn.FailureFatal},
+		finishes("OTHER"):                                         {kind: turn.FailureTransient},
+		`{"error":{"code":503,"message":"overloaded"}}`:           {kind: turn.FailureTransient},
+		says(`{"text":"cut"}`):                                    {kind: turn.FailureTransient},
 	} {
 		result := apitest.Send(t, New(apitest.Script(apitest.Stream(last)).Config("", "m")), apitest.Hello())
 		assert.Equal(t, want.finish, result.Finish, last)
@@ -68,10 +71,47 @@ func TestAWholeRequestWithAnotherModelsCall(t *testing.T) {
 		"systemInstruction":{"parts":[{"text":"Be brief."}]},"contents":[{"role":"user","parts":[{"text":"hi"},`+image+`]},
 		{"role":"model","parts":[{"text":"Looking."},
 			{"functionCall":{"id":"localid01","name":"read","args":{"path":"a"}},"thoughtSignature":"skip_thought_signature_validator"}]},
-		{"role":"user","parts":[{"functionResponse":{"id":"localid01","name":"read","response":{"error":"done"}}}]},
-		{"role":"user","parts":[{"text":"Images returned by the call localid01 of read:"},`+image+`]}]}`, provider.Last())
+		{"role":"user","parts":[{"functionResponse":{"id":"localid01","name":"read","response":{"error":"done"},"parts":[`+image+`]}}]}]}`, provider.Last())
 	assert.Equal(t, "https://generativelanguage.googleapis.com/v1beta/models/m:streamGenerateContent?alt=sse", provider.Requests[0].URL.String())
 	assert.Equal(t, apitest.Key, provider.Requests[0].Header.Get("X-Goog-Api-Key"))
+}
+
+func TestAnEarlierModelGetsTheFilesOfACallAfterItsResult(t *testing.T) {
+	const after = `}}]},{"role":"user","parts":[{"text":"Files returned by the call localid01 of read:"},` +
+		`{"inlineData":{"mimeType":"application/pdf","data":"cGRm"}}]}]}`
+	provider := apitest.Script(apitest.Stream(finishes("STOP")))
+	apitest.Send(t, New(provider.Config("", "gemini-2.5-pro")), apitest.WithPDFs("other/m"))
+	assert.Contains(t, provider.Last(), after)
+	repair := apitest.Repair{Refusal: "Multimodal function responses are not supported for this model.", After: after}
+	repair.Check(t, "gemini", "m", func(c model.Config) turn.Model { return New(c) }, apitest.WithPDFs("other/m"))
+}
+
+func TestTheReasonForABadCallOrARefusalIsKept(t *testing.T) {
+	for last, want := range map[string]string{
+		`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL","finishMessage":"Malformed: f(a"}]}`: "Malformed: f(a",
+		finishes("RECITATION"):                        "RECITATION",
+		`{"promptFeedback":{"blockReason":"SAFETY"}}`: "SAFETY",
+	} {
+		assert.Equal(t, want, apitest.Send(t, New(apitest.Script(apitest.Stream(last)).Config("", "m")), apitest.Hello()).Reason)
+	}
+}
+
+func TestASearchGivesItsPagesAndItsCount(t *testing.T) {
+	provider := apitest.Script(apitest.Stream(`{"candidates":[{"groundingMetadata":{}}]}`, `{"candidates":[{"finishReason":"STOP","groundingMetadata":`+
+		`{"webSearchQueries":["a","b"],"groundingChunks":[{"web":{"uri":"https://a.test","title":"A"}},{"maps":{}}]}}]}`))
+	result := apitest.Send(t, New(provider.Config("", "m")), apitest.Search())
+	assert.Contains(t, provider.Last(), `"tools":[{"googleSearch":{}}]`)
+	assert.Equal(t, []turn.Source{{URL: "https://a.test", Title: "A"}}, result.Sources)
+	assert.Equal(t, 2, result.Usage.Searches)
+}
+
+func TestVertexHasItsOwnPathAndTakesABearer(t *testing.T) {
+	provider := apitest.Script(apitest.Stream(finishes("STOP")))
+	config := provider.Config("vertex", "m")
+	config.BaseURL = "http://model.test/v1/projects/p/locations/l"
+	apitest.Send(t, New(config), apitest.Hello())
+	assert.Equal(t, config.BaseURL+"/publishers/google/models/m:streamGenerateContent?alt=sse", provider.Requests[0].URL.String())
+	assert.Equal(t, "Bearer "+apitest.Key, provider.Requests[0].Header.Get("Authorization"))
 }
 
 func TestThePlaceholderDoesNotReachTheHistory(t *testing.T) {

@@ -16,8 +16,9 @@ const paragraphBreak = "\n\n"
 const noIndex = -1
 
 type decoder struct {
-	answer *api.Answer
-	items  []*openItem
+	answer   *api.Answer
+	items    []*openItem
+	searches int
 }
 
 type openItem struct {
@@ -68,16 +69,32 @@ func (d *decoder) Decode(data []byte) error {
 	case "response.output_item.added":
 		if item := &event.Item; item.kind() != "" {
 			open := d.open(item.kind(), item.ID, index)
-			open.ID, open.Name, open.Whole = item.CallID, item.Name, string(item.Arguments)
+			open.ID = item.CallID
+			open.Name = item.Name
+			open.Whole = string(item.Arguments)
 		}
 	case "response.output_item.done":
 		if item := &event.Item; item.kind() != "" {
 			d.complete(d.find(item.kind(), item.ID, index), item)
+		} else if item.Type == "web_search_call" {
+			d.addSearch(item)
 		}
 	case "response.completed", "response.done", "response.incomplete", "response.failed":
 		return d.finish(strings.TrimPrefix(event.Type, "response."), &event.Response)
 	}
 	return nil
+}
+
+// addSearch keeps what a search found, and counts it. The opening of a page has no fee, and doesn't count.
+func (d *decoder) addSearch(call *item) {
+	d.answer.Advance()
+	for _, found := range call.Action.Sources {
+		d.answer.Found(turn.Source(found))
+	}
+	if call.Action.Type == "search" || call.Action.Type == "" {
+		d.searches++
+		d.answer.Report(history.Usage{Searches: d.searches})
+	}
 }
 
 func (d *decoder) open(kind history.BlockKind, id string, index int) *openItem {
@@ -114,10 +131,17 @@ func (d *decoder) complete(open *openItem, item *item) {
 	if rest, ok := strings.CutPrefix(item.content(), open.Content()); ok {
 		d.answer.Write(open.Part, rest)
 	}
-	open.ID, open.Name = cmp.Or(item.CallID, open.ID), cmp.Or(item.Name, open.Name)
-	open.State, open.done = cmp.Or(item.state(), open.State), true
-	if slices.ContainsFunc(item.Content, func(part textPart) bool { return part.Refusal != "" }) {
-		d.answer.Decline()
+	open.ID = cmp.Or(item.CallID, open.ID)
+	open.Name = cmp.Or(item.Name, open.Name)
+	open.State = cmp.Or(item.state(), open.State)
+	open.done = true
+	for _, part := range item.Content {
+		if part.Refusal != "" {
+			d.answer.Decline()
+		}
+		for _, citation := range part.Annotations {
+			d.answer.Cite(turn.Source(citation))
+		}
 	}
 }
 
@@ -133,6 +157,7 @@ func (d *decoder) finish(outcome string, response *response) error {
 	switch {
 	case response.Incomplete.Reason == "content_filter":
 		d.answer.Finish(turn.FinishRefusal)
+		d.answer.Explain(response.Incomplete.Reason)
 	case outcome == "incomplete" || response.Status == "incomplete":
 		d.answer.Finish(turn.FinishLength)
 	}

@@ -20,6 +20,7 @@ var (
 		Change:   "Summaries of reasoning are no longer asked for.",
 	}
 	cacheKey    = &api.Feature{Refusals: []string{"prompt_cache_key"}, Change: "prompt_cache_key is left out."}
+	callStatus  = &api.Feature{Refusals: []string{"].status", ".status:", "field status"}, Change: "The status of earlier calls is left out."}
 	outputLimit = &api.Feature{Refusals: []string{"parameter: max_output_tokens"}, Change: "The output limit is left out."}
 )
 
@@ -43,7 +44,7 @@ func encode(attempt *api.Attempt) []byte {
 		if attempt.SessionID != "" && attempt.Uses(cacheKey) {
 			e.Field("prompt_cache_key", attempt.CacheKey())
 		}
-		if len(attempt.Tools) > 0 {
+		if len(attempt.Tools) > 0 || attempt.WebSearch {
 			e.Key("tools").Array(e.tools)
 		}
 		e.Optional("instructions", attempt.System)
@@ -55,7 +56,10 @@ func encode(attempt *api.Attempt) []byte {
 func (e *encoder) reasoningOptions() {
 	a := e.attempt
 	mayReason := !strings.HasPrefix(a.Model, "gpt-4") && !strings.HasPrefix(a.Model, "gpt-3") // this saves them two refusals
-	if mayReason && a.Uses(encryptedReasoning) {
+	switch {
+	case a.WebSearch && len(a.Tools) == 0: // a call of its own, whose reasoning never goes back
+		e.Key("include").Raw(`["web_search_call.action.sources"]`)
+	case mayReason && a.Uses(encryptedReasoning):
 		e.Key("include").Raw(`["reasoning.encrypted_content"]`)
 	}
 	level := a.Level(a.Effort)
@@ -80,6 +84,9 @@ func (e *encoder) tools() {
 			e.Key("strict").Raw("false") // the default would make every optional property required
 			e.Key("parameters").Raw(string(tool.Schema))
 		})
+	}
+	if e.attempt.WebSearch {
+		e.Raw(`{"type":"web_search"}`)
 	}
 }
 
@@ -125,6 +132,12 @@ func (e *encoder) text(text string) {
 
 func (e *encoder) image(image *history.Image) {
 	e.Object(func() {
+		if image.IsPDF() {
+			e.Field("type", "input_file")
+			e.Field("filename", api.FileName(image))
+			e.Key("file_data").Base64("data:"+image.MIME+";base64,", image.Data)
+			return
+		}
 		e.Field("type", "input_image")
 		e.Field("detail", "auto")
 		e.Key("image_url").Base64("data:"+image.MIME+";base64,", image.Data)
@@ -185,6 +198,9 @@ func (e *encoder) call(call *history.ToolCall) {
 	e.Field("call_id", api.CallID(call))
 	e.Field("name", call.Name)
 	e.Field("arguments", api.Arguments(call))
+	if e.attempt.Uses(callStatus) { // as it came: the provider may drop the reasoning before a call that differs
+		e.Field("status", "completed")
+	}
 }
 
 func (e *encoder) result(result *history.ToolResult) {

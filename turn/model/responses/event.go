@@ -31,12 +31,23 @@ type item struct {
 	CallID    string       `json:"call_id"`
 	Name      string       `json:"name"`
 	Arguments jsonio.Loose `json:"arguments"`
+	Action    struct {
+		Type    string `json:"type"`
+		Sources []page `json:"sources"`
+	} `json:"action"` // of a web_search_call
 }
 
 type textPart struct {
-	Type    string `json:"type"`
-	Text    string `json:"text"`
-	Refusal string `json:"refusal"`
+	Type        string `json:"type"`
+	Text        string `json:"text"`
+	Refusal     string `json:"refusal"`
+	Annotations []page `json:"annotations"`
+}
+
+// page is a result of a search, or a citation of one.
+type page struct {
+	URL   string `json:"url"`
+	Title string `json:"title"`
 }
 
 type response struct {

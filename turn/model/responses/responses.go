@@ -17,7 +17,7 @@ type Model struct{ client *api.Client }
 // New returns the model that config selects. Its provider defaults to "openai".
 // It opens nothing, and a mistake in config is an error of each call.
 func New(config model.Config) *Model {
-	return &Model{client: api.NewOpenAI(config, "openai")}
+	return &Model{client: api.NewOpenAI(config, api.Wire{Provider: "openai", Searchers: []string{"openai"}, PDFReaders: []string{"openai", "azure"}})}
 }
 
 // Info implements [turn.Model].

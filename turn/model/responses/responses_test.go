@@ -2,6 +2,7 @@ package responses
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -51,7 +52,7 @@ func TestAWholeAnswerIsReadAndGoesBackUnchanged(t *testing.T) {
 	assert.Equal(t, [4]int{9, 4, 8, -1}, apitest.Counts(result.Usage))
 	assert.Equal(t, new(history.Dollar/2), result.Usage.Cost)
 	apitest.Send(t, m, apitest.Exchange("openai/m", result.Blocks...))
-	assert.Contains(t, provider.Last(), thought+","+message+","+call)
+	assert.Contains(t, provider.Last(), thought+","+message+","+strings.TrimSuffix(call, "}")+`,"status":"completed"}`)
 }
 
 func TestItemsThatWereNeverStreamedComeFromTheFinalOutput(t *testing.T) {
@@ -107,7 +108,7 @@ func TestAWholeRequest(t *testing.T) {
 		"tools":[{"type":"function","name":"read","description":"Reads.","strict":false,"parameters":{"type":"object","properties":{}}}],
 		"instructions":"Be brief.","input":[{"type":"message","role":"user","content":[{"type":"input_text","text":"hi"},`+image+`]},
 		{"type":"message","role":"assistant","content":"Looking."},
-		{"type":"function_call","call_id":"c1","name":"read","arguments":"{\"path\":\"a\"}"},
+		{"type":"function_call","call_id":"c1","name":"read","arguments":"{\"path\":\"a\"}","status":"completed"},
 		{"type":"function_call_output","call_id":"c1","output":[{"type":"input_text","text":"done"},`+image+`]}]}`, provider.Last())
 	assert.Equal(t, "high", result.Effort)
 	assert.Equal(t, "https://api.openai.com/v1/responses", provider.Requests[0].URL.String())
@@ -119,11 +120,43 @@ func TestRefusedParametersAreRepairedAndRemembered(t *testing.T) {
 		{Refusal: "Your organization must be verified to generate reasoning summaries.", Before: "summary"},
 		{Refusal: "Unsupported parameter: 'reasoning.effort' is not supported with this model.", Before: "effort"},
 		{Refusal: "Unknown parameter: 'prompt_cache_key'.", Before: "prompt_cache_key"},
+		{Refusal: "Unknown parameter: 'input[2].status'.", Before: "status"},
 		{Refusal: "Unsupported parameter: max_output_tokens", Before: "max_output_tokens"},
 		{Refusal: "Invalid 'max_output_tokens': Expected a value <= 4096", Before: "9000", After: "4096"},
 	} {
 		repair.Check(t, "openai", "m", newModel, apitest.Everything("openai/m"))
 	}
+}
+
+func TestAPDFIsAnInputFile(t *testing.T) {
+	provider := apitest.Script(apitest.Stream(completed))
+	apitest.Send(t, New(provider.Config("", "m")), apitest.WithPDFs("openai/m"))
+	assert.Equal(t, 2, strings.Count(provider.Last(), `{"type":"input_file","filename":"a.pdf","file_data":"data:application/pdf;base64,cGRm"}`))
+}
+
+func TestASearchGivesThePagesItCitesAndItsCount(t *testing.T) {
+	const cited = `{"type":"url_citation","url":"https://a.test","title":"A"}`
+	provider := apitest.Script(apitest.Stream(
+		at(0, "output_item.done", `"item":{"type":"web_search_call","action":{"type":"search"}}`),
+		at(1, "output_item.done", `"item":{"type":"web_search_call","action":{"type":"open_page"}}`),
+		at(2, "output_item.done", `"item":{"type":"message","content":[{"text":"Found.","annotations":[`+cited+`,`+cited+`]}]}`), completed))
+	result := apitest.Send(t, New(provider.Config("", "m")), apitest.Search())
+	assert.Contains(t, provider.Last(), `"tools":[{"type":"web_search"}]`)
+	assert.Equal(t, []turn.Source{{URL: "https://a.test", Title: "A"}}, result.Sources)
+	assert.Equal(t, 1, result.Usage.Searches)
+}
+
+func TestASearchThatCitesNothingGivesThePagesItFound(t *testing.T) {
+	found := at(0, "output_item.done", `"item":{"type":"web_search_call","action":{"sources":[{"type":"api"},{"url":"https://a.test"}]}}`)
+	provider := apitest.Script(apitest.Stream(found, completed))
+	assert.Equal(t, []turn.Source{{URL: "https://a.test"}}, apitest.Send(t, New(provider.Config("", "m")), apitest.Search()).Sources)
+	assert.Contains(t, provider.Last(), `"include":["web_search_call.action.sources"]`)
+}
+
+func TestAzuresBaseModelsAreNotOfferedAsDeployments(t *testing.T) {
+	models, err := New(apitest.Script(apitest.Reply{Body: `{"data":[{"id":"gpt-5"}]}`}).Config("azure", "")).List(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, models)
 }
 
 func TestListLeavesOutModelsThatCannotChat(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/media"
 	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -28,7 +29,7 @@ type readInput struct {
 func readSpec() turn.ToolSpec {
 	return turn.ToolSpec{
 		Name:        "read_file",
-		Description: "Read a text file with line numbers, view an image, or list a directory. Paths are absolute or relative to the working directory.",
+		Description: "Read a text file with line numbers, view an image or PDF, or list a directory. Paths are absolute or relative to the working directory.",
 		Schema: []byte(`{"type":"object","properties":{"path":{"type":"string"},` +
 			`"offset":{"type":"integer","description":"First line, from 1"},` +
 			`"limit":{"type":"integer","description":"Most lines"}},"required":["path"]}`),
@@ -76,8 +77,8 @@ func (l *ledger) read(ctx context.Context, t target, p pager) (turn.Result, erro
 		return turn.Result{}, err
 	case !s.version.exists:
 		return turn.Result{}, t.explain(fs.ErrNotExist)
-	case s.binary:
-		return describeBinary(t.name, bytes.NewReader(s.onDisk.Raw), s.info.Size())
+	case s.binary, media.IsPDF(s.onDisk.Raw): // a PDF may be all ASCII
+		return describeBinary(ctx, t.name, bytes.NewReader(s.onDisk.Raw), s.info.Size())
 	}
 	note := s.note(p.room / 4)
 	p.room -= len(note)
@@ -101,8 +102,8 @@ func (l *ledger) readLarge(ctx context.Context, t target, p pager) (turn.Result,
 		return turn.Result{}, err
 	}
 	encoding, isText := text.Sniff(head)
-	if !isText {
-		return describeBinary(t.name, content, info.Size())
+	if !isText || media.IsPDF(head) {
+		return describeBinary(ctx, t.name, content, info.Size())
 	}
 	_, _ = content.Discard(encoding.Mark) // it is in the buffer
 	result, err := p.page(ctx, encoding.Reader(content))

@@ -96,12 +96,20 @@ func TestOnlyAnImageThatAModelCanTakeIsShown(t *testing.T) {
 		assert.Contains(t, result.Text, "30×20")
 		assert.Contains(t, p.fails("read_file", args{"path": p.put("cut", string(data[:len(data)-5]))}), "damaged")
 	}
-	assert.Len(t, p.call("read_file", args{"path": p.put("large.png", large.String())}).Images, 1)
 	for content, want := range map[string]string{
+		wide.String(): "8001×1 pixels, scaled down to 2000×1",
+		asPNG.String() + strings.Repeat("\x00", 6<<20): "30×20 pixels.",
+	} {
+		result := p.call("read_file", args{"path": p.put("a.png", content)})
+		require.Len(t, result.Images, 1)
+		assert.Less(t, len(result.Images[0].Data), 1<<20)
+		assert.Contains(t, result.Text, want)
+	}
+	for content, want := range map[string]string{
+		"%PDF-1.4\n<</Kids[3 0 R]/Count 2>>\n%%EOF\n": "a PDF of 2 pages.\n[The PDF \"a.png\" is left out", // the scripted model takes none
 		"only text\n":                    "1\tonly text",
-		wide.String():                    "8000 a side",
 		large.String()[:large.Len()-100]: "damaged",
-		asPNG.String() + strings.Repeat("\x00", 6<<20): "the limit is 3750000",
+		"%PDF-1.4\n":                     "a.png is a PDF that is cut short",
 	} {
 		result := p.call("read_file", args{"path": p.put("a.png", content)})
 		assert.Empty(t, result.Images)

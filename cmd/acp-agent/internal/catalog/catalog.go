@@ -2,7 +2,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +34,7 @@ type Catalog struct {
 
 	mu      sync.Mutex
 	clients map[string]Client
+	keys    map[string]*commandKeys // by provider
 
 	// fetching guards the rest. It is a channel, so that a wait for it can be cancelled.
 	fetching chan struct{}
@@ -45,7 +45,10 @@ type Catalog struct {
 
 // New returns the catalog of those settings. It uses connect to make clients, which must open nothing yet.
 func New(settings *config.Settings, connect func(model.Format, model.Config) Client) *Catalog {
-	return &Catalog{settings: settings, connect: connect, clients: map[string]Client{}, fetching: make(chan struct{}, 1)}
+	return &Catalog{
+		settings: settings, connect: connect,
+		clients: map[string]Client{}, keys: map[string]*commandKeys{}, fetching: make(chan struct{}, 1),
+	}
 }
 
 // Main returns the model that a session starts with.
@@ -68,13 +71,37 @@ func (c *Catalog) client(endpoint config.Endpoint, name string, err error) (Clie
 	if err != nil {
 		return nil, err
 	}
+	return c.At(endpoint, name), nil
+}
+
+// At returns the client of a model at an endpoint, which is the first that the catalog was given for that provider.
+func (c *Catalog) At(endpoint config.Endpoint, name string) Client {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	id := endpoint.Name + "/" + name
-	if c.clients[id] == nil {
-		c.clients[id] = c.connect(endpoint.Format, c.settings.ModelConfig(endpoint, name))
+	if c.clients[id] != nil {
+		return c.clients[id]
 	}
-	return c.clients[id], nil
+	modelConfig := c.settings.ModelConfig(endpoint, name)
+	if endpoint.KeyCommand() != "" {
+		if c.keys[endpoint.Name] == nil {
+			c.keys[endpoint.Name] = newCommandKeys(endpoint, c.settings.Home)
+		}
+		modelConfig.Keys = c.keys[endpoint.Name]
+	}
+	c.clients[id] = c.connect(endpoint.FormatOf(name), modelConfig)
+	return c.clients[id]
+}
+
+// Secrets returns the keys that commands have printed so far. It is for [turn.Agent.MoreSecrets].
+func (c *Catalog) Secrets() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var secrets []string
+	for _, keys := range c.keys {
+		secrets = append(secrets, keys.secrets()...)
+	}
+	return secrets
 }
 
 // List implements [turn.Catalog]: the models that the settings name, then the main provider's own.
@@ -120,9 +147,9 @@ func completed(set turn.ModelInfo, listed []turn.ModelInfo) turn.ModelInfo {
 		})
 	}
 	if i >= 0 {
-		set.ContextWindow, set.Price = cmp.Or(set.ContextWindow, listed[i].ContextWindow), cmp.Or(set.Price, listed[i].Price)
+		return set.Completed(listed[i])
 	}
-	return set
+	return set.Completed(turn.ModelInfo{})
 }
 
 func (c *Catalog) fetch(ctx context.Context, main Client) ([]turn.ModelInfo, error) {

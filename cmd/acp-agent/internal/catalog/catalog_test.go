@@ -135,3 +135,21 @@ func TestAModelIsMadeOnceWithItsProvidersKey(t *testing.T) {
 		assert.Error(t, err, id)
 	}
 }
+
+func TestVertexServesEachModelInItsFormatWithOneSourceOfTokens(t *testing.T) {
+	settings, err := config.Load(config.Input{Flags: map[string]string{"provider": "vertex"}, Environ: []string{"GOOGLE_CLOUD_PROJECT=p"}})
+	require.NoError(t, err)
+	var formats []model.Format
+	var keys []model.KeySource
+	models := catalog.New(settings, func(format model.Format, c model.Config) catalog.Client {
+		formats = append(formats, format)
+		keys = append(keys, c.Keys)
+		return &fakeClient{config: c}
+	})
+	for _, name := range []string{"claude-haiku-4-5", "gemini-4-neon"} {
+		_, err := models.Find(name)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []model.Format{model.FormatAnthropic, model.FormatGemini}, formats)
+	assert.Same(t, keys[0], keys[1])
+}

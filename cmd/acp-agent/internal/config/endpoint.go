@@ -16,6 +16,7 @@ const compatible = "openai-compatible"
 // entry is what one place says of how to reach a provider.
 type entry struct {
 	provider, url, key string
+	keyCommand         string
 	headers            http.Header
 	format             model.Format
 	// origin names the place, for the user.
@@ -42,12 +43,7 @@ func canonical(name string) string {
 
 // resolve picks the provider and its models, and gives every provider its own address and key.
 func (s *Settings) resolve(in Input, flags, env, file *source) error {
-	providers := model.Providers()
-	for _, own := range file.providers {
-		if _, builtIn := model.Lookup(own.provider); !builtIn {
-			providers = append(providers, model.Provider{Name: own.provider, Format: model.FormatChat})
-		}
-	}
+	providers := knownProviders(file.providers)
 	sources := []*source{flags, env, file}
 	for _, from := range sources {
 		from.provider = canonical(from.provider)
@@ -80,6 +76,20 @@ func (s *Settings) resolve(in Input, flags, env, file *source) error {
 	return nil
 }
 
+// knownProviders returns the built-in providers, and then those of the file's tables.
+func knownProviders(tables []entry) []model.Provider {
+	providers := model.Providers()
+	for _, table := range tables {
+		if isOwnGateway(table) {
+			providers = slices.DeleteFunc(providers, func(p model.Provider) bool { return p.Name == table.provider })
+		}
+		if !slices.ContainsFunc(providers, func(p model.Provider) bool { return p.Name == table.provider }) {
+			providers = append(providers, model.Provider{Name: table.provider, Format: model.FormatChat})
+		}
+	}
+	return providers
+}
+
 // qualify keeps a bare model name with the provider beside which it was written.
 func (s *Settings) qualify(name, owner string, providers []model.Provider) string {
 	prefix, _, _ := strings.Cut(name, "/")
@@ -94,13 +104,7 @@ func infer(in Input, providers []model.Provider, flags, env, file *source) strin
 	if address := cmp.Or(flags.url, env.url, file.url); address != "" {
 		return cmp.Or(vendorAt(address).Name, compatible)
 	}
-	var usable []string
-	for _, provider := range providers {
-		own := about(provider, file.providers)
-		if e := newEndpoint(in, provider, nil, own); e.Key != "" || len(own) > 0 && e.Ready() == nil {
-			usable = append(usable, provider.Name)
-		}
-	}
+	usable := usableProviders(in, providers, file.providers)
 	key := cmp.Or(env.key, file.key)
 	usable = slices.Concat([]string{issuer(env.key)}, usable, []string{issuer(file.key)})
 	from := file
@@ -116,7 +120,7 @@ func infer(in Input, providers []model.Provider, flags, env, file *source) strin
 		return providers[i].Name
 	}
 	// A key of unknown make must not be sent to a provider that merely has a variable set.
-	if key != "" && issuer(key) == "" {
+	if key != "" && issuer(key) == "" || cmp.Or(flags.keyCommand, env.keyCommand, file.keyCommand) != "" {
 		env.provider, file.provider = "unknown", "unknown"
 		return ""
 	}
@@ -125,6 +129,23 @@ func infer(in Input, providers []model.Provider, flags, env, file *source) strin
 		return cmp.Or(issuer(env.key), file.provider)
 	}
 	return cmp.Or(usable...)
+}
+
+// usableProviders returns those that have a key, or a table that makes them ready.
+// A token comes last, since it is often in the environment for the sake of another program.
+func usableProviders(in Input, providers []model.Provider, tables []entry) []string {
+	var usable, byToken []string
+	for _, provider := range providers {
+		own := about(provider, tables)
+		e := newEndpoint(in, provider, nil, own)
+		switch {
+		case len(own) == 0 && strings.Contains(e.KeySource, "_TOKEN"):
+			byToken = append(byToken, provider.Name)
+		case e.Key != "" || len(own) > 0 && e.Ready() == nil:
+			usable = append(usable, provider.Name)
+		}
+	}
+	return append(usable, byToken...)
 }
 
 func about(provider model.Provider, entries []entry) []entry {
@@ -142,7 +163,10 @@ func newEndpoint(in Input, provider model.Provider, general, stored []entry) End
 		given.format = cmp.Or(given.format, c.format)
 	}
 	e.Format = cmp.Or(given.format, e.Format)
-	e.BaseURL = forFormat(cmp.Or(given.url, vendorURL, provider.BaseURL), e.Format, provider.BaseURL)
+	e.BaseURL = forFormat(cmp.Or(given.url, vendorURL, provider.BaseURL, cloudURL(in, provider.Name)), e.Format, provider.BaseURL)
+	if e.Format == provider.Format && e.Format != model.FormatChat {
+		e.BaseURL = withCloudPath(in, provider.Name, e.BaseURL)
+	}
 	host := vendorAt(e.BaseURL)
 	if host.Name != "" {
 		e.KeyVariables = host.KeyVariables
@@ -173,8 +197,11 @@ func (e *Endpoint) adopt(c entry) {
 	if c.url != "" && hostOf(c.url) != hostOf(e.BaseURL) {
 		return
 	}
-	if e.Key == "" && c.key != "" && e.Accepts(c.key) == nil {
+	if !e.hasKey() && c.key != "" && e.Accepts(c.key) == nil {
 		e.Key, e.KeySource = c.key, c.origin
+	}
+	if !e.hasKey() {
+		e.keyCommand = c.keyCommand
 	}
 	if e.Headers == nil {
 		e.Headers = c.headers

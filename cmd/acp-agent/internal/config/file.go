@@ -162,6 +162,7 @@ func (from *source) addProvider(name string, v *value) error {
 	formats := []model.Format{model.FormatChat, model.FormatResponses, model.FormatAnthropic, model.FormatGemini}
 	err := fields(
 		field{"api_key", credential(&own.key)},
+		field{"api_key_command", text(&own.keyCommand)},
 		field{"base_url", address(&own.url)},
 		field{"headers", headers(&own.headers)},
 		field{"format", word(&own.format, formats...)},

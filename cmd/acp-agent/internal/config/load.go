@@ -55,7 +55,7 @@ type source struct {
 func Load(in Input) (*Settings, error) {
 	const unset = -1
 	s := &Settings{
-		Mode: turn.ModeAsk, MaxRetries: 4, ReviewEvery: unset, ReviewDelay: 5 * time.Second,
+		Mode: turn.ModeAsk, MaxRetries: unset, ReviewEvery: unset, ReviewDelay: 5 * time.Second,
 		Prices: map[string]turn.Price{},
 	}
 	required, err := s.locate(in)
@@ -67,6 +67,10 @@ func Load(in Input) (*Settings, error) {
 	err = errors.Join(err, s.resolve(in, flags, env, file))
 	s.gatherSecrets(in)
 
+	if s.MaxRetries == unset {
+		s.MaxRetries = 4
+		s.OverloadWait = 2 * time.Minute
+	}
 	if s.ReviewEvery == unset {
 		s.ReviewEvery = 0
 		if s.RetainHistory {

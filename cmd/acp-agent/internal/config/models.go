@@ -16,17 +16,32 @@ import (
 func (e Endpoint) Ready() error {
 	switch {
 	case e.BaseURL == "":
-		return fmt.Errorf("provider %s needs its address: set base_url, or run `acp-agent setup`", e.Name)
-	case e.NeedsKey && e.Key == "" && len(e.Headers) == 0:
+		return fmt.Errorf("provider %s needs its address: %s, or run `acp-agent setup`", e.Name, addressAdvice(e.Name))
+	case e.NeedsKey && !e.hasKey() && len(e.Headers) == 0:
 		return unauthorized("No key for %s: set %s, or run `acp-agent setup`.", e.Name, strings.Join(e.KeyVariables, " or "))
 	}
 	return nil
+}
+
+func (e Endpoint) hasKey() bool { return e.Key != "" || e.keyCommand != "" }
+
+// KeyCommand returns the shell command that prints the key, or "" if Key applies.
+// Google's own hosts get a token from gcloud, unless the user has given other credentials.
+func (e Endpoint) KeyCommand() string {
+	switch {
+	case e.Key != "":
+		return ""
+	case e.keyCommand == "" && e.Name == "vertex" && e.Headers.Get("Authorization") == "" && strings.HasSuffix(hostOf(e.BaseURL), ".googleapis.com"):
+		return gcloudToken
+	}
+	return e.keyCommand
 }
 
 // At returns the endpoint at another address. The key stays behind if the host is another.
 func (e Endpoint) At(address string) Endpoint {
 	if hostOf(address) != hostOf(e.BaseURL) {
 		e.Key, e.KeySource = "", ""
+		e.keyCommand = ""
 	}
 	builtIn, _ := model.Lookup(e.Name)
 	e.BaseURL = forFormat(address, e.Format, builtIn.BaseURL)
@@ -93,10 +108,11 @@ func (s *Settings) Find(reference string) (Endpoint, string, error) {
 	return other, name, other.Ready()
 }
 
-// ModelConfig returns what a client needs to reach one model.
+// ModelConfig returns what a client needs to reach one model, but for the keys of [Endpoint.KeyCommand].
 func (s *Settings) ModelConfig(endpoint Endpoint, name string) model.Config {
 	config := model.Config{
 		Provider: endpoint.Name, Name: name, BaseURL: endpoint.BaseURL, APIKey: endpoint.Key, Headers: endpoint.Headers,
+		BearerKey:       endpoint.KeySource == "ANTHROPIC_AUTH_TOKEN",
 		MaxOutputTokens: s.MaxOutputTokens, FirstTokenTimeout: s.FirstTokenTimeout, StallTimeout: s.StallTimeout,
 	}
 	if endpoint.Name == s.Provider && name == cmp.Or(s.Model, endpoint.DefaultModel) {

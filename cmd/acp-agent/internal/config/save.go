@@ -68,12 +68,14 @@ func (c Choice) apply(text string) (string, error) {
 	return e.text, e.err
 }
 
-// dropKeyUnlessFor removes a table's key if it stands beside the address of another host.
+// dropKeyUnlessFor removes a table's key, and its command for one, if they stand beside the address of another host.
 func (e *editor) dropKeyUnlessFor(table []string, address string) {
-	old := e.find(append(table, "base_url")...)
-	key := e.find(append(table, "api_key")...)
-	if old != nil && key != nil && hostOf(old.text) != hostOf(address) {
-		e.remove(key)
+	for _, name := range []string{"api_key", "api_key_command"} {
+		old := e.find(append(table, "base_url")...)
+		key := e.find(append(table, name)...)
+		if old != nil && key != nil && hostOf(old.text) != hostOf(address) {
+			e.remove(key)
+		}
 	}
 }
 
@@ -105,7 +107,7 @@ func (e *editor) owner() string {
 // retire moves what belongs to a provider out of the way of the next.
 func (e *editor) retire(provider string) {
 	table := []string{"providers", provider}
-	for _, key := range []string{"base_url", "api_key"} {
+	for _, key := range []string{"base_url", "api_key", "api_key_command"} {
 		if text := e.get(key); text != "" {
 			e.remove(e.find(key))
 			e.set(table, key, text)

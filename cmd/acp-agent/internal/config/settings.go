@@ -28,7 +28,9 @@ type Settings struct {
 	ContextWindow, MaxOutputTokens    int
 	FirstTokenTimeout, StallTimeout   time.Duration
 	MaxRetries                        int
-	Budget                            turn.Budget
+	// OverloadWait is zero if the user has set MaxRetries.
+	OverloadWait time.Duration
+	Budget       turn.Budget
 	// Prices are by "provider/name" or by bare name.
 	Prices map[string]turn.Price
 
@@ -59,8 +61,9 @@ type Endpoint struct {
 	model.Provider
 	Key string
 	// KeySource says where Key came from, such as "ANTHROPIC_API_KEY".
-	KeySource string
-	Headers   http.Header
+	KeySource  string
+	Headers    http.Header
+	keyCommand string
 }
 
 // Hook is a command that runs at an event of a session.

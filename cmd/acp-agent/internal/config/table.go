@@ -53,6 +53,7 @@ func table(s *Settings, from *source) []setting {
 		{GroupModel, "provider", "NAME", "anthropic, openai, gemini, openai-compatible, ollama, ... (default: by the key that is set)", lowered(&from.provider)},
 		{GroupModel, "base_url", "URL", "the provider's address", address(&from.url)},
 		{GroupModel, "api_key", "KEY", "the provider's key; its usual variable works too", credential(&from.key)},
+		{GroupModel, "api_key_command", "COMMAND", "prints the key; it runs at first need, and again when the key is refused", text(&from.keyCommand)},
 		{GroupModel, "model", "NAME", "the model (default: the provider's, if it has one)", text(&from.model)},
 		{GroupModel, "models", "LIST", "more models for the editor's picker, as NAME or PROVIDER/NAME", list(&s.Models)},
 		{GroupModel, "fallback_model", "NAME", "takes over when the model keeps failing", text(&from.fallback)},
@@ -60,7 +61,7 @@ func table(s *Settings, from *source) []setting {
 		{GroupModel, "context_window", "N", "the model's window in tokens (default: what the provider says)", count(&s.ContextWindow)},
 		{GroupModel, "max_output_tokens", "N", "the longest answer", count(&s.MaxOutputTokens)},
 
-		{GroupLimits, "max_retries", "N", "retries of a failed model call (default 4)", count(&s.MaxRetries)},
+		{GroupLimits, "max_retries", "N", "retries of a failed model call (default 4, and an overload is waited out for 2m)", count(&s.MaxRetries)},
 		{GroupLimits, "first_token_timeout", "TIME", "the wait for an answer to start (default 10m)", duration(&s.FirstTokenTimeout)},
 		{GroupLimits, "stall_timeout", "TIME", "the wait for an answer to go on (default 5m)", duration(&s.StallTimeout)},
 		{GroupLimits, "max_run_tokens", "N", "tokens for one turn with its subagents", count(&s.Budget.RunTokens)},

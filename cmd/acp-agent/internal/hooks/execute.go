@@ -2,12 +2,6 @@ package hooks
 
 import (
 	"context"
-	"io"
-	"os"
-	"runtime"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
@@ -18,8 +12,8 @@ import (
 const (
 	// maxOutput is how much of each stream is kept.
 	maxOutput = 30_000
-	// drainTime bounds the wait for a pipe that a process outside the tree still holds.
-	drainTime = 2 * time.Second
+	// A secret that the limit cuts can't be recognized, so margin more is read, and the end of that is dropped.
+	margin = 8 << 10
 )
 
 type output struct {
@@ -28,64 +22,19 @@ type output struct {
 }
 
 // execute runs a shell command to its end, and then stops whatever it left running.
-func execute(ctx context.Context, command, dir, stdin string, secrets turn.Secrets) (out output, err error) {
-	var readers, writers [3]*os.File
-	for i := range readers {
-		if readers[i], writers[i], err = os.Pipe(); err != nil {
-			return out, err
-		}
-		defer readers[i].Close()
-		defer writers[i].Close()
-	}
-	spec := process.Spec{
-		Path: "/bin/sh", Args: []string{"-c", command}, Env: secrets.Environ(), Dir: dir,
-		Stdin: readers[0], Stdout: writers[1], Stderr: writers[2],
-	}
-	if runtime.GOOS == "windows" {
-		spec.Path = "powershell.exe"
-		spec.Args = []string{"-NoProfile", "-NonInteractive", "-Command", command}
-	}
-	tree, err := process.Start(spec)
-	if err != nil {
-		return out, err
-	}
-	closeAll(spec.Stdin, spec.Stdout, spec.Stderr)
-
-	var streams sync.WaitGroup
-	streams.Go(func() {
-		_, _ = io.WriteString(writers[0], stdin) // a command need not read its input
-		closeAll(writers[0])
-	})
-	streams.Go(func() { out.stdout = drain(readers[1], secrets) })
-	streams.Go(func() { out.stderr = drain(readers[2], secrets) })
-	select {
-	case <-tree.Exited():
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
-	tree.Stop()
-	defer time.AfterFunc(drainTime, func() { closeAll(writers[0], readers[1], readers[2]) }).Stop()
-	streams.Wait()
-	out.exit = tree.Exit()
-	return out, err
+func execute(ctx context.Context, command, dir, stdin string, secrets turn.Secrets) (output, error) {
+	spec := process.Shell(command)
+	spec.Env = secrets.Environ()
+	spec.Dir = dir
+	out, err := process.Capture(ctx, spec, stdin, maxOutput+margin)
+	return output{stdout: blanked(out.Stdout, secrets), stderr: blanked(out.Stderr, secrets), exit: out.Exit}, err
 }
 
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		_ = file.Close()
-	}
-}
-
-// drain reads to the end, so that the writer is never held up, and returns the start with its secrets blanked.
-func drain(r io.Reader, secrets turn.Secrets) string {
-	// A secret that the limit cuts can't be recognized, so more is read, and the end of that is dropped.
-	const margin = 8 << 10
-	var read strings.Builder
-	_, _ = io.Copy(&read, io.LimitReader(r, maxOutput+margin))
-	unread, _ := io.Copy(io.Discard, r)
-	kept := secrets.Redact(strings.ToValidUTF8(read.String(), "\uFFFD"))
+// blanked returns the start of a stream without its secrets.
+func blanked(stream process.Stream, secrets turn.Secrets) string {
+	kept := secrets.Redact(stream.Text)
 	limit := maxOutput
-	if unread > 0 {
+	if stream.Cut {
 		limit = min(limit, max(len(kept)-margin, 0))
 	} else if len(kept) <= limit {
 		return kept

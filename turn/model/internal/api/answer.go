@@ -2,7 +2,9 @@ package api
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
@@ -13,13 +15,16 @@ type Answer struct {
 	// DoneSuffices makes "[DONE]" complete an answer that has no finish reason.
 	DoneSuffices bool
 
-	emit     func(turn.Delta)
-	parts    []*Part
-	usage    history.Usage
-	finish   turn.Finish
-	progress int // the number of pieces so far
-	finished bool
-	ended    bool
+	emit         func(turn.Delta)
+	parts        []*Part
+	calls        int
+	usage        history.Usage
+	finish       turn.Finish
+	reason       string
+	cited, found []turn.Source
+	progress     int // the number of pieces so far
+	finished     bool
+	ended        bool
 }
 
 // Part is a block that is still arriving.
@@ -35,6 +40,8 @@ type Part struct {
 	Whole string
 
 	content strings.Builder
+	index   int       // of a call, among the calls
+	shown   time.Time // when a call began, or its progress was last emitted
 }
 
 // Content returns the text or arguments so far.
@@ -46,6 +53,11 @@ func NewAnswer(emit func(turn.Delta)) *Answer { return &Answer{emit: emit} }
 // Open adds a part after the others.
 func (a *Answer) Open(kind history.BlockKind) *Part {
 	part := &Part{Kind: kind}
+	if kind == history.BlockCall {
+		part.index = a.calls
+		part.shown = time.Now()
+		a.calls++
+	}
 	a.parts = append(a.parts, part)
 	return part
 }
@@ -58,19 +70,54 @@ func (a *Answer) Write(part *Part, piece string) {
 	a.progress++
 	a.finished = false
 	part.content.WriteString(piece)
-	if part.Kind != history.BlockCall && a.emit != nil {
+	switch {
+	case a.emit == nil:
+	case part.Kind != history.BlockCall:
 		a.emit(turn.Delta{Text: piece, Reasoning: part.Kind == history.BlockReasoning})
+	case part.Name != "" && time.Since(part.shown) >= progressEvery:
+		part.shown = time.Now()
+		a.emit(turn.Delta{Call: turn.CallProgress{Index: part.index, Name: part.Name, Bytes: part.content.Len()}})
 	}
 }
 
+// progressEvery is how often a call that is still being written is reported. Most are done sooner, and never are.
+const progressEvery = time.Second
+
+// Advance records progress that adds nothing to the answer, such as a search, so that it isn't taken for a stall.
+func (a *Answer) Advance() { a.progress++ }
+
 // Finish records that the answer is complete, though usage may follow. An ordinary stop replaces no other reason.
-func (a *Answer) Finish(reason turn.Finish) { a.finish, a.finished = cmp.Or(reason, a.finish), true }
+func (a *Answer) Finish(finish turn.Finish) {
+	a.finish = cmp.Or(finish, a.finish)
+	a.finished = true
+}
 
 // Decline records that the model is refusing, whatever reason it finishes with.
 func (a *Answer) Decline() { a.finish = turn.FinishRefusal }
 
+// Explain records the provider's words on why the answer ends as it does, unless there are none.
+func (a *Answer) Explain(reason string) { a.reason = cmp.Or(shorten(reason), a.reason) }
+
+// Cite adds a page that the answer's text cites.
+func (a *Answer) Cite(source turn.Source) { a.cited = withSource(a.cited, source) }
+
+// Found adds a page that a search found. Such pages are the response's sources if its text cites none.
+func (a *Answer) Found(source turn.Source) { a.found = withSource(a.found, source) }
+
+func withSource(sources []turn.Source, source turn.Source) []turn.Source {
+	const maxSources = 30
+	known := slices.ContainsFunc(sources, func(other turn.Source) bool { return other.URL == source.URL })
+	if source.URL == "" || known || len(sources) == maxSources {
+		return sources
+	}
+	return append(sources, source)
+}
+
 // End records that nothing follows.
-func (a *Answer) End() { a.finished, a.ended = true, true }
+func (a *Answer) End() {
+	a.finished = true
+	a.ended = true
+}
 
 func (a *Answer) done() error {
 	if !a.finished && !a.DoneSuffices {
@@ -92,11 +139,15 @@ func (a *Answer) Report(usage history.Usage) {
 	update(&a.usage.CacheReadTokens, usage.CacheReadTokens)
 	update(&a.usage.CacheWriteTokens, usage.CacheWriteTokens)
 	a.usage.Cost = cmp.Or(usage.Cost, a.usage.Cost)
+	a.usage.Searches = max(usage.Searches, a.usage.Searches)
 }
 
 // Response returns the answer without its empty parts.
 func (a *Answer) Response() turn.Response {
-	response := turn.Response{Finish: a.finish, Usage: a.usage}
+	response := turn.Response{Finish: a.finish, Reason: a.reason, Sources: a.cited, Usage: a.usage}
+	if a.cited == nil {
+		response.Sources = a.found
+	}
 	for _, part := range a.parts {
 		if part.LateState != nil {
 			part.State = part.LateState()

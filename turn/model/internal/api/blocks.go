@@ -32,15 +32,15 @@ func Arguments(call *history.ToolCall) string {
 	return call.Arguments
 }
 
-// ResultImages returns the images of tool results as the blocks of a user's message, for formats whose results hold only text.
-func ResultImages(results []history.Block) []history.Block {
+// ResultImages returns the images and PDFs of tool results as the blocks of a user's message, for results that can hold only text.
+func ResultImages(results ...history.Block) []history.Block {
 	var blocks []history.Block
 	for _, block := range results {
 		result := block.Result
 		if result == nil || len(result.Images) == 0 {
 			continue
 		}
-		blocks = append(blocks, history.Text(fmt.Sprintf("Images returned by the call %s of %s:", ResultID(result), result.Name)))
+		blocks = append(blocks, history.Text(fmt.Sprintf("Files returned by the call %s of %s:", ResultID(result), result.Name)))
 		for i := range result.Images {
 			blocks = append(blocks, history.Block{Kind: history.BlockImage, Image: &result.Images[i]})
 		}
@@ -72,3 +72,6 @@ func IsBlank(text string) bool { return strings.TrimSpace(text) == "" }
 func ContainsAny(text string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
+
+// FileName returns the name under which a PDF is sent. OpenAI insists on one.
+func FileName(pdf *history.Image) string { return cmp.Or(pdf.Name, "document.pdf") }

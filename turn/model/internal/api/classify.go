@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,8 +27,15 @@ func (f *fault) classify(attempt *Attempt) *turn.ModelError {
 	case f.isTransient(text):
 		failure.Kind = turn.FailureTransient
 	}
+	// The provider knows best whether the same request may yet pass.
+	if failure.Kind == turn.FailureTransient && f.shouldRetry == "false" {
+		failure.Kind = turn.FailureFatal
+	} else if failure.Kind == turn.FailureFatal && f.shouldRetry == "true" {
+		failure.Kind = turn.FailureTransient
+	}
 	if failure.Kind == turn.FailureTransient {
 		failure.RetryAfter = cmp.Or(f.retryAfter, namedWait(text))
+		failure.Overloaded = f.isOverload(text)
 	}
 	return failure
 }
@@ -44,25 +52,23 @@ func normalise(text string) string {
 
 // blame looks for the fault's cause in the request, and reports whether it filled in failure.
 func (a *Attempt) blame(f *fault, text string, failure *turn.ModelError) bool {
+	tooLarge := f.status == http.StatusRequestEntityTooLarge
 	switch {
 	case isOverflow(text):
-		failure.Kind, failure.ContextWindow = turn.FailureOverflow, cmp.Or(f.window, namedWindow(text))
-		// Compaction can't help if the server keeps room for the answer, and that is most of the window.
-		keepsRoom := ContainsAny(text, "max_tokens", "completion", "output")
-		if share := failure.ContextWindow / 4; keepsRoom && share > 0 && a.limit > 2*share {
-			failure.Kind, failure.Change = turn.FailureParameter, a.lowerLimit(share)
-		}
+		a.blameOverflow(cmp.Or(f.window, namedWindow(text)), text, failure)
 		return true
 	case f.status > http.StatusInternalServerError, f.status == http.StatusForbidden:
 		return false
-	case a.hasImages && (f.status == http.StatusRequestEntityTooLarge || isAboutImages(text)):
+	case a.refusesFirst(text):
+	case a.images > 0 && (tooLarge || isAboutImages(text)):
 		failure.Kind = turn.FailureImage
 		return true
-	case f.status == http.StatusRequestEntityTooLarge || strings.Contains(text, "request too large"):
+	case tooLarge || ContainsAny(text, "request too large", "request_too_large", "decoded body exceeds"):
 		failure.Kind = turn.FailureOverflow
 		return true
 	}
-	if failure.Change = a.repair(text); failure.Change != "" {
+	failure.Change = a.repair(text)
+	if failure.Change != "" {
 		failure.Kind = turn.FailureParameter
 		return true
 	}
@@ -71,6 +77,28 @@ func (a *Attempt) blame(f *fault, text string, failure *turn.ModelError) bool {
 		return true
 	}
 	return false
+}
+
+// refusesFirst reports whether text refuses a feature that is tried before anything is dropped from the conversation.
+func (a *Attempt) refusesFirst(text string) bool {
+	return slices.ContainsFunc(a.features, func(f *Feature) bool { return f.First && ContainsAny(text, f.Refusals...) })
+}
+
+func (a *Attempt) blameOverflow(window int, text string, failure *turn.ModelError) {
+	failure.Kind = turn.FailureOverflow
+	failure.ContextWindow = window
+	// Compaction can't help if the server keeps room for the answer, and that is most of the window.
+	keepsRoom := ContainsAny(text, "max_tokens", "completion", "output")
+	if share := window / 4; keepsRoom && share > 0 && a.limit > 2*share {
+		failure.Kind = turn.FailureParameter
+		failure.Change = a.lowerLimit(share)
+	}
+}
+
+func (f *fault) isOverload(text string) bool {
+	const statusOverloaded = 529 // Anthropic's
+	return f.status == http.StatusTooManyRequests || f.status == http.StatusServiceUnavailable || f.status == statusOverloaded ||
+		ContainsAny(text, "overloaded", "rate_limit")
 }
 
 func (f *fault) isOutOfCredit(text string) bool {
@@ -102,31 +130,37 @@ func (f *fault) isTransient(text string) bool {
 }
 
 func isOverflow(text string) bool {
+	// Limits on tokens a minute are put in some of the same words.
+	if ContainsAny(text, "too many tokens", "token limit exceeded") && !ContainsAny(text, "throttl", "rate limit", "rate_limit", "please wait") {
+		return true
+	}
 	return ContainsAny(text,
-		"context_length_exceeded", "exceed_context_size", "maximum context length", "context window", "context size",
+		"context_length_exceeded", "context_window_exceeded", "exceed_context_size", "context window", "context size",
 		"context limit", "context length", "prompt is too long", "prompt too long", "input is too long", "maximum prompt length",
-		"maximum model length", "exceeds the maximum number of tokens", "reduce the length of the messages", "model token limit")
+		"maximum model length", "exceeds the maximum number of tokens", "reduce the length of the messages", "model token limit",
+		"prompt exceeds max length", "maximum allowed input length", "range of input length", "prompt token count of")
 }
 
 var windowPhrase = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:context|prompt|model) (?:length|size|window)(?: is| of|:)?(?: only)? \(?(\d+)` +
-		`|\d+(?: tokens)? > (\d+)|tokens allowed \(?(\d+)|(\d+) maximum context length|token limit(?: of|:| is) (\d+)`)
+	const number = `(\d[\d,]*)`
+	return regexp.MustCompile(strings.Join([]string{
+		`(?:context|prompt|model|allowed input) (?:length|size|window)(?: is| of|:)?(?: only)? \(?` + number,
+		`\d+(?: tokens)? > ` + number,
+		`tokens allowed \(?` + number,
+		number + ` maximum context length`,
+		`(?:token limit(?: of|:| is)|exceeds the limit of) ` + number,
+		`input length should be \[1, ?` + number,
+	}, "|"))
 })
 
 // namedWindow returns the context window that an overflow error names, or zero.
 func namedWindow(text string) int {
-	// Join the groups of a number such as 128,000.
-	for i := len(text) - 4; i > 0; i-- {
-		if text[i] == ',' && strings.Trim(text[i-1:i]+text[i+1:i+4], "0123456789") == "" {
-			text = text[:i] + text[i+1:]
-		}
-	}
 	window, _ := firstNumber(windowPhrase(), text)
 	return window
 }
 
 func isAboutImages(text string) bool {
-	return ContainsAny(text, "image", " vision", "multimodal", "multi-modal", "inline_data", "mime type",
+	return ContainsAny(text, "image", "pdf", ".document", "input_file", "file_data", " vision", "multimodal", "multi-modal", "inline_data", "mime type",
 		"content must be a string", "should be input text")
 }
 

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model/chat"
 	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
@@ -34,6 +36,7 @@ func TestStatusesAndBodiesAreClassified(t *testing.T) {
 		},
 		turn.FailureTransient: {
 			{Status: 408}, {Status: 500, Body: "{}"}, {Status: 502, Body: "<html>"}, {Status: 529},
+			{Status: 400, Header: http.Header{"X-Should-Retry": {"true"}}},
 			{Status: 429, Body: `{"error":{"message":"Limit of tokens per minute. Reduce the length of the messages, or see billing."}}`},
 			{Status: 429, Body: `{"error":{"message":"You exceeded your current quota","status":"RESOURCE_EXHAUSTED"}}`},
 		},
@@ -42,6 +45,8 @@ func TestStatusesAndBodiesAreClassified(t *testing.T) {
 			{Status: 403, Body: `{"error":{"message":"Country, region, or territory not supported"}}`},
 			{Status: 429, Body: `{"error":{"message":"pay","code":"insufficient_quota"}}`},
 			{Status: 429, Body: `{"error":{"status":"RESOURCE_EXHAUSTED","details":[{"quotaId":"RequestsPerDay"}]}}`},
+			apitest.Refusal("ThrottlingException: Too many tokens, please wait before trying again."),
+			{Status: 503, Header: http.Header{"X-Should-Retry": {"false"}}},
 			apitest.Refusal("Your credit balance is too low"),
 			apitest.Refusal("reasoning_effort is not supported"), // which wasn't sent
 			apitest.Refusal("invalid image or signature"),        // of which there was none
@@ -68,7 +73,7 @@ func TestErrorsInsideASuccessAreClassifiedAndKeepTheirMessage(t *testing.T) {
 		`{"error":{"message":"why","type":"invalid_request_error"}}`:             turn.FailureFatal,
 		`[{"error":{"message":"why","code":401}}]`:                               turn.FailureAuth,
 	} {
-		assert.Equal(t, &turn.ModelError{Kind: kind, Message: "why"}, failure(t, apitest.Reply{Body: body}, apitest.Hello()), body)
+		assert.Equal(t, &turn.ModelError{Kind: kind, Message: "why", Overloaded: strings.Contains(body, "overloaded")}, failure(t, apitest.Reply{Body: body}, apitest.Hello()), body)
 	}
 }
 
@@ -92,7 +97,17 @@ func TestOverflowErrorsGiveTheRealWindow(t *testing.T) {
 		"Prompt contains 40000 tokens, too large for model with 32768 maximum context length":                     32768,
 		"This model's maximum prompt length is 131072 but the request contains 140000 tokens.":                    131072,
 		"the model is loaded with context length of only 4096 tokens":                                             4096,
-		"Your input exceeds the context window of this model.":                                                    0,
+		"Range of input length should be [1, 129024]":                                                             129024,
+		"Range of input length should be [1,129024]":                                                              129024,
+		"Input length 300 exceeds the maximum allowed input length of 262,144 tokens.":                            262144,
+		"prompt token count of 130000 exceeds the limit of 128000":                                                128000,
+		"Input length (265330) exceeds model's maximum context length (262144).":                                  262144,
+		"Prompt exceeds max length":                                    0,
+		"Upstream request failed: decoded body exceeds 50331648 bytes": 0,
+		"model_context_window_exceeded":                                0,
+		"too many tokens":                                              0,
+		"Token limit exceeded":                                         0,
+		"Your input exceeds the context window of this model.":         0,
 	} {
 		got := failure(t, apitest.Refusal(message), apitest.Hello())
 		assert.Equal(t, turn.FailureOverflow, got.Kind, message)
@@ -121,6 +136,28 @@ func TestRefusedImagesAreReported(t *testing.T) {
 	} {
 		assert.Equal(t, turn.FailureImage, failure(t, reply, apitest.Everything("groq/m")).Kind, reply.Body)
 	}
+}
+
+func TestTooManyImagesCostTheOldestOnly(t *testing.T) {
+	request := apitest.Hello()
+	for i := range 25 {
+		image := &history.Image{MIME: fmt.Sprintf("image/n%d", i), Data: []byte("x")}
+		request.Messages[0].Blocks = append(request.Messages[0].Blocks, history.Block{Kind: history.BlockImage, Image: image})
+	}
+	provider := apitest.Script(apitest.Refusal("At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels"))
+	m := chat.New(provider.Config("", "m"))
+	require.Equal(t, turn.FailureParameter, apitest.Send(t, m, request).Kind())
+	assert.Equal(t, turn.FailureImage, apitest.Send(t, m, request).Kind(), "the repair is tried once")
+	assert.Equal(t, 15, strings.Count(provider.Last(), "data:image/"))
+	assert.NotContains(t, provider.Last(), "image/n9;")
+	assert.Contains(t, provider.Last(), "image/n24;")
+}
+
+func TestOverloadsAreToldFromOtherTransientFailures(t *testing.T) {
+	for status, want := range map[int]bool{429: true, 503: true, 529: true, 500: false, 502: false} {
+		assert.Equal(t, want, failure(t, apitest.Reply{Status: status}, apitest.Hello()).Overloaded, status)
+	}
+	assert.True(t, failure(t, apitest.Stream(`{"error":{"type":"overloaded_error","message":"Busy"}}`), apitest.Hello()).Overloaded)
 }
 
 func TestRefusedReasoningIsReported(t *testing.T) {

@@ -3,93 +3,90 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
+	"github.com/acpagent/acp-agent/turn/model/internal/table"
 )
-
-const (
-	maxErrorSize = 1 << 20
-	maxBodySize  = 64 << 20
-)
-
-// sharedClient keeps one pool of connections for all models.
-var sharedClient = sync.OnceValue(func() *http.Client {
-	return &http.Client{Transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 15 * time.Second,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: 16,
-		IdleConnTimeout:     90 * time.Second,
-		// Pings find a connection that died while the machine slept, which would otherwise stall every call.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-	}}
-})
 
 // Client reaches one model. Its methods may be called concurrently.
 type Client struct {
 	config   model.Config
 	provider model.Provider // zero for a name of the embedder's own
-	header   http.Header
+	wire     Wire
+	info     turn.ModelInfo
 	memory   memory
 }
 
-// New returns a client whose provider defaults to fallback.
-// It takes over header, which holds the format's own headers and the key.
-func New(config model.Config, fallback string, header http.Header) *Client {
-	config.Provider = cmp.Or(config.Provider, fallback)
+// Wire is how a format's client speaks to its provider.
+type Wire struct {
+	// Provider applies if the configuration names none.
+	Provider string
+	// KeyHeader carries the key. If it is empty, the key is a bearer token.
+	KeyHeader string
+	// Header holds the format's own headers.
+	Header http.Header
+	// Searchers are the providers that search the web in this format, and PDFReaders those that take PDFs in it.
+	Searchers, PDFReaders []string
+}
+
+// New returns a client. It opens nothing.
+func New(config model.Config, wire Wire) *Client {
+	config.Provider = cmp.Or(config.Provider, wire.Provider)
 	provider, _ := model.Lookup(config.Provider)
 	config.BaseURL = cmp.Or(strings.TrimSpace(config.BaseURL), provider.BaseURL)
 	config.Name = cmp.Or(config.Name, provider.DefaultModel)
-	config.APIKey, config.Headers = strings.TrimSpace(config.APIKey), config.Headers.Clone()
+	config.APIKey = strings.TrimSpace(config.APIKey)
+	config.Headers = config.Headers.Clone()
 	if config.FirstTokenTimeout <= 0 {
 		config.FirstTokenTimeout = 10 * time.Minute
 	}
 	if config.StallTimeout <= 0 {
 		config.StallTimeout = 5 * time.Minute
 	}
-	header.Set("User-Agent", "acp-agent")
-	for name, values := range config.Headers {
-		header[http.CanonicalHeaderKey(name)] = values
+	if config.BearerKey || config.Provider == "vertex" {
+		wire.KeyHeader = ""
 	}
-	return &Client{config: config, provider: provider, header: header}
+	info := turn.ModelInfo{
+		Provider: config.Provider, Name: config.Name, ContextWindow: config.ContextWindow, Price: config.Price,
+		Searches:  slices.Contains(wire.Searchers, config.Provider),
+		ReadsPDF:  slices.Contains(wire.PDFReaders, config.Provider),
+		Published: published(config),
+	}
+	return &Client{config: config, provider: provider, wire: wire, info: info}
+}
+
+// published looks a model up in the table. Behind a gateway of the user's own it may go by "vendor/name".
+func published(config model.Config) *turn.ModelInfo {
+	_, builtIn := model.Lookup(config.Provider)
+	if vendor, name, qualified := strings.Cut(config.Name, "/"); qualified && (!builtIn || config.Provider == "openai-compatible") {
+		return table.Lookup(vendor, name)
+	}
+	return table.Lookup(config.Provider, config.Name)
 }
 
 // NewOpenAI is [New] for either of OpenAI's formats, which Azure serves with a header and a path of its own.
-func NewOpenAI(config model.Config, fallback string) *Client {
+func NewOpenAI(config model.Config, wire Wire) *Client {
 	if config.Provider != "azure" {
-		return New(config, fallback, KeyHeader("Authorization", "Bearer ", config.APIKey))
+		return New(config, wire)
 	}
 	// Azure's portal shows a resource's address without the path of the API.
 	if base, err := url.Parse(config.BaseURL); err == nil && base.Host != "" && strings.Trim(base.Path, "/") == "" {
 		config.BaseURL = base.JoinPath("openai/v1").String()
 	}
-	return New(config, fallback, KeyHeader("Api-Key", "", config.APIKey))
-}
-
-// KeyHeader returns the header that carries key after prefix. It is empty if there is no key.
-func KeyHeader(name, prefix, key string) http.Header {
-	header := http.Header{}
-	if key = strings.TrimSpace(key); key != "" {
-		header.Set(name, prefix+key)
-	}
-	return header
+	wire.KeyHeader = "Api-Key"
+	return New(config, wire)
 }
 
 // WithoutVersion drops from a base URL the version that a format adds itself, and users often add too.
@@ -98,65 +95,7 @@ func WithoutVersion(baseURL, version string) string {
 }
 
 // Info implements part of [turn.Model].
-func (c *Client) Info() turn.ModelInfo {
-	return turn.ModelInfo{Provider: c.config.Provider, Name: c.config.Name, ContextWindow: c.config.ContextWindow, Price: c.config.Price}
-}
-
-// open makes one request, and returns the body of a successful response.
-func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	var connection net.Conn
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { connection = got.Conn }})
-	request, err := c.newRequest(ctx, method, path, body)
-	if err != nil {
-		return nil, err
-	}
-	client := *cmp.Or(c.config.HTTPClient, sharedClient())
-	// A redirect would be a second request, and might take the key and the conversation to another host.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, networkFailure(request.URL, err)
-	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		if body != nil && connection != nil && response.ProtoMajor == 1 && response.Header.Get("Server") == "llama.cpp" {
-			return lastBody{response.Body, connection}, nil
-		}
-		return response.Body, nil
-	}
-	defer response.Body.Close()
-	if target, err := response.Location(); err == nil && response.StatusCode < http.StatusBadRequest {
-		return nil, refused(turn.FailureFatal, fmt.Sprintf("%s redirects to %s: if you trust that address, set base_url to match", bare(request.URL), bare(target)))
-	}
-	text, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorSize)) // the status says enough if this fails
-	return nil, httpFault(response, text)
-}
-
-// lastBody takes its connection with it. llama.cpp promises to keep a connection
-// but drops it just after a stream, so a request that followed at once would be lost.
-type lastBody struct {
-	io.ReadCloser
-	connection net.Conn
-}
-
-func (b lastBody) Close() error { return errors.Join(b.ReadCloser.Close(), b.connection.Close()) }
-
-func (c *Client) newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
-	address, err := c.address(path)
-	if err != nil {
-		return nil, err
-	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return nil, refused(turn.FailureFatal, err.Error())
-	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-		request.Header.Set("Accept", "text/event-stream")
-	}
-	maps.Copy(request.Header, c.header)
-	request.Host = cmp.Or(c.header.Get("Host"), request.Host)
-	return request, nil
-}
+func (c *Client) Info() turn.ModelInfo { return c.info }
 
 // check finds the mistakes in the configuration that no request is needed to see.
 func (c *Client) check() error {
@@ -165,7 +104,8 @@ func (c *Client) check() error {
 	}
 	ownService := c.provider.NeedsKey && strings.TrimRight(c.config.BaseURL, "/") == c.provider.BaseURL
 	// Extra headers, or the embedder's own client, may bring credentials of another kind.
-	if ownService && c.config.APIKey == "" && len(c.config.Headers) == 0 && c.config.HTTPClient == nil {
+	hasKey := c.config.APIKey != "" || c.config.Keys != nil
+	if ownService && !hasKey && len(c.config.Headers) == 0 && c.config.HTTPClient == nil {
 		return refused(turn.FailureAuth, fmt.Sprintf("%s needs an API key: set %s", c.provider.Name, c.provider.KeyVariables[0]))
 	}
 	return nil
@@ -188,8 +128,23 @@ func (c *Client) address(path string) (string, error) {
 // bare leaves out the parts of an address that may hold a secret.
 func bare(address *url.URL) string { return address.Scheme + "://" + address.Host + address.Path }
 
-// explain turns whatever ended an exchange into the error for the caller. The attempt is nil for a list.
-func (c *Client) explain(ctx context.Context, err error, attempt *Attempt) error {
+// key returns the key for one request.
+func (c *Client) key(ctx context.Context) (string, error) {
+	if c.config.Keys == nil {
+		return c.config.APIKey, nil
+	}
+	key, err := c.config.Keys.Key(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case err != nil:
+		return "", refused(turn.FailureAuth, err.Error())
+	}
+	return strings.TrimSpace(key), nil
+}
+
+// explain turns whatever ended an exchange that used key into the error for the caller. The attempt is nil for a list.
+func (c *Client) explain(ctx context.Context, err error, key string, attempt *Attempt) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -199,44 +154,39 @@ func (c *Client) explain(ctx context.Context, err error, attempt *Attempt) error
 	} else if !known {
 		failure = transient("the connection to the provider broke: " + err.Error())
 	}
-	failure.Message = clip(c.redact(failure.Message))
+	// A list may be refused to a key that is good for calls.
+	if failure.Kind == turn.FailureAuth && c.config.Keys != nil && attempt != nil {
+		c.config.Keys.Refused(key)
+		failure.Renewable = true
+	}
+	failure.Message = shorten(c.redact(failure.Message, key))
 	return failure
 }
 
-// redact removes everything in the configuration that may be a credential.
-func (c *Client) redact(message string) string {
-	// Shorter values are placeholders or settings, and would match parts of ordinary words.
-	const shortestKey, shortestOther = 4, 8
-	var secrets []string
+// redact removes key, and everything in the configuration that may be a credential.
+func (c *Client) redact(message, key string) string {
+	secrets := secret.New().WithPasswords(key)
 	for _, values := range c.config.Headers {
 		for _, value := range values {
-			secrets = append(secrets, strings.Fields(value)...)
+			secrets = secrets.With(strings.Fields(value)...)
 		}
 	}
 	if base, err := url.Parse(c.config.BaseURL); err == nil {
 		password, _ := base.User.Password()
-		secrets = append(secrets, password)
+		secrets = secrets.WithPasswords(password)
 		for name, values := range base.Query() {
 			if name != "api-version" {
-				secrets = append(secrets, values...)
+				secrets = secrets.With(values...)
 			}
 		}
 	}
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestOther })
-	if len(c.config.APIKey) >= shortestKey {
-		secrets = append(secrets, c.config.APIKey, url.QueryEscape(c.config.APIKey))
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		message = strings.ReplaceAll(message, secret, "[redacted]")
-	}
-	return message
+	return secrets.Redact(message)
 }
 
-func clip(message string) string {
+func shorten(message string) string {
 	const maxMessage = 2000
 	if len(message) <= maxMessage {
 		return message
 	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+	return clip.Head(message, maxMessage) + "…"
 }

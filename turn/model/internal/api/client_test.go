@@ -3,6 +3,7 @@ package api_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -68,10 +69,52 @@ func TestKeysAreRemovedFromErrors(t *testing.T) {
 	provider := apitest.Script(apitest.Reply{Status: 401, Body: "bad " + apitest.Key + " header-secret url-password query-secret"})
 	config := provider.Config("", "m")
 	config.BaseURL, config.Headers = "http://u:url-password@model.test?key=query-secret", http.Header{"X-Token": {"Bearer header-secret"}}
-	want := "bad" + strings.Repeat(" [redacted]", 4) + " (HTTP 401 Unauthorized)"
+	want := "bad" + strings.Repeat(" [secret]", 4) + " (HTTP 401 Unauthorized)"
 	assert.EqualError(t, apitest.Send(t, chat.New(config), apitest.Hello()).Failure, want)
 	_, err := chat.New(config).List(t.Context())
 	assert.EqualError(t, err, want)
+}
+
+// numberedKeys gives the next key after each refusal.
+type numberedKeys struct {
+	refused []string
+	err     error
+}
+
+func (k *numberedKeys) Key(context.Context) (string, error) {
+	return fmt.Sprint("key-", len(k.refused)), k.err
+}
+func (k *numberedKeys) Refused(key string) { k.refused = append(k.refused, key) }
+
+func TestAKeySourceIsAskedForEachRequestAndToldOfARefusal(t *testing.T) {
+	provider := apitest.Script(apitest.Reply{Status: 401, Body: "key-0 expired"}, apitest.Stream(`{"type":"message_stop"}`))
+	keys := &numberedKeys{}
+	config := provider.Config("anthropic", "m")
+	config.Keys = keys
+	config.BearerKey = true
+	m := anthropic.New(config)
+
+	want := &turn.ModelError{Kind: turn.FailureAuth, Refused: true, Renewable: true, Message: "[secret] expired (HTTP 401 Unauthorized)"}
+	assert.Equal(t, want, apitest.Send(t, m, apitest.Hello()).Failure)
+	require.Nil(t, apitest.Send(t, m, apitest.Hello()).Failure)
+	assert.Equal(t, "Bearer key-1", provider.Requests[1].Header.Get("Authorization"))
+	assert.Empty(t, provider.Requests[1].Header.Get("X-Api-Key"))
+
+	keys.err = errors.New("locked")
+	assert.Equal(t, &turn.ModelError{Kind: turn.FailureAuth, Refused: true, Message: "locked"}, apitest.Send(t, m, apitest.Hello()).Failure)
+	assert.Len(t, provider.Requests, 2)
+}
+
+func TestPublishedFiguresGoByProviderAndNameAtAnyAddress(t *testing.T) {
+	for id, known := range map[string]bool{
+		"anthropic/claude-haiku-4-5": true, "groq/openai/gpt-oss-20b": true, "work/anthropic/claude-haiku-4-5": true,
+		"ollama/claude-haiku-4-5": false, "lmstudio/openai/gpt-5": false, "work/claude-haiku-4-5": false,
+	} {
+		provider, name, _ := strings.Cut(id, "/")
+		info := chat.New(model.Config{Provider: provider, Name: name, BaseURL: "http://gateway.test"}).Info()
+		assert.Equal(t, known, info.Published != nil, id)
+		assert.Nil(t, info.Price, "the provider's own list comes first")
+	}
 }
 
 func TestARedirectIsNotFollowed(t *testing.T) {

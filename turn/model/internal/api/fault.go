@@ -22,13 +22,14 @@ import (
 
 // fault is a failure as the provider reported it, with any key that it quotes.
 type fault struct {
-	status     int // the HTTP status, or the one that an error inside a stream gives; else zero
-	message    string
-	labels     string // the codes and types beside the message
-	window     int
-	retryAfter time.Duration
-	refused    bool
-	recognised bool // whether the body had the shape of an error
+	status      int // the HTTP status, or the one that an error inside a stream gives; else zero
+	message     string
+	labels      string // the codes and types beside the message
+	window      int
+	retryAfter  time.Duration
+	shouldRetry string // the header of that name: "true", "false" or empty
+	refused     bool
+	recognised  bool // whether the body had the shape of an error
 }
 
 func (f *fault) Error() string { return f.message }
@@ -56,6 +57,11 @@ func Fault(data []byte) error { return parseFault(data) }
 // Interrupted returns the failure of a stream whose finish reason says that the provider gave up.
 func Interrupted(reason string) error { return transient("the model stopped with " + reason) }
 
+// WindowFull returns the failure of an answer that ran into the end of the context window. Compaction makes room for it.
+func WindowFull() error {
+	return &turn.ModelError{Kind: turn.FailureOverflow, Message: "the answer reached the end of the model's context window"}
+}
+
 func parseFault(data []byte) *fault {
 	var body errorBody
 	data = bytes.TrimSpace(data)
@@ -81,7 +87,10 @@ func parseFault(data []byte) *fault {
 
 func httpFault(response *http.Response, body []byte) *fault {
 	f := parseFault(body)
-	f.status, f.refused, f.retryAfter = response.StatusCode, true, retryAfter(response.Header)
+	f.status = response.StatusCode
+	f.refused = true
+	f.retryAfter = retryAfter(response.Header)
+	f.shouldRetry = response.Header.Get("X-Should-Retry")
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", f.status, http.StatusText(f.status)))
 	if f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed {
 		status += " from " + bare(response.Request.URL)

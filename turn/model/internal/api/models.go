@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"math"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -16,6 +14,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
+	"github.com/acpagent/acp-agent/turn/model/internal/table"
 )
 
 // List gathers a list of models from path. Given each page, read returns its models and the path of
@@ -27,22 +26,27 @@ func List[Page any](ctx context.Context, c *Client, path string, read func(Page)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, transient("the provider's list of models took more than "+listTimeout.String()))
 	defer cancel()
+	key, err := c.key(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var models []turn.ModelInfo
 	seen := make(map[string]bool)
 	for visited := []string{""}; !slices.Contains(visited, path) && len(visited) <= maxPages; {
 		visited = append(visited, path)
-		body, err := c.get(ctx, path)
+		body, err := c.get(ctx, path, key)
 		if err != nil {
-			return models, c.explain(ctx, err, nil)
+			return models, c.explain(ctx, err, key, nil)
 		}
 		var page Page
 		if err := json.Unmarshal(body, &page); err != nil {
-			return models, c.explain(ctx, fatal("the provider's list of models is malformed: "+err.Error()), nil)
+			return models, c.explain(ctx, fatal("the provider's list of models is malformed: "+err.Error()), key, nil)
 		}
 		var found []turn.ModelInfo
 		found, path = read(page)
 		for _, info := range found {
-			if info.Provider = c.config.Provider; info.Name != "" && !seen[info.Name] {
+			info.Provider = c.config.Provider
+			if info.Name != "" && !seen[info.Name] {
 				seen[info.Name] = true
 				models = append(models, info)
 			}
@@ -51,22 +55,35 @@ func List[Page any](ctx context.Context, c *Client, path string, read func(Page)
 	return models, nil
 }
 
-func (c *Client) get(ctx context.Context, path string) ([]byte, error) {
-	body, err := c.open(ctx, http.MethodGet, path, nil)
-	if err != nil {
-		return nil, err
+// ListPublished returns the table's models of a cloud that has no list beside its endpoint, and whether the provider is one.
+func ListPublished(c *Client) ([]turn.ModelInfo, bool) {
+	provider := c.config.Provider
+	var names []string
+	switch provider {
+	case "bedrock":
+		names = table.Names(provider)
+	case "vertex":
+		// Vertex AI dates a snapshot in another way, so Claude is listed by its aliases.
+		aliases := slices.DeleteFunc(table.Names("anthropic"), func(name string) bool { return name != table.Undated(name) })
+		names = append(table.Names(provider), aliases...)
+	default:
+		return nil, false
 	}
-	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, maxBodySize))
+	var models []turn.ModelInfo
+	for _, name := range names {
+		models = append(models, turn.ModelInfo{Provider: provider, Name: name, Published: table.Lookup(provider, name)})
+	}
+	return models, true
 }
 
 // listedModel is an entry of OpenAI's list of models, with what other servers add to it.
 type listedModel struct {
 	ID               string `json:"id"`
-	ContextLength    int    `json:"context_length"`     // OpenRouter
-	ContextWindow    int    `json:"context_window"`     // Groq
-	MaxContextLength int    `json:"max_context_length"` // Mistral
-	MaxModelLen      int    `json:"max_model_len"`      // vLLM
+	ContextLength    int    `json:"context_length"`        // OpenRouter
+	ContextWindow    int    `json:"context_window"`        // Groq
+	MaxContextLength int    `json:"max_context_length"`    // Mistral
+	MaxModelLen      int    `json:"max_model_len"`         // vLLM
+	MaxOutput        int    `json:"max_completion_tokens"` // Groq
 	Meta             struct {
 		Window int `json:"n_ctx"` // llama.cpp
 	} `json:"meta"`
@@ -81,7 +98,11 @@ type listedModel struct {
 }
 
 // ListOpenAI returns the chat models of a server that speaks either of OpenAI's formats.
+// For Azure it returns none: Azure lists the models that could be deployed, and a call needs a deployment's name.
 func ListOpenAI(ctx context.Context, c *Client) ([]turn.ModelInfo, error) {
+	if c.config.Provider == "azure" {
+		return nil, c.check()
+	}
 	type page struct {
 		Data    []listedModel `json:"data"`
 		HasMore bool          `json:"has_more"`
@@ -90,7 +111,7 @@ func ListOpenAI(ctx context.Context, c *Client) ([]turn.ModelInfo, error) {
 		for _, m := range p.Data {
 			if m.canChat() {
 				window := cmp.Or(m.ContextLength, m.ContextWindow, m.MaxContextLength, m.MaxModelLen, m.Meta.Window, usualWindow(m.ID))
-				models = append(models, turn.ModelInfo{Name: m.ID, ContextWindow: window, Price: m.price()})
+				models = append(models, turn.ModelInfo{Name: m.ID, ContextWindow: window, MaxOutputTokens: m.MaxOutput, Price: m.price()})
 			}
 			if p.HasMore {
 				next = "/models?after=" + url.QueryEscape(m.ID)

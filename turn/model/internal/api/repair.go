@@ -171,7 +171,7 @@ func allowedLimit(text string) int {
 // firstNumber returns the number that the first match of pattern captures.
 func firstNumber(pattern *regexp.Regexp, text string) (int, bool) {
 	for _, group := range pattern.FindStringSubmatch(text) {
-		if n, err := strconv.Atoi(group); err == nil {
+		if n, err := strconv.Atoi(strings.ReplaceAll(group, ",", "")); err == nil {
 			return n, true
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"slices"
 	"time"
 
 	"github.com/acpagent/acp-agent/turn"
@@ -32,16 +32,26 @@ type Decoder interface {
 // Call returns the call that posts body to path, and reads the reply with a new decoder.
 func (a *Attempt) Call(path string, body []byte, newDecoder func(*Answer) Decoder) turn.Call {
 	send := func(ctx context.Context, emit func(turn.Delta)) (turn.Response, error) {
-		answer := NewAnswer(emit)
-		if err := a.client.stream(ctx, path, body, answer, newDecoder(answer)); err != nil {
-			return turn.Response{Usage: answer.usage}, a.client.explain(ctx, err, a)
+		key, err := a.client.key(ctx)
+		if err != nil {
+			return turn.Response{}, err
 		}
-		return answer.Response(), nil
+		answer := NewAnswer(emit)
+		out := outgoing{path: path, key: key, header: a.Header, body: body}
+		if err := a.client.stream(ctx, out, answer, newDecoder(answer)); err != nil {
+			return turn.Response{Usage: answer.usage}, a.client.explain(ctx, err, key, a)
+		}
+		response := answer.Response()
+		response.Warnings = slices.Clone(a.warnings)
+		if err := a.checkWindow(ctx, key, &response); err != nil {
+			return turn.Response{Usage: answer.usage}, err
+		}
+		return response, nil
 	}
 	return turn.Call{Effort: a.SentEffort, Send: send}
 }
 
-func (c *Client) stream(ctx context.Context, path string, request []byte, answer *Answer, decoder Decoder) error {
+func (c *Client) stream(ctx context.Context, out outgoing, answer *Answer, decoder Decoder) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := &watchdog{answer: answer, stall: c.config.StallTimeout, left: c.config.FirstTokenTimeout}
@@ -49,10 +59,11 @@ func (c *Client) stream(ctx context.Context, path string, request []byte, answer
 	defer watch.timer.Stop()
 
 	start := time.Now()
-	body, err := c.open(ctx, http.MethodPost, path, request)
+	body, err := c.open(ctx, out)
 	if err == nil {
 		defer body.Close()
-		watch.body, watch.left = body, watch.left-time.Since(start)
+		watch.body = body
+		watch.left -= time.Since(start)
 		err = Read(watch, answer, decoder)
 	}
 	_, reported := errors.AsType[*fault](err)
@@ -83,7 +94,8 @@ type watchdog struct {
 
 func (w *watchdog) Read(p []byte) (int, error) {
 	if w.progress != w.answer.progress {
-		w.progress, w.left = w.answer.progress, w.stall
+		w.progress = w.answer.progress
+		w.left = w.stall
 	}
 	if w.answer.finished {
 		w.left = min(w.left, trailerWait)
@@ -107,7 +119,8 @@ func Read(body io.Reader, answer *Answer, decoder Decoder) error {
 	}
 	for events := sse.NewReader(buffered); err == nil && !answer.ended; {
 		var event sse.Event
-		if event, err = events.Next(); err != nil {
+		event, err = events.Next()
+		if err != nil {
 			break
 		}
 		switch data := bytes.TrimSpace(event.Data); {

@@ -43,6 +43,8 @@ type Provider struct {
 	replies  []Reply
 	Requests []*http.Request
 	Bodies   []string
+	// Pages answers the requests for a local server's own paths, under /api/, which are not recorded.
+	Pages map[string]string
 }
 
 // Script returns a provider with those replies.
@@ -66,8 +68,12 @@ func (p *Provider) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	reply := p.replies[min(len(p.Requests), len(p.replies)-1)]
-	p.Requests, p.Bodies = append(p.Requests, request), append(p.Bodies, string(body))
+	reply := Reply{Body: p.Pages[request.URL.Path]}
+	if request.URL.Hostname() != "localhost" || !strings.HasPrefix(request.URL.Path, "/api/") {
+		reply = p.replies[min(len(p.Requests), len(p.replies)-1)]
+		p.Requests = append(p.Requests, request)
+		p.Bodies = append(p.Bodies, string(body))
+	}
 	return &http.Response{
 		StatusCode: max(reply.Status, http.StatusOK), Header: reply.Header, Request: request,
 		Body: io.NopCloser(strings.NewReader(reply.Body)),
@@ -152,6 +158,22 @@ func Everything(source string) turn.Request {
 	prompt, result := &request.Messages[0], request.Messages[2].Blocks[0].Result
 	prompt.Blocks = append(prompt.Blocks, history.Block{Kind: history.BlockImage, Image: &image})
 	result.Images, result.Failed = []history.Image{image}, true
+	return request
+}
+
+// WithPDFs returns a request with a PDF in both the prompt and a call's result.
+func WithPDFs(source string) turn.Request {
+	pdf := history.Image{MIME: "application/pdf", Data: []byte("pdf"), Name: "a.pdf"}
+	request := Exchange(source, Call("c1", "read", "{}"))
+	request.Messages[0].Blocks = append(request.Messages[0].Blocks, history.Block{Kind: history.BlockImage, Image: &pdf})
+	request.Messages[2].Blocks[0].Result.Images = []history.Image{pdf}
+	return request
+}
+
+// Search returns a request for a web search.
+func Search() turn.Request {
+	request := Hello()
+	request.WebSearch = true
 	return request
 }
 

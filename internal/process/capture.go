@@ -1,0 +1,89 @@
+package process
+
+import (
+	"context"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// drainTime bounds the wait for a pipe that a process outside the tree still holds.
+const drainTime = 2 * time.Second
+
+// Shell returns the spec that runs a command line of the user's settings.
+func Shell(command string) Spec {
+	if runtime.GOOS == "windows" {
+		return Spec{Path: "powershell.exe", Args: []string{"-NoProfile", "-NonInteractive", "-Command", command}}
+	}
+	return Spec{Path: "/bin/sh", Args: []string{"-c", command}}
+}
+
+// Output is what a program printed, and how it ended.
+type Output struct {
+	Stdout, Stderr Stream
+	Exit           history.Exit
+}
+
+// Stream is the start of what a program wrote to one of its outputs.
+type Stream struct {
+	Text string
+	// Cut is set if there was more.
+	Cut bool
+}
+
+// Capture runs a program with stdin as its input until it or ctx ends, and then stops
+// whatever it left running. It keeps limit bytes of each output.
+func Capture(ctx context.Context, spec Spec, stdin string, limit int) (out Output, err error) {
+	var readers, writers [3]*os.File
+	for i := range readers {
+		readers[i], writers[i], err = os.Pipe()
+		if err != nil {
+			return out, err
+		}
+		defer closeEach(readers[i], writers[i])
+	}
+	spec.Stdin, spec.Stdout, spec.Stderr = readers[0], writers[1], writers[2]
+	tree, err := Start(spec)
+	if err != nil {
+		return out, err
+	}
+	closeEach(spec.Stdin, spec.Stdout, spec.Stderr)
+
+	var streams sync.WaitGroup
+	streams.Go(func() {
+		_, _ = io.WriteString(writers[0], stdin) // a program need not read its input
+		closeEach(writers[0])
+	})
+	streams.Go(func() { out.Stdout = drain(readers[1], limit) })
+	streams.Go(func() { out.Stderr = drain(readers[2], limit) })
+	select {
+	case <-tree.Exited():
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	tree.Stop()
+	giveUp := time.AfterFunc(drainTime, func() { closeEach(writers[0], readers[1], readers[2]) })
+	defer giveUp.Stop()
+	streams.Wait()
+	out.Exit = tree.Exit()
+	return out, err
+}
+
+func closeEach(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}
+
+// drain reads to the end, so that the writer is never held up.
+func drain(r io.Reader, limit int) Stream {
+	var kept strings.Builder
+	_, _ = io.Copy(&kept, io.LimitReader(r, int64(limit)))
+	dropped, _ := io.Copy(io.Discard, r)
+	return Stream{Text: strings.ToValidUTF8(kept.String(), "\uFFFD"), Cut: dropped > 0}
+}
