@@ -7,13 +7,16 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/turn"
 )
 
 func TestCuttingOutputLeavesNoPartOfASecret(t *testing.T) {
 	const key = "KEY-0123456789-abcdefghijklmnopqrstuvwxyz"
 	for _, output := range []string{strings.Repeat(" ", maxOutput-10) + key + key, strings.Repeat(key, 5000)} {
-		kept := drain(strings.NewReader(output), turn.Secrets{}.With(key))
+		read := process.Stream{Text: clip.Head(output, maxOutput+margin), Cut: len(output) > maxOutput+margin}
+		kept := blanked(read, turn.Secrets{}.With(key))
 		assert.NotContains(t, kept, "KEY")
 		assert.Contains(t, kept, "left out")
 	}
