@@ -111,6 +111,9 @@ type Access struct {
 	Target string
 	// Sandboxed is set for a command that will run in the sandbox.
 	Sandboxed bool
+	// Typed is set if a command's Target is keys for a program that is running.
+	// Deny rules hold for them, since it may be a shell. Allow rules don't, since it may not be.
+	Typed bool
 	// Reason tells the user why they are asked, where that isn't plain.
 	Reason string
 }

@@ -10,74 +10,51 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// maxDirs bounds the directories that a line is followed into. Each cd may fail, so each doubles them.
-const maxDirs = 16
+// maxProposed is about as many rules as a user reads on a button.
+const maxProposed = 20
 
-// commandCheck is the ruling on one command line, under way.
+// commandCheck is the ruling on one command line, under way. Its time is linear in the line's length.
 type commandCheck struct {
 	*project
 	*script
+	*locator
 	line string
-	dirs []string // where any of its commands may be running
+}
+
+func (p *project) newCommandCheck(line string, scanned *script) *commandCheck {
+	return &commandCheck{project: p, script: scanned, locator: newLocator(p.root, scanned.moves), line: strings.Trim(line, " \t\n")}
 }
 
 func (p *project) checkCommand(line string, shell dialect) turn.Ruling {
-	c := commandCheck{project: p, line: strings.Trim(line, " \t\n"), dirs: []string{p.root}}
-	if shell == foreign {
-		c.script = scanForeign(line)
-	} else {
-		c.script = parseScript(line)
-	}
-	c.followMoves()
+	c := p.newCommandCheck(line, shell.scan(line))
 	if ruling := c.objection(); ruling.Decision != turn.Undecided {
 		return ruling
 	}
-	switch {
-	case c.opaque || c.namesProtectedFile():
+	if c.opaque || c.lost || c.namesProtectedFile() {
 		return turn.Ruling{}
-	case find(p.allow, kindRun, func(r *rule) bool { return r.pattern == c.line && (r.words == nil || shell == foreign) }) != nil:
-		return turn.Ruling{Decision: turn.Allow}
-	case shell == foreign:
-		return propose(kindRun, c.line)
 	}
-	return c.allowParts()
+	ruling := c.allowance(shell)
+	if c.exhausted() {
+		return turn.Ruling{}
+	}
+	return ruling
 }
 
-func (c *commandCheck) followMoves() {
-	for _, move := range c.moves {
-		for _, dir := range c.places(move) {
-			if len(c.dirs) == maxDirs {
-				c.opaque = true
-				return
-			}
-			if !slices.Contains(c.dirs, dir) {
-				c.dirs = append(c.dirs, dir)
-			}
-		}
+// checkTyped rules on keys for a running program. That may be a shell, so deny rules hold.
+// It may be any other, to which the same words mean something else, so allow rules don't.
+func (p *project) checkTyped(keys string) turn.Ruling {
+	text := strings.ReplaceAll(keys, "\r", "\n")
+	scanned := parseScript(text)
+	if scanned.unparsed {
+		// It is another language, or a part of a command whose rest is still to come.
+		scanned = splitRoughly(text)
 	}
-}
-
-// places returns each file that a name may stand for. The system reads
-// "link/.." as the parent of the link's target, and cd as the link's own.
-func (c *commandCheck) places(name string) []string {
-	name = expandHome(name)
-	var files []string
-	for _, dir := range c.dirs {
-		files = append(files, resolve(dir, name))
-		if strings.Contains(name, "..") {
-			files = append(files, resolve(dir, filepath.Clean(name)))
-		}
-	}
-	return files
+	return p.newCommandCheck(text, scanned).objection()
 }
 
 // objection returns a ruling to deny or to ask, if any part of the line earns one.
 func (c *commandCheck) objection() turn.Ruling {
-	by := find(c.deny, kindRun, func(r *rule) bool { return r.pattern == c.line || slices.ContainsFunc(c.wrapped, r.denies) })
-	if by == nil {
-		by = c.argumentDeniedBy()
-	}
-	if by != nil {
+	if by := find(c.deny, kindRun, c.deniedBy); by != nil {
 		return denied(by)
 	}
 	var objection turn.Ruling
@@ -92,27 +69,39 @@ func (c *commandCheck) objection() turn.Ruling {
 			}
 		}
 	}
-	if c.blind && objection.Decision == turn.Undecided && find(c.deny, kindRun, func(*rule) bool { return true }) != nil {
+	if by := c.argumentDeniedBy(); by != nil {
+		return denied(by)
+	}
+	switch {
+	case objection.Decision != turn.Undecided:
+		return objection
+	case c.exhausted():
+		return mustAsk("This command names too many files to be checked against your rules.")
+	case c.blind && c.hasDenyRule(kindRun):
 		return mustAsk("What this command runs can't be checked against your deny rules.")
 	}
-	return objection
+	return turn.Ruling{}
+}
+
+func (c *commandCheck) hasDenyRule(of kind) bool {
+	return find(c.deny, of, func(*rule) bool { return true }) != nil
+}
+
+// deniedBy finds a rule for a whole line after a cd too, which is how a command's directory is given.
+func (c *commandCheck) deniedBy(r *rule) bool {
+	return c.line == r.pattern || strings.HasSuffix(c.line, " && "+r.pattern) || slices.ContainsFunc(c.invocations, r.denies)
 }
 
 // argumentDeniedBy returns a rule against reading a file that exists and is named as an argument.
 func (c *commandCheck) argumentDeniedBy() *rule {
-	if find(c.deny, kindRead, func(*rule) bool { return true }) == nil {
+	if !c.hasDenyRule(kindRead) {
 		return nil
 	}
-	seen := map[string]bool{}
-	for _, words := range c.wrapped {
-		if oneOf(program(words), "echo printf") {
+	for _, each := range c.invocations {
+		if oneOf(each.programs[0], "echo printf") {
 			continue
 		}
-		for _, argument := range words[1:] {
-			if seen[argument.text] {
-				continue
-			}
-			seen[argument.text] = true
+		for _, argument := range each.words[1:] {
 			for _, file := range c.argumentFiles(argument) {
 				if by := c.fileDeniedBy(kindRead, file); by != nil && exists(file) {
 					return by
@@ -128,15 +117,9 @@ func exists(file string) bool {
 	return err == nil
 }
 
-// argumentFiles returns the files that an argument names, if it or its value is taken as a path.
-func (c *commandCheck) argumentFiles(argument word) []string {
-	files := c.places(argument.text)
-	if _, value, ok := strings.Cut(argument.text, "="); ok {
-		files = append(files, c.places(value)...)
-	} else if i := strings.IndexAny(argument.text, "./"); i > 0 && argument.flag() {
-		files = append(files, c.places(argument.text[i:])...)
-	}
-	return files
+func isDirectory(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.IsDir()
 }
 
 func (c *commandCheck) namesProtectedFile() bool {
@@ -145,40 +128,68 @@ func (c *commandCheck) namesProtectedFile() bool {
 	})
 }
 
+// allowance allows a line that is understood if rules cover it, and else proposes what is missing.
+func (c *commandCheck) allowance(shell dialect) turn.Ruling {
+	coversLine := func(r *rule) bool { return r.pattern == c.line && (r.words == nil || shell == foreign) }
+	switch {
+	case find(c.allow, kindRun, coversLine) != nil:
+		return turn.Ruling{Decision: turn.Allow}
+	case shell == foreign:
+		return propose(kindRun, c.line)
+	}
+	ruling := c.allowParts()
+	if slices.ContainsFunc(c.invocations, passesSteeringVariable) {
+		ruling.Proposal = nil
+	}
+	return ruling
+}
+
+// passesSteeringVariable finds the likes of "env PATH=. make".
+func passesSteeringVariable(in invocation) bool {
+	return in.mayRun("env sudo") && slices.ContainsFunc(in.words, func(w word) bool { return isAssignment(w.Text) && steers(w) })
+}
+
 // guards marks the arguments that no wildcard covers.
 func (c *commandCheck) guards(words []word) []bool {
+	// Given a directory, diff follows the links in it.
+	entersDirectories := program(words) == "diff"
 	strays := func(file string) bool {
-		return file != os.DevNull && !paths.Within(file, c.root) || paths.ControlsGit(file) && filepath.Base(file) != ".git"
+		return file != os.DevNull && !paths.Within(file, c.root) ||
+			paths.ControlsGit(file) && filepath.Base(file) != ".git" ||
+			entersDirectories && isDirectory(file)
 	}
-	guarded := make([]bool, len(words))
+	guarded := riskyArguments(words)
 	for i := 1; i < len(words); i++ {
-		guarded[i] = riskyArgument(words, i) || slices.ContainsFunc(c.argumentFiles(words[i]), strays)
+		guarded[i] = guarded[i] || slices.ContainsFunc(c.argumentFiles(words[i]), strays)
 	}
 	return guarded
 }
 
 // allowParts allows the line if rules cover each command and redirect, and else proposes what is missing.
 func (c *commandCheck) allowParts() turn.Ruling {
-	leaves := slices.ContainsFunc(c.dirs, func(dir string) bool { return !paths.Within(dir, c.root) })
-	if leaves || slices.ContainsFunc(c.redirects, c.uncovered) {
+	leavesProject := slices.ContainsFunc(c.dirs, func(dir string) bool { return !paths.Within(dir, c.root) })
+	if leavesProject || slices.ContainsFunc(c.redirects, c.uncovered) {
 		return c.proposeLine()
 	}
 	var proposal []string
-	for _, each := range c.commands {
+	for i, each := range c.commands {
 		guarded := c.guards(each.words)
 		prefix := harmlessPrefix(each.words)
 		harmless := prefix > 0 && !slices.Contains(guarded, true)
+		if harmless && each.words[0].Text == "cd" && i < len(c.commands)-1 {
+			continue // it only says where in the project the rest runs
+		}
 		// An exact rule was given for what the command does by itself: "sh" is not "curl … | sh".
 		exactHolds := harmless || !each.steered
-		if find(c.allow, kindRun, func(r *rule) bool { return (exactHolds || r.hasWildcard()) && r.allows(each.words, guarded) }) != nil {
+		if find(c.allow, kindRun, func(r *rule) bool { return (exactHolds || r.hasWildcard()) && r.allows(each, guarded) }) != nil {
 			continue
 		}
-		if !exactHolds {
+		if !exactHolds || len(proposal) == maxProposed {
 			return c.proposeLine()
 		}
-		pattern := joinQuoted(each.words)
+		pattern := joinQuoted(slices.Concat(each.assignments, each.words))
 		if harmless {
-			pattern = joinQuoted(each.words[:prefix]) + " *"
+			pattern = joinQuoted(slices.Concat(each.assignments, each.words[:prefix])) + " *"
 		}
 		if text := (rule{kind: kindRun, pattern: pattern}).String(); !slices.Contains(proposal, text) {
 			proposal = append(proposal, text)
@@ -198,7 +209,7 @@ func (c *commandCheck) uncovered(each redirect) bool {
 
 // proposeLine proposes the whole line, unless it would read back as a pattern of words.
 func (c *commandCheck) proposeLine() turn.Ruling {
-	if simpleWords(c.line) != nil || c.line != strings.TrimSpace(c.line) {
+	if len(c.line) > longestProposal || simpleWords(c.line) != nil || c.line != strings.TrimSpace(c.line) {
 		return turn.Ruling{}
 	}
 	return propose(kindRun, c.line)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +38,7 @@ func TestWhatIsNotUnderstoodIsNeitherAllowedNorProposed(t *testing.T) {
 	f := newFixture(t, []string{"run(*)", "write(**)"}, nil)
 	for _, line := range []string{
 		"ls $(ls)", "ls `ls`", "ls <(ls)", `ls "$X"`, "ls $((1))", "ls *", "ls a?", "ls [ab]", "ls {a,b}", "ls {1..3}", "ls ~", `ls $'\x41'`,
-		"X=1 ls", "X=1", "export X=1", "ls > $X", "ls() { ls; }", "for a in b; do ls; done", "[[ a ]]", "ls <<E\na\nE", "ls <<<a",
+		"PATH=x ls", "X=$Y ls", "X+=1 ls", "X=~ ls", "X=1; ls", "X=1", "'X=1' ls", "export X=1", "ls > $X", "ls() { ls; }", "for a in b; do ls; done", "[[ a ]]", "ls <<E\na\nE", "ls <<<a",
 		"ls 'open", "ls\r", "ls # note", "ls &>/dev/null rm x", "ls {fd}>x", "ls </dev/tty", "cd - && ls", "cat ../config/config.toml",
 		strings.Repeat("ls;", 1<<20), "echo $((" + strings.Repeat("(", 250_000),
 	} {
@@ -143,4 +144,124 @@ func TestAForeignShellIsAllowedOnlyExactLines(t *testing.T) {
 	f.expect(t, turn.Deny, "del x", "dir & DEL x", `cmd /c "del x"`)
 	assert.Equal(t, []string{"run(go test ./...)"}, f.run("go test ./...").Proposal)
 	assert.Empty(t, f.run("echo %X%").Proposal)
+}
+
+func TestACommandWithAVariableIsAllowedWithThatValueOnly(t *testing.T) {
+	needsUnix(t)
+	f := newFixture(t, []string{"run(make test)"}, nil)
+	for line, want := range map[string]string{
+		"CI=1 make test": "run(CI=1 make test)",
+		"CGO_ENABLED=0 TZ=Europe/Oslo go test ./...": "run(CGO_ENABLED=0 TZ=Europe/Oslo go test *)",
+		"NODE_ENV='test' DEBUG= npm test":            "run(NODE_ENV=test DEBUG= npm test)",
+		"cd web && CI=1 npm test":                    "run(cd web && CI=1 npm test)",
+	} {
+		require.Equal(t, []string{want}, f.run(line).Proposal, line)
+		require.NoError(t, f.Save(f.cwd, []string{want}))
+		f.expect(t, turn.Allow, line)
+	}
+	f.expect(t, turn.Undecided, "CI=2 make test", "CI=1 X=1 make test", "CI=1 make clean", "go test ./...")
+
+	for _, variable := range []string{
+		"PATH=bin", "LD_PRELOAD=a.so", "DYLD_INSERT_LIBRARIES=a", "BASH_ENV=a", "NODE_OPTIONS=a", "GOFLAGS=a", "PYTHONPATH=a", "CC=a",
+		"GIT_SSH_COMMAND=a", "npm_config_script_shell=a", "HOME=a", "RUSTC_WRAPPER=a", "X=./a", "X='a b'", "X=--a",
+	} {
+		for _, form := range []string{"@ make test", "CI=1 @ make test", "env @ make test", "cd web && @ make test"} {
+			line := strings.Replace(form, "@", variable, 1)
+			assert.Zero(t, f.run(line), line)
+		}
+	}
+}
+
+func TestDenyHoldsBehindAWrapperWithAComputedProgramAndInEveryExec(t *testing.T) {
+	needsUnix(t)
+	f := newFixture(t, nil, []string{"run(rm *)", "run(git stash drop)"})
+	f.expect(t, turn.MustAsk,
+		"timeout 5 $(which rm) x", "X=rm; env $X x", `sudo -u root nice -n 3 "$X" x`, "env A=$X x", "flock lock $X", "xargs -I {} {} x",
+		`find . -exec true \; -exec $X {} \;`, `find /bin -name 'r?' -exec {} x \;`, "nohup /bin/r? x", "sh -c 'exec $X'")
+	f.expect(t, turn.Deny,
+		`find . -exec sh -c true \; -exec sh -c 'rm x' \;`, `find . -exec ls {} + -execdir bash -c 'rm x' \; -print`,
+		`sudo find . -exec eval ls \; -ok sh -c 'rm x' \;`, `find . -exec git stash drop \; -print`, `fd -x sh -c true \; -x sh -c 'rm x'`)
+	f.expect(t, turn.Undecided,
+		"timeout 60 go test $PACKAGES", `env PATH="$PATH:bin" make $GOAL`, "xargs -0 grep $X", "xargs -I {} cp {} $DIR", `find $DIR -exec grep $X {} +`,
+		"nice $HOME/bin/tool *.go")
+}
+
+func TestAWildcardCoversNoFlagThatFollowsLinks(t *testing.T) {
+	needsUnix(t)
+	f := newFixture(t, []string{"run(*)", "run(rg -L *)"}, nil)
+	f.expect(t, turn.Undecided,
+		"grep -R a .", "grep -nRi a", "grep --dereference-recursive a", "rg --follow a", "find -L .", "find . -follow", "ls -RL", "du -L",
+		"diff -r . a", "diff a .", "cp -rL a b", "tar -chf a.tar .", "tree -l", "zip -r a.zip .", "rsync -aL a b")
+	f.expect(t, turn.Allow, "grep -rn a .", "rg -L a", "ls -lR", "diff a b", "cp -r a b")
+}
+
+func TestADirectoryInTheProjectNeedsNoRuleButChangesWhatWordsMean(t *testing.T) {
+	needsUnix(t)
+	f := newFixture(t, []string{"run(go test *)", "run(rm -r build)"}, []string{"write(web/gen)", "run(make | sh)"})
+	f.expect(t, turn.Allow, "cd web && go test ./...")
+	f.expect(t, turn.Undecided, "cd web && rm -r build", "cd .. && go test", "cd /etc && go test", "cd web", "cd .git/hooks && go test")
+	f.expect(t, turn.Deny, "cd web && echo a > gen/a", "cd web && make | sh")
+	assert.Equal(t, []string{"run(go vet *)"}, f.run("cd web && go vet").Proposal)
+}
+
+func TestTypedKeysMeetDenyRulesOnly(t *testing.T) {
+	f := newFixture(t, []string{"run(*)"}, []string{"run(rm *)"})
+	typed := func(keys string) turn.Ruling {
+		return f.Check(f.cwd, turn.Access{Effect: turn.EffectExecute, Target: keys, Typed: true})
+	}
+	for _, keys := range []string{"ls\n", "yes\n", "print(1)\n", "\x03"} {
+		assert.Zero(t, typed(keys), keys)
+	}
+	for _, keys := range []string{"rm x\n", "ls\rrm x\r", "if true; then rm x\n"} {
+		assert.Equal(t, turn.Deny, typed(keys).Decision, keys)
+	}
+}
+
+// longLines are each about as long as a command may be, and repeat what once took quadratic time.
+func longLines() map[string]string {
+	const size = 500_000
+	lines := map[string]string{"distinct names": "cat"}
+	var names strings.Builder
+	for i := 0; names.Len() < size; i++ {
+		fmt.Fprintf(&names, " n%d", i)
+	}
+	lines["distinct names"] += names.String()
+	lines["distinct commands"] = "true" + strings.ReplaceAll(names.String(), " ", ";")
+	for name, form := range map[string][2]string{
+		"wrapped": {"sudo", " git"}, "shells": {"env", " sh"}, "evals": {"eval", " eval"}, "execs": {"find", ` -exec sh -c a \;`},
+		"watches": {"env", " watch"}, "flags": {"git", " -P"}, "pipes": {"a", "; a|a"}, "moves": {"a", "; cd ."}, "a path": {"a > a", "/a"},
+	} {
+		lines[name] = form[0] + strings.Repeat(form[1], size/len(form[1]))
+	}
+	return lines
+}
+
+// In quadratic time this would outlast the test's time limit.
+func TestALongCommandIsCheckedToItsEnd(t *testing.T) {
+	needsUnix(t)
+	f := newFixture(t, []string{"run(*)"}, []string{"run(git push *)", "read(**/.env)"})
+	for name, line := range longLines() {
+		assert.Equal(t, turn.Deny, f.run(line+"; git push").Decision, name)
+	}
+}
+
+func TestACommandWithTooManyNamesToCheckAsks(t *testing.T) {
+	needsUnix(t)
+	line := longLines()["distinct names"] + " .env"
+	f := newFixture(t, []string{"run(*)"}, []string{"read(**/.env)"})
+	require.NoError(t, os.WriteFile(filepath.Join(f.cwd, ".env"), nil, 0o600))
+	f.expect(t, turn.Deny, line[:10_000]+" .env")
+	assert.Equal(t, turn.MustAsk, f.run(line).Decision)
+	assert.Zero(t, newFixture(t, []string{"run(*)"}, nil).run(line))
+}
+
+func BenchmarkLongCommand(b *testing.B) {
+	f := newFixture(b, []string{"run(*)"}, []string{"run(git push *)", "read(**/.env)"})
+	for name, line := range longLines() {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				f.run(line)
+			}
+		})
+	}
 }

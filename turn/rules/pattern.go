@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/acpagent/acp-agent/internal/shellparse"
 )
 
 // dialect is the kind of shell that runs commands.
@@ -15,6 +17,13 @@ const (
 	posix   dialect = iota
 	foreign         // cmd or PowerShell, which are not parsed
 )
+
+func (d dialect) scan(line string) *script {
+	if d == foreign {
+		return splitRoughly(line)
+	}
+	return parseScript(line)
+}
 
 // parseCommandPattern returns the words of a run rule, or none if the rule is for exactly one line.
 func parseCommandPattern(pattern string, deny bool, shell dialect) ([]word, error) {
@@ -28,8 +37,16 @@ func parseCommandPattern(pattern string, deny bool, shell dialect) ([]word, erro
 		}
 		return nil, nil
 	}
-	if strings.Contains(words[0].text, "=") || !deny && slices.ContainsFunc(words, func(w word) bool { return w.expands }) {
-		return nil, errors.New("a rule can't cover an assignment or allow an expansion; quote what is meant literally")
+	assignments, command := splitAssignments(words)
+	switch {
+	case len(command) == 0:
+		return nil, errors.New("an assignment must be followed by a command")
+	case deny && len(assignments) > 0:
+		return nil, errors.New("a deny rule holds whatever variables are set, so leave the assignment out")
+	case slices.ContainsFunc(assignments, steers):
+		return nil, errors.New("a rule can't cover an assignment that has a wildcard, or may change what runs")
+	case !deny && slices.ContainsFunc(words, func(w word) bool { return w.Expands }):
+		return nil, errors.New("a rule can't allow an expansion; quote what is meant literally")
 	}
 	return words, nil
 }
@@ -45,52 +62,60 @@ func simpleWords(pattern string) []word {
 	if !ok || int(call.End().Offset()) != len(source) || len(call.Args) < 2 {
 		return nil
 	}
-	return readWords(source, call.Args[1:])
+	return shellparse.Words(source, call.Args[1:])
 }
 
 func (r *rule) hasWildcard() bool {
-	return slices.ContainsFunc(r.words, func(w word) bool { return len(w.parts) > 1 })
+	return slices.ContainsFunc(r.words, func(w word) bool { return len(w.Parts) > 1 })
 }
 
-// allows matches word for word. A word that is guarded must be spelt out in the rule.
-func (r *rule) allows(words []word, guarded []bool) bool {
-	return matchWords(r.words, len(words),
+// allows matches word for word. Variables, and words that are guarded, must be spelt out in the rule.
+func (r *rule) allows(c command, guarded []bool) bool {
+	assignments, pattern := splitAssignments(r.words)
+	if !slices.EqualFunc(assignments, c.assignments, func(a, b word) bool { return a.Text == b.Text }) {
+		return false
+	}
+	starts := make([]bool, len(c.words)+1)
+	starts[0] = true
+	return matchWords(pattern, starts,
 		func(want word, i int) bool {
-			return matchParts(want.parts, words[i].text) && (want.literal() || !guarded[i])
+			return matchParts(want.Parts, c.words[i].Text) && (want.Literal() || !guarded[i])
 		},
 		func(word, int) bool { return false })
 }
 
 // denies matches a program by its name alone, and passes over flags that the rule doesn't
 // mention: "git push *" is found in "git -C dir push", and "rm -r *" in "rm dir -r".
-func (r *rule) denies(words []word) bool {
+func (r *rule) denies(in invocation) bool {
 	if len(r.words) == 0 {
 		return false
 	}
-	pattern := r.words
-	if !pattern[0].anyWords() {
-		if !matchStars(program(pattern), program(words)) {
-			return false
+	pattern, words := r.words, in.words
+	starts := make([]bool, len(words)+1)
+	if anyWords(pattern[0]) {
+		starts[0] = true
+	} else {
+		wanted := strings.Split(program(pattern), "*")
+		for i, name := range in.programs {
+			starts[i+1] = matchParts(wanted, name)
 		}
-		pattern, words = pattern[1:], words[1:]
+		pattern = pattern[1:]
 	}
-	return matchWords(pattern, len(words),
-		func(want word, i int) bool { return matchParts(want.parts, words[i].text) },
-		func(want word, i int) bool { return want.flag() || words[i].flag() || i > 0 && words[i-1].flag() })
+	return slices.Contains(starts, true) && matchWords(pattern, starts,
+		func(want word, i int) bool { return matchParts(want.Parts, words[i].Text) },
+		func(want word, i int) bool { return want.Flag() || words[i].Flag() || i > 0 && words[i-1].Flag() })
 }
 
-// matchWords reports whether pattern consumes count words. While looking for
-// want, word i can be taken as it, or be skipped. It never backtracks.
-func matchWords(pattern []word, count int, takes, skips func(want word, i int) bool) bool {
-	if len(pattern) == 0 {
-		return count == 0
-	}
-	reached := make([]bool, count+1) // reached[i]: the pattern so far can end before word i
-	reached[0] = true
+// matchWords reports whether pattern consumes all words from one of the starts on. There is an
+// entry in starts for each word, and one for the end. While looking for want, word i can be
+// taken as it, or be skipped. It never backtracks.
+func matchWords(pattern []word, starts []bool, takes, skips func(want word, i int) bool) bool {
+	count := len(starts) - 1
+	reached := starts // reached[i]: the pattern so far can end before word i
 	for _, want := range pattern {
 		next := make([]bool, count+1)
 		for i := range count + 1 {
-			if want.anyWords() {
+			if anyWords(want) {
 				next[i] = reached[i] || i > 0 && next[i-1] && takes(want, i-1)
 			} else if reached[i] && i < count {
 				next[i+1] = takes(want, i)

@@ -1,92 +1,17 @@
 package rules
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
-// This file is what the package knows about particular programs.
-const (
-	shells = "sh bash dash zsh ksh ash fish"
-	// wrappers run a command that is given in their arguments.
-	wrappers = `env sudo doas su runuser pkexec xargs parallel nice ionice chrt taskset nohup setsid stdbuf unbuffer
-		time timeout watch flock chroot unshare nsenter strace ltrace command builtin exec eval busybox caffeinate
-		npx bunx uvx cmd powershell pwsh start call wsl`
-	// harmlessPrograms do no lasting harm with any arguments that a wildcard covers.
-	harmlessPrograms = `ls cat head tail wc pwd echo true cd mkdir grep rg find diff stat du which
-		basename dirname sort cut tr nl pytest`
-)
+// This file is what the package knows about the arguments of particular programs.
 
-func isShell(name string) bool { return oneOf(name, shells) }
-
-// program is the name of the program that words run, however its path is spelt.
-func program(words []word) string { return programName(words[0].text) }
-
-func programName(path string) string {
-	return strings.TrimSuffix(strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]), ".exe")
-}
-
-// unwrap returns words and each command that they may run. Any argument of a
-// wrapper counts as the start of one, which spares knowing every wrapper's flags.
-func unwrap(words []word) [][]word {
-	if len(words) == 0 {
-		return nil
-	}
-	runs := [][]word{words}
-	name := program(words)
-	wraps := oneOf(name, wrappers) && (name != "command" || len(words) < 2 || !oneOf(words[1].text, "-v -V"))
-	for i := 1; i < len(words); i++ {
-		if wraps {
-			runs = append(runs, words[i:])
-		}
-		wraps = wraps || oneOf(name, "find fd") && oneOf(words[i].text, "-exec -execdir -ok -okdir -x -X --exec --exec-batch")
-	}
-	return runs
-}
-
-// nestedScripts returns the strings that one of runs, all suffixes of the first, hands to a shell.
-func nestedScripts(runs [][]word) []string {
-	var scripts []string
-	for _, run := range runs {
-		name, arguments := program(run), run[1:]
-		switch {
-		case name == "eval":
-			texts := make([]string, len(arguments))
-			for i, argument := range arguments {
-				texts[i] = argument.text
-			}
-			return append(scripts, strings.Join(texts, " "))
-		case name == "watch" && len(arguments) > 0 && scripts == nil:
-			scripts = append(scripts, arguments[len(arguments)-1].text)
-		case name == "trap" && len(arguments) > 0:
-			return append(scripts, arguments[0].text)
-		case isShell(name), oneOf(name, "su runuser flock"):
-			if script, ok := operandAfter(arguments, "-c --command"); ok {
-				return append(scripts, script)
-			}
-		case name == "env" && len(arguments) > 1 && oneOf(arguments[0].text, "-S --split-string") && scripts == nil:
-			scripts = append(scripts, arguments[1].text)
-		}
-	}
-	return scripts
-}
-
-// operandAfter returns the first argument that follows one of flags and is not itself a flag.
-func operandAfter(arguments []word, flags string) (string, bool) {
-	seen := false
-	for _, argument := range arguments {
-		if seen && !argument.flag() {
-			return argument.text, true
-		}
-		seen = seen || setsFlag(argument.text, flags)
-	}
-	return "", false
-}
+// harmlessPrograms do no lasting harm with any arguments that a wildcard covers.
+const harmlessPrograms = `ls cat head tail wc pwd echo true cd mkdir grep rg find diff stat du which
+	basename dirname sort cut tr nl pytest`
 
 // harmlessPrefix returns how many leading words name a harmless command, or zero.
 func harmlessPrefix(words []word) int {
 	var subcommands string
-	switch name := words[0].text; name {
+	switch name := words[0].Text; name {
 	case "git":
 		subcommands = "status diff log show blame grep shortlog describe ls-files rev-parse add commit"
 	case "go":
@@ -98,26 +23,37 @@ func harmlessPrefix(words []word) int {
 			return 1
 		}
 	}
-	if len(words) > 1 && oneOf(words[1].text, subcommands) {
+	if len(words) > 1 && oneOf(words[1].Text, subcommands) {
 		return 2
 	}
 	return 0
 }
 
-// riskyArgument reports whether words[i] makes its program run another, destroy something or write elsewhere.
-func riskyArgument(words []word, i int) bool {
-	text := words[i].text
-	switch name := program(words); name {
+// riskyArguments marks the words that make their program run another,
+// destroy something, write elsewhere, or follow links to wherever they lead.
+func riskyArguments(words []word) []bool {
+	name := program(words)
+	if name == "git" {
+		return riskyForGit(words)
+	}
+	risky := make([]bool, len(words))
+	for i := 1; i < len(words); i++ {
+		risky[i] = isRisky(name, words[i]) || setsFlag(words[i].Text, linkFlags(name))
+	}
+	return risky
+}
+
+func isRisky(name string, argument word) bool {
+	text := argument.Text
+	switch name {
 	case "go", "gofmt":
 		flag, _, _ := strings.Cut(strings.TrimLeft(text, "-"), "=")
 		flag = strings.TrimPrefix(flag, "test.")
-		return words[i].flag() && (strings.HasSuffix(flag, "profile") || strings.HasSuffix(flag, "flags") ||
+		return argument.Flag() && (strings.HasSuffix(flag, "profile") || strings.HasSuffix(flag, "flags") ||
 			strings.HasSuffix(flag, "dir") || strings.HasSuffix(flag, "file") || strings.HasPrefix(flag, "debug-") ||
 			oneOf(flag, "exec toolexec vettool fixtool compiler overlay trace http C o w u"))
 	case "find":
-		return oneOf(text, "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls -files0-from")
-	case "git":
-		return riskyForGit(words, i)
+		return oneOf(text, "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls -files0-from -L -follow")
 	case "cargo":
 		return strings.HasPrefix(text, "+") || setsFlag(text, riskyFlags(name))
 	case "pytest":
@@ -127,16 +63,44 @@ func riskyArgument(words []word, i int) bool {
 	}
 }
 
-func riskyForGit(words []word, i int) bool {
-	subcommand := 1 + slices.IndexFunc(words[1:], func(w word) bool { return !w.flag() })
-	text := words[i].text
-	switch {
-	case subcommand == 0 || i < subcommand:
-		return !oneOf(text, "--no-pager -P --version")
-	case i == subcommand:
-		return oneOf(text, "config difftool mergetool filter-branch bisect submodule for-each-repo send-email instaweb")
+func riskyForGit(words []word) []bool {
+	risky := make([]bool, len(words))
+	var flags string // the subcommand's, once that is known
+	for i := 1; i < len(words); i++ {
+		switch text := words[i].Text; {
+		case flags != "":
+			risky[i] = setsFlag(text, flags)
+		case words[i].Flag():
+			risky[i] = !oneOf(text, "--no-pager -P --version")
+		default:
+			risky[i] = oneOf(text, "config difftool mergetool filter-branch bisect submodule for-each-repo send-email instaweb")
+			flags = riskyFlags("git") + " " + riskyFlags("git "+text)
+		}
 	}
-	return setsFlag(text, riskyFlags("git")) || setsFlag(text, riskyFlags("git "+words[subcommand].text))
+	return risky
+}
+
+// linkFlags make a program follow the links that it comes upon, which may lead out of the project.
+func linkFlags(name string) string {
+	switch name {
+	case "grep", "egrep", "fgrep":
+		return "-R -S --dereference-recursive"
+	case "rg", "fd":
+		return "-L --follow"
+	case "ag":
+		return "-f --follow"
+	case "ls", "du", "cp", "chmod", "chown", "chgrp":
+		return "-L --dereference"
+	case "tree":
+		return "-l"
+	case "tar":
+		return "-h --dereference"
+	case "rsync":
+		return "-L -k -K --copy-links --copy-unsafe-links --copy-dirlinks --keep-dirlinks"
+	case "zip", "scp":
+		return "-r -R --recurse-paths"
+	}
+	return ""
 }
 
 func riskyFlags(name string) string {
@@ -174,6 +138,8 @@ func riskyFlags(name string) string {
 		return "-e --rsh --rsync-path"
 	case "curl":
 		return "-o -O -K --output --remote-name --config"
+	case "wc", "du":
+		return "--files0-from"
 	case "printf", "test", "[":
 		return "-v"
 	}

@@ -22,7 +22,7 @@ func nestRandomly(random *rand.Rand, command string) string {
 		form := pick(random, "ls && @", "@ || ls", "ls; @", "ls\n@", "ls | @", "( @ )", "{ @; }", "ls $( @ )", `ls "$( @ )"`,
 			"ls <( @ )", "ls > $( @ )", "if ls; then @; fi", "X=$( @ ) ls", "sh -c Q", "env A=b bash -ec Q", "eval Q")
 		if strings.Contains(form, "Q") {
-			command = strings.Replace(form, "Q", joinQuoted([]word{{text: command}}), 1)
+			command = strings.Replace(form, "Q", joinQuoted([]word{{Text: command}}), 1)
 		} else {
 			command = strings.Replace(form, "@", command, 1)
 		}

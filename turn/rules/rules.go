@@ -59,7 +59,11 @@ func (s *Set) Check(cwd string, access turn.Access) turn.Ruling {
 	var ruling turn.Ruling
 	switch access.Effect {
 	case turn.EffectExecute:
-		ruling = p.checkCommand(access.Target, s.dialect)
+		if access.Typed {
+			ruling = p.checkTyped(access.Target)
+		} else {
+			ruling = p.checkCommand(access.Target, s.dialect)
+		}
 	case turn.EffectRead:
 		ruling = p.checkFile(kindRead, access.Target)
 	case turn.EffectWrite:
@@ -88,8 +92,11 @@ func (s *Set) Check(cwd string, access turn.Access) turn.Ruling {
 const longestProposal = 400
 
 func (s *Set) unfitToPropose(text string) bool {
+	if len(text) > longestProposal {
+		return true
+	}
 	_, err := parseRule(text, false, s.dialect)
-	return err != nil || len(text) > longestProposal
+	return err != nil
 }
 
 func denied(by *rule) turn.Ruling { return turn.Ruling{Decision: turn.Deny, Reason: by.String()} }

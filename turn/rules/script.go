@@ -3,32 +3,41 @@ package rules
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/acpagent/acp-agent/internal/shellparse"
 )
 
-const maxScriptDepth = 6
+const (
+	// These bound the strings that a line hands to shells, which hand on others: how deep they nest, and their size in all.
+	maxScriptDepth = 6
+	maxNestedBytes = shellparse.MaxBytes
+)
 
 // script is what a command line would do, as far as its text shows.
 type script struct {
 	commands []command
-	// wrapped are the commands that those may run in turn. Only deny rules look at them.
-	wrapped   [][]word
-	redirects []redirect
+	// invocations are those and all that they may run in turn. Only deny rules look at them.
+	invocations []invocation
+	redirects   []redirect
 	// moves are the directories that it changes to.
 	moves []string
 	// opaque is set if anything in it is not understood, so that no rule may allow it.
 	opaque bool
 	// blind is set if it runs a program that can't be told from its text.
 	blind bool
+	// unparsed is set if it, or a string that it hands to a shell, could not be parsed.
+	unparsed bool
+
+	nestedBytes int
 }
 
 // command is a program and its arguments.
 type command struct {
-	words []word
+	// assignments are the variables that are set for it, as in "CI=1".
+	assignments []word
+	words       []word
 	// steered is set if its input or directory comes from the rest of the line,
 	// so that its words alone don't say what it does.
 	steered bool
@@ -46,20 +55,26 @@ func parseShell(source string) (*syntax.File, error) {
 }
 
 func parseScript(source string) *script {
-	// Parsers and shells disagree on whether a carriage return or a NUL ends a word.
-	s := &script{opaque: strings.ContainsFunc(source, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })}
+	s := &script{opaque: shellparse.HasControls(source)}
 	s.scan(source, 0)
 	return s
 }
 
 // scan adds what source does. Above depth zero, source is a string that a shell is given to run.
 func (s *script) scan(source string, depth int) {
-	file, err := parseShell(source)
-	if err != nil || depth > maxScriptDepth {
+	if depth > 0 {
+		s.nestedBytes += len(source) + 64 // each parse costs about as much as that many bytes
+	}
+	if depth > maxScriptDepth || s.nestedBytes > maxNestedBytes {
 		s.opaque, s.blind = true, true
 		return
 	}
-	scanner := scanner{script: s, source: source, depth: depth}
+	file, err := parseShell(source)
+	if err != nil {
+		s.opaque, s.blind, s.unparsed = true, true, true
+		return
+	}
+	scanner := scanner{script: s, source: source, depth: depth, piped: map[syntax.Node]bool{}}
 	syntax.Walk(file, scanner.visit)
 }
 
@@ -67,24 +82,34 @@ type scanner struct {
 	*script
 	source string
 	depth  int
-	fed    []syntax.Node // statements whose input is a pipe or a file
+	piped  map[syntax.Node]bool // the statements that come after a pipe
+	// fed has an entry for each node from the root to the current one: whether its input is a pipe or a file.
+	fed []bool
 }
 
+func (s *scanner) isFed() bool { return len(s.fed) > 0 && s.fed[len(s.fed)-1] }
+
 func (s *scanner) visit(node syntax.Node) bool {
+	if node == nil {
+		s.fed = s.fed[:len(s.fed)-1]
+		return true
+	}
+	s.fed = append(s.fed, s.isFed() || s.piped[node])
 	switch node := node.(type) {
-	case nil, *syntax.File, *syntax.Subshell, *syntax.Block, *syntax.Redirect,
+	case *syntax.Assign: // its command judges it
+	case *syntax.File, *syntax.Subshell, *syntax.Block, *syntax.Redirect,
 		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
 	case *syntax.Stmt:
 		s.statement(node)
 	case *syntax.BinaryCmd:
 		if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
-			s.fed = append(s.fed, node.Y)
+			s.piped[node.Y] = true
 		}
 	case *syntax.CallExpr:
 		s.call(node)
 	case *syntax.DeclClause:
 		s.doubt(true)
-		s.wrapped = append(s.wrapped, plainWords(strings.Fields(sourceOf(s.source, node))))
+		s.invocations = append(s.invocations, unwrap(plainWords(strings.Fields(shellparse.SourceOf(s.source, node))))...)
 	default:
 		s.doubt(true)
 	}
@@ -97,24 +122,24 @@ func (s *scanner) doubt(when bool) { s.opaque = s.opaque || when && s.depth == 0
 func (s *scanner) statement(node *syntax.Stmt) {
 	s.doubt(node.Coprocess || node.Disown)
 	for _, each := range node.Redirs {
-		target := readWord(s.source, each.Word)
-		s.doubt(!target.literal() || each.N != nil && !isDescriptor(each.N.Value))
+		target := shellparse.ReadWord(s.source, each.Word)
+		s.doubt(!target.Literal() || each.N != nil && !isDescriptor(each.N.Value))
 		switch each.Op {
 		case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 			s.doubt(true)
 			s.document(node, each)
 		case syntax.RdrIn, syntax.DplIn:
-			s.fed = append(s.fed, node)
-			s.redirect(kindRead, target.text, each.Op == syntax.DplIn)
+			s.fed[len(s.fed)-1] = true
+			s.redirect(kindRead, target.Text, each.Op == syntax.DplIn)
 		case syntax.RdrInOut:
 			s.doubt(true)
-			s.redirect(kindWrite, target.text, false)
+			s.redirect(kindWrite, target.Text, false)
 		case syntax.RdrAll, syntax.AppAll:
 			// To a plain sh, the words after "&> file" are another command.
 			s.doubt(node.Cmd != nil && node.Cmd.End().After(each.Pos()))
-			s.redirect(kindWrite, target.text, false)
+			s.redirect(kindWrite, target.Text, false)
 		default:
-			s.redirect(kindWrite, target.text, each.Op == syntax.DplOut)
+			s.redirect(kindWrite, target.Text, each.Op == syntax.DplOut)
 		}
 	}
 }
@@ -132,55 +157,73 @@ func isDescriptor(text string) bool { return len(text) == 1 && '0' <= text[0] &&
 // document scans a here-document or here-string if a shell is to read it.
 func (s *scanner) document(node *syntax.Stmt, input *syntax.Redirect) {
 	call, ok := node.Cmd.(*syntax.CallExpr)
-	if !ok || !slices.ContainsFunc(unwrap(readWords(s.source, call.Args)), func(words []word) bool { return isShell(program(words)) }) {
+	if !ok || !slices.ContainsFunc(unwrap(shellparse.Words(s.source, call.Args)), func(in invocation) bool { return in.mayRun(shells) }) {
 		return
 	}
 	if input.Op == syntax.WordHdoc {
-		s.scan(readWord(s.source, input.Word).text, s.depth+1)
+		s.scan(shellparse.ReadWord(s.source, input.Word).Text, s.depth+1)
 	} else if input.Hdoc != nil {
-		reader := wordReader{source: s.source}
-		reader.read(input.Hdoc.Parts, true)
-		s.scan(reader.part.String(), s.depth+1)
+		s.scan(shellparse.Document(s.source, input.Hdoc), s.depth+1)
 	}
 }
 
 func (s *scanner) call(node *syntax.CallExpr) {
-	words := readWords(s.source, node.Args)
+	words := shellparse.Words(s.source, node.Args)
 	if len(words) == 0 {
+		s.doubt(true) // a variable that is set for the rest of the line
 		return
 	}
-	s.doubt(slices.ContainsFunc(words, func(w word) bool { return !w.literal() }))
-	s.blind = s.blind || computesProgram(words[0])
-	runs := unwrap(words)
+	assignments := s.assignments(node.Assigns)
+	s.doubt(slices.ContainsFunc(assignments, steers))
+	// In a rule, a program with such a name would read as an assignment.
+	s.doubt(isAssignment(words[0].Text))
+	s.doubt(slices.ContainsFunc(words, func(w word) bool { return !w.Literal() }))
 	if s.depth == 0 {
-		fed := slices.ContainsFunc(s.fed, func(in syntax.Node) bool { return !in.Pos().After(node.Pos()) && !node.End().After(in.End()) })
-		s.commands = append(s.commands, command{words: words, steered: fed || len(s.moves) > 0})
+		s.commands = append(s.commands, command{assignments: assignments, words: words, steered: s.isFed() || len(s.moves) > 0})
 	}
-	s.wrapped = append(s.wrapped, runs...)
-	for _, run := range runs {
-		if oneOf(program(run), "cd pushd popd") {
-			last := run[len(run)-1]
-			s.doubt(len(run) != 2 || last.flag() || program(run) != "cd")
-			s.moves = append(s.moves, last.text)
+	for _, each := range unwrap(words) {
+		s.invocation(each)
+	}
+}
+
+func (s *scanner) assignments(nodes []*syntax.Assign) []word {
+	words := make([]word, len(nodes))
+	for i, node := range nodes {
+		s.doubt(node.Append || node.Index != nil || node.Array != nil)
+		value := word{Parts: []string{""}}
+		if node.Value != nil {
+			value = shellparse.ReadWord(s.source, node.Value)
 		}
+		text := node.Name.Value + "=" + value.Text
+		words[i] = word{Text: text, Parts: []string{text}, Expands: !value.Literal()}
 	}
-	for _, nested := range nestedScripts(runs) {
+	return words
+}
+
+func (s *scanner) invocation(in invocation) {
+	s.invocations = append(s.invocations, in)
+	s.blind = s.blind || in.computesProgram()
+	if in.mayRun("cd pushd popd") {
+		last := in.words[len(in.words)-1]
+		plain := len(in.words) == 2 && in.programs[0] == "cd" && !last.Flag()
+		s.doubt(!plain)
+		s.moves = append(s.moves, last.Text)
+	}
+	for _, nested := range in.scripts() {
 		s.scan(nested, s.depth+1)
 	}
 }
 
-// computesProgram reports whether the name of a program, and not just its directory, comes of an expansion.
-func computesProgram(w word) bool {
-	slash := strings.LastIndexByte(w.text, '/')
-	return !w.literal() && (slash < 0 || strings.ContainsAny(w.text[slash:], "$`*?[]{}()\\"))
-}
-
-// scanForeign splits a line for cmd or PowerShell roughly, which is enough for deny rules to look at.
-func scanForeign(source string) *script {
+// splitRoughly finds the commands in text that is not parsed, well enough for deny rules to look at.
+func splitRoughly(source string) *script {
 	s := &script{opaque: strings.ContainsAny(source, "%$!`*?")}
 	unquoted := strings.NewReplacer(`"`, "", "'", "", "^", "").Replace(source)
 	for part := range strings.FieldsFuncSeq(unquoted, func(r rune) bool { return strings.ContainsRune("&|;(){}\r\n", r) }) {
-		s.wrapped = append(s.wrapped, unwrap(plainWords(strings.Fields(part)))...)
+		fields := strings.Fields(part)
+		for len(fields) > 1 && oneOf(fields[0], "if then elif else while until do !") {
+			fields = fields[1:]
+		}
+		s.invocations = append(s.invocations, unwrap(plainWords(fields))...)
 	}
 	return s
 }
