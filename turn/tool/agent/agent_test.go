@@ -73,7 +73,7 @@ func TestPlanIsShownWholeAndBadStepsAreNamed(t *testing.T) {
 
 	require.Len(t, s.Updates("plan"), 1)
 	assert.Contains(t, s.Updates("plan")[0].JSON, `{"content":"Fix","priority":"medium","status":"in_progress"}`)
-	assert.Contains(t, request(t, model, 2), "step 1 has status")
+	assert.Contains(t, request(t, model, 2), "steps[0].status is")
 }
 
 func TestAskUserUsesAFormWhereOfferedAndElseAPlainQuestion(t *testing.T) {

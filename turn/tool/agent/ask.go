@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 const maxQuestionBytes = 4000
@@ -19,26 +18,25 @@ type AskUser struct{}
 
 type askInput struct {
 	Question string   `json:"question"`
-	Choices  []string `json:"choices"`
+	Choices  []string `json:"choices,omitempty"`
 }
 
 // Spec implements [turn.Tool].
-func (AskUser) Spec() turn.ToolSpec {
-	return turn.ToolSpec{
-		Name:        "ask_user",
-		Description: "Ask the user what only they can decide. Never ask for secrets.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"question":{"type":"string"},` +
-			`"choices":{"type":"array","items":{"type":"string"}}},"required":["question"]}`),
-	}
-}
+func (AskUser) Spec() turn.ToolSpec { return askTool().Spec() }
 
 // Prepare implements [turn.Tool].
-func (AskUser) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	in, err := arguments.Decode[askInput](input)
-	if err != nil {
-		return turn.Action{}, err
-	}
-	if strings.TrimSpace(in.Question) == "" || len(input) > maxQuestionBytes {
+func (AskUser) Prepare(ctx context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
+	return askTool().Prepare(ctx, env, input)
+}
+
+func askTool() turn.Tool {
+	const description = "Ask the user what only they can decide. Never ask for secrets."
+	return turn.NewTool(turn.ToolSpec{Name: "ask_user", Description: description}, prepareAsk)
+}
+
+func prepareAsk(_ context.Context, env *turn.Env, in askInput) (turn.Action, error) {
+	size := len(in.Question) + len(strings.Join(in.Choices, "\n"))
+	if strings.TrimSpace(in.Question) == "" || size > maxQuestionBytes {
 		return turn.Action{}, fmt.Errorf("give a question, of at most %d bytes with its choices", maxQuestionBytes)
 	}
 	run := func(ctx context.Context) (turn.Result, error) {

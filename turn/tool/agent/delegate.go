@@ -9,7 +9,6 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // Delegate is the tool `delegate`, which hands a task to a subagent.
@@ -17,26 +16,24 @@ type Delegate struct{}
 
 type delegateInput struct {
 	Task       string `json:"task"`
-	Background bool   `json:"background"`
+	Background bool   `json:"background,omitempty"`
 }
 
 // Spec implements [turn.Tool].
-func (Delegate) Spec() turn.ToolSpec {
-	return turn.ToolSpec{
-		Name: "delegate",
-		Description: "Give a large, self-contained task to a subagent with your tools but none of this conversation, and get its report. " +
-			"Several calls run in parallel. With background, the report comes later.",
-		Schema:     json.RawMessage(`{"type":"object","properties":{"task":{"type":"string"},"background":{"type":"boolean"}},"required":["task"]}`),
-		Concurrent: true,
-	}
-}
+func (Delegate) Spec() turn.ToolSpec { return delegateTool().Spec() }
 
 // Prepare implements [turn.Tool].
-func (Delegate) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	in, err := arguments.Decode[delegateInput](input)
-	if err != nil {
-		return turn.Action{}, err
-	}
+func (Delegate) Prepare(ctx context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
+	return delegateTool().Prepare(ctx, env, input)
+}
+
+func delegateTool() turn.Tool {
+	const description = "Give a large, self-contained task to a subagent with your tools but none of this conversation, and get its report. " +
+		"Several calls run in parallel. With background, the report comes later."
+	return turn.NewTool(turn.ToolSpec{Name: "delegate", Description: description, Concurrent: true}, prepareDelegate)
+}
+
+func prepareDelegate(_ context.Context, env *turn.Env, in delegateInput) (turn.Action, error) {
 	if strings.TrimSpace(in.Task) == "" {
 		return turn.Action{}, errors.New("task is empty")
 	}

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // A plan is sent whole in one update, which these keep small.
@@ -21,37 +19,50 @@ const (
 // Plan is the tool `plan`, which shows the user a task list.
 type Plan struct{}
 
-// Spec implements [turn.Tool].
-func (Plan) Spec() turn.ToolSpec {
-	return turn.ToolSpec{
-		Name:        "plan",
-		Description: "Show a task list for work of three or more steps. Send the whole list again as steps finish.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"steps":{"type":"array","items":{"type":"object","properties":` +
-			`{"text":{"type":"string"},"status":{"type":"string","enum":["pending","in_progress","completed"]}},` +
-			`"required":["text","status"]}}},"required":["steps"]}`),
-	}
+type planInput struct {
+	Steps []planStep `json:"steps"`
 }
 
+type planStep struct {
+	Text   string `json:"text"`
+	Status string `json:"status" enum:"pending,in_progress,completed"`
+}
+
+// Spec implements [turn.Tool].
+func (Plan) Spec() turn.ToolSpec { return planTool().Spec() }
+
 // Prepare implements [turn.Tool].
-func (Plan) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	plan, err := arguments.Decode[history.Plan](input)
+func (Plan) Prepare(ctx context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
+	return planTool().Prepare(ctx, env, input)
+}
+
+func planTool() turn.Tool {
+	const description = "Show a task list for work of three or more steps. Send the whole list again as steps finish."
+	return turn.NewTool(turn.ToolSpec{Name: "plan", Description: description}, preparePlan)
+}
+
+func preparePlan(_ context.Context, env *turn.Env, in planInput) (turn.Action, error) {
+	plan, err := planOf(in.Steps)
 	if err != nil {
 		return turn.Action{}, err
-	}
-	if plan.Steps == nil || len(plan.Steps) > maxSteps {
-		return turn.Action{}, fmt.Errorf("steps must be an array of at most %d steps", maxSteps)
-	}
-	for i := range plan.Steps {
-		step := &plan.Steps[i]
-		if step.Text = clip.Line(step.Text, stepBytes); step.Text == "" {
-			return turn.Action{}, fmt.Errorf("step %d has no text", i+1)
-		}
-		if !slices.Contains([]string{history.StepPending, history.StepInProgress, history.StepCompleted}, step.Status) {
-			return turn.Action{}, fmt.Errorf("step %d has status %.40q; use pending, in_progress or completed", i+1, step.Status)
-		}
 	}
 	run := func(ctx context.Context) (turn.Result, error) {
 		return turn.Result{Text: "The plan is shown."}, env.SetPlan(ctx, plan)
 	}
 	return turn.Action{Title: "Update the plan", Kind: history.ToolThink, Access: turn.Access{Effect: turn.EffectSession}, Run: run}, nil
+}
+
+func planOf(steps []planStep) (history.Plan, error) {
+	if len(steps) > maxSteps {
+		return history.Plan{}, fmt.Errorf("steps must be an array of at most %d steps", maxSteps)
+	}
+	plan := history.Plan{Steps: make([]history.PlanStep, len(steps))}
+	for i, step := range steps {
+		text := clip.Line(step.Text, stepBytes)
+		if text == "" {
+			return history.Plan{}, fmt.Errorf("step %d has no text", i+1)
+		}
+		plan.Steps[i] = history.PlanStep{Text: text, Status: step.Status}
+	}
+	return plan, nil
 }
