@@ -36,7 +36,7 @@ func TestEachProcessGoesOnWithASessionEvenBeforeItsFirstPrompt(t *testing.T) {
 		editor = w.launch("--retain-history")
 		require.Equal(t, "end_turn", editor.LoadSession(id, w.work).Prompt(prompt))
 	}
-	assert.Regexp(t, `"first".*"reasoning_content":"hm".*"second"`, w.lastBody())
+	assert.Regexp(t, `("|\\n)first("|\\n).*"reasoning_content":"hm".*"second"`, w.lastBody())
 }
 
 func TestLoadingASessionAgainKeepsItsOneServerUntilItCloses(t *testing.T) {

@@ -86,12 +86,12 @@ func (o Options) extensions() []turn.Extension {
 		files.Extension{},
 		files.Instructions{UserDir: o.ConfigDir},
 		shell.Extension{
-			Secrets:  o.Secrets,
-			Hidden:   o.hidden(),
-			ReadOnly: present(ownSkills, userSkills),
+			Hidden:    o.hidden(),
+			ReadOnly:  present(ownSkills, userSkills),
+			LoginPath: true,
 		},
-		mcp.Extension{Servers: o.MCPServers, Secrets: o.Secrets, Version: o.Version},
 		memory.Extension{Dir: under(o.DataDir, "memory")},
+		mcp.Extension{Servers: o.MCPServers, Secrets: o.Secrets, Version: o.Version, LoginPath: true},
 		&skills.Extension{
 			Dir:      ownSkills,
 			UserDirs: present(userSkills, under(o.Home, ".agents/skills"), under(o.Home, ".claude/skills")),

@@ -15,6 +15,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/loginpath"
+	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -43,6 +45,7 @@ type dialer struct {
 	config       turn.MCPServer
 	dir          string
 	secrets      []string
+	loginPath    bool
 	version      string
 	redactor     *strings.Replacer
 	toolsChanged func()
@@ -84,7 +87,7 @@ func refusesHandshake(err error) bool {
 
 // dialVersion returns the stopped connection beside an error of the handshake, for it to explain.
 func (d *dialer) dialVersion(ctx context.Context, version string) (*connection, error) {
-	carrier, err := d.openLink()
+	carrier, err := d.openLink(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,10 +114,14 @@ func (d *dialer) dialVersion(ctx context.Context, version string) (*connection, 
 	return c, nil
 }
 
-func (d *dialer) openLink() (link, error) {
+func (d *dialer) openLink(ctx context.Context) (link, error) {
 	switch transport := strings.ToLower(d.config.Transport); {
 	case transport == "stdio", transport == "" && d.config.URL == "":
-		return startProcess(d.config, d.dir, d.secrets)
+		env := process.Environ(d.secrets)
+		if d.loginPath {
+			env = loginpath.Extend(ctx, env)
+		}
+		return startProcess(d.config, d.dir, env)
 	case transport == "http", transport == "sse", transport == "":
 		return newHTTPLink(d.config, transport == "sse")
 	}

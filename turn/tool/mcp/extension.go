@@ -26,6 +26,9 @@ type Extension struct {
 	Secrets []string
 	// Version is the agent's version, as servers are told it.
 	Version string
+	// LoginPath adds the PATH of the user's login shell, which a program that was started
+	// from the desktop lacks. That shell is run once, before the first server that is a program.
+	LoginPath bool
 
 	patience time.Duration
 }

@@ -66,7 +66,7 @@ func newServer(config turn.MCPServer, dir string, options Extension) *server {
 		calls: make(chan request), refreshes: make(chan chan<- struct{}),
 	}
 	s.dialer = dialer{
-		config: config, dir: dir, secrets: options.Secrets, version: options.Version,
+		config: config, dir: dir, secrets: options.Secrets, loginPath: options.LoginPath, version: options.Version,
 		redactor: newRedactor(config, options.Secrets), toolsChanged: func() { s.stale.Store(true) },
 	}
 	return s

@@ -31,11 +31,10 @@ type processLink struct {
 	stopping              sync.Once
 }
 
-func startProcess(config turn.MCPServer, dir string, secrets []string) (link, error) {
+func startProcess(config turn.MCPServer, dir string, env []string) (link, error) {
 	if config.Command == "" {
 		return nil, errors.New("it has no command")
 	}
-	env := process.Environ(secrets)
 	for _, variable := range config.Env {
 		env = append(env, variable.Name+"="+variable.Value)
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,6 +56,25 @@ func TestEachSessionOwnsAndReapsItsServers(t *testing.T) {
 	assert.NotEqual(t, pid, second.call("shared__pid", ""))
 	_, err := late.Run(t.Context())
 	assert.ErrorIs(t, err, errSessionClosed)
+}
+
+func TestAServerOnTheLoginShellsPathIsFound(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no login shell")
+	}
+	server := stdioServer(t, "a", "sdk")
+	home := t.TempDir()
+	require.NoError(t, os.Symlink(server.Command, home+"/my-server"))
+	require.NoError(t, os.WriteFile(home+"/.profile", []byte(`PATH="$HOME:$PATH"`), 0o600))
+	t.Setenv("HOME", home)
+	t.Setenv("SHELL", "/bin/sh")
+	server.Command = "my-server"
+
+	_, err := Extension{}.Check(t.Context(), server, home)
+	require.Error(t, err)
+	tools, err := Extension{LoginPath: true}.Check(t.Context(), server, home)
+	require.NoError(t, err)
+	assert.Positive(t, tools)
 }
 
 func TestTheEditorsServerWinsByName(t *testing.T) {

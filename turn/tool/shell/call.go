@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
@@ -17,6 +15,8 @@ const (
 	// settleTime is how long what a command leaves running gets to finish, before it becomes a job.
 	settleTime = 200 * time.Millisecond
 	titleBytes = 120
+	// noteBytes is the room that a result keeps for what it says of the output in it.
+	noteBytes = 200
 
 	sandboxHint = "It ran in the sandbox: no network, no writes outside the project or to git's hooks and config, " +
 		"and a /tmp and localhost of its own. If that is why it failed, set outside_sandbox."
@@ -28,50 +28,45 @@ var errTimedOut = errors.New("timed out")
 // call takes one run_command call from its started command to its result.
 type call struct {
 	*command
-	commands  *commands
-	env       *turn.Env
-	text      string
-	timeout   time.Duration // zero for none
-	sandboxed bool
+	commands *commands
+	env      *turn.Env
+	title    string
+	timeout  time.Duration // zero for none
 }
 
 func (c *call) foreground(ctx context.Context) turn.Result {
-	status, failed := c.finish(ctx)
-	seen := c.output.size()
+	c.finish(ctx)
 	var id, note string
 	if c.running() {
+		if c.env.Conversation() != c.commands.sessionID {
+			c.read(c.commands.sessionID, "", 0) // the inbox gets only what comes after a subagent's call
+		}
+		c.follow(c.env.Conversation())
 		var err error
-		if id, err = c.startTask(func(ctx context.Context, id string) string { return c.linger(ctx, id, seen) }); err != nil {
+		id, err = c.startTask(c.linger)
+		note = fmt.Sprintf("What it left running is %s.", id)
+		if err != nil {
 			note = fmt.Sprintf("What it left running was stopped: %v.", err)
-		} else {
-			note = fmt.Sprintf("What it left running is %s.", id)
 		}
 	}
-	status = lines(status, note)
-	if id == "" && seen > int64(c.room(status)) {
-		id = c.commands.keepOutput(c.command)
-	}
-	shown := c.output.excerpt(0, c.room(status), id)
-	if id == "" {
+	room := c.room(c.env)
+	var shown string
+	switch {
+	case id != "":
+		shown = c.read(c.env.Conversation(), id, room).output
+	case c.size() > int64(room):
+		shown, _ = c.output.excerpt(0, room, c.commands.keepOutput(c.command))
+	default:
+		shown, _ = c.output.excerpt(0, room, "")
 		c.output.discard()
 	}
-	return turn.Result{Text: lines(shown, status), Display: shown, Failed: failed}
+	return turn.Result{Text: lines(shown, c.outcome.text, note), Display: shown, Failed: c.outcome.failed}
 }
 
 func (c *call) background() (turn.Result, error) {
-	id, err := c.startTask(func(ctx context.Context, id string) string {
-		status, _ := c.finish(ctx)
-		seen := c.output.size()
-		if !c.running() {
-			return c.report(id, 0, status)
-		}
-		// If the inbox is full, the job still has the output.
-		_ = c.env.Post(c.report(id, 0, fmt.Sprintf("That is from %s. %s\nWhat it left running goes on as the same job.", id, status)))
-		return c.linger(ctx, id, seen)
-	})
+	id, err := c.startJob()
 	if err != nil {
-		c.output.discard()
-		return turn.Result{}, fmt.Errorf("the command was stopped as soon as it started: %w", err)
+		return turn.Result{}, err
 	}
 	text := fmt.Sprintf("Started %s.", id)
 	if c.sandboxed {
@@ -80,10 +75,45 @@ func (c *call) background() (turn.Result, error) {
 	return turn.Result{Text: text}, nil
 }
 
+// interactive makes a job of a command on a terminal, and returns once that ends or seems to wait for input.
+func (c *call) interactive(ctx context.Context) (turn.Result, error) {
+	next := c.follow(c.env.Conversation())
+	id, err := c.startJob()
+	if err != nil {
+		return turn.Result{}, err
+	}
+	c.awaitReply(ctx, next)
+	result := c.newsResult(c.env, id)
+	if c.running() {
+		result.Text = lines(fmt.Sprintf("Started %s.", id), result.Text)
+	}
+	return result, nil
+}
+
+// startJob has a task see the command to its end.
+func (c *call) startJob() (string, error) {
+	id, err := c.startTask(func(ctx context.Context, id string) string {
+		c.finish(ctx)
+		if !c.running() {
+			return c.report(id)
+		}
+		if report := c.report(id); report != "" {
+			// If the inbox is full, the job still has the output.
+			_ = c.env.Post(lines("[From "+id+"]", report))
+		}
+		return c.linger(ctx, id)
+	})
+	if err != nil {
+		c.output.discard()
+		return "", fmt.Errorf("the command was stopped as soon as it started: %w", err)
+	}
+	return id, nil
+}
+
 // startTask hands the command to a task of the session, or else stops it.
 func (c *call) startTask(work func(ctx context.Context, id string) string) (string, error) {
 	named := make(chan string, 1)
-	id, err := c.env.Start(clip.Line(c.text, titleBytes), func(ctx context.Context) string { return work(ctx, <-named) })
+	id, err := c.env.Start(clip.Line(c.title, titleBytes), func(ctx context.Context) string { return work(ctx, <-named) })
 	if err != nil {
 		c.stop()
 		return "", err
@@ -93,8 +123,10 @@ func (c *call) startTask(work func(ctx context.Context, id string) string) (stri
 	return id, nil
 }
 
-// finish waits for the shell to exit, or ends the tree when ctx or the time does. It closes the terminal.
-func (c *call) finish(ctx context.Context) (status string, failed bool) {
+// finish waits for the shell to exit, or ends the tree when ctx or the time does.
+// It sets the outcome, and closes the user's terminal.
+func (c *call) finish(ctx context.Context) {
+	defer close(c.finished)
 	if c.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, errTimedOut)
@@ -103,20 +135,19 @@ func (c *call) finish(ctx context.Context) (status string, failed bool) {
 	select {
 	case <-c.tree.Exited():
 		c.settle(ctx)
-		status, failed = describe(c.tree.Exit()), c.tree.Exit() != history.Exit{}
+		c.outcome = outcome{text: describe(c.tree.Exit()), failed: c.tree.Exit() != history.Exit{}}
 	case <-ctx.Done():
 		c.stop()
-		status, failed = "Stopped before it finished.", true
+		c.outcome = outcome{text: "Stopped before it finished. " + describe(c.tree.Exit()), failed: true}
 		if errors.Is(context.Cause(ctx), errTimedOut) {
-			fmt.Fprintf(c.pipe.sink, "\n[timed out after %v]\n", c.timeout)
-			status = "Stopped at its timeout. If it needs longer, set timeout_s or background."
+			fmt.Fprintf(c.sink, "\n[timed out after %v]\n", c.timeout)
+			c.outcome.text = "Stopped at its timeout. If it needs longer, set timeout_s or background."
 		}
 	}
 	c.env.Terminal().Exit(c.tree.Exit())
-	if failed && c.sandboxed && !errors.Is(ctx.Err(), context.Canceled) {
-		status = lines(status, sandboxHint)
+	if c.outcome.failed && c.sandboxed && !errors.Is(ctx.Err(), context.Canceled) {
+		c.outcome.text = lines(c.outcome.text, sandboxHint)
 	}
-	return status, failed
 }
 
 // settle collects the output after the shell has exited, without waiting for what it left running.
@@ -132,44 +163,38 @@ func (c *call) settle(ctx context.Context) {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		c.stop()
 	}
-	c.pipe.drain()
+	c.carrier.drain()
 }
 
-// linger owns what the shell left running, and reports what that wrote after offset.
-func (c *call) linger(ctx context.Context, id string, offset int64) string {
+// linger owns what the shell left running.
+func (c *call) linger(ctx context.Context, id string) string {
 	select {
 	case <-c.done:
 	case <-ctx.Done():
 		c.stop()
 	}
-	if c.output.size() == offset {
+	return c.report(id)
+}
+
+// report is a job's message for the inbox. There is none if the model stopped the
+// job or knows all there is, or if what was left running has ended in silence.
+func (c *call) report(id string) string {
+	main := c.commands.sessionID
+	if c.dismissed.Load() || c.followedBy(main) {
 		return ""
 	}
-	return c.report(id, offset, "What it left running has ended.")
-}
-
-// report is a job's message for the inbox. There is none if the model stopped the job itself.
-func (c *call) report(id string, offset int64, status string) string {
-	if c.dismissed.Load() {
+	n := c.read(main, id, c.room(c.env))
+	if n.output == "" && n.from != shellRuns {
 		return ""
 	}
-	return lines(c.output.excerpt(offset, c.room(status), id), status)
+	return lines(n.output, c.status(n))
 }
 
-// room is how much output fits in a result beside other text.
-func (c *call) room(other string) int { return max(c.env.ResultBytes()-len(other)-len("\n"), 0) }
-
-func describe(exit history.Exit) string {
-	if exit.Signal != "" {
-		return fmt.Sprintf("Ended by %s.", exit.Signal)
+// room is how much output fits in a result, beside the command's status.
+func (c *command) room(env *turn.Env) int {
+	reserved := noteBytes
+	if isClosed(c.finished) {
+		reserved += len(c.outcome.text)
 	}
-	return fmt.Sprintf("Exit code %d.", exit.Code)
-}
-
-// lines puts each text that isn't empty on a line of its own.
-func lines(texts ...string) string {
-	for i, text := range texts {
-		texts[i] = strings.TrimSuffix(text, "\n")
-	}
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
+	return max(env.ResultBytes()-reserved, 1)
 }

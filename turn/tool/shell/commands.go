@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/internal/process"
 )
@@ -20,34 +19,13 @@ const (
 	sessionSpillBytes = 128 << 20
 )
 
-// command is a process tree and its output.
-type command struct {
-	tree      *process.Tree
-	pipe      *pipe
-	output    *output
-	done      chan struct{} // closed when the tree is gone and its output is whole
-	dismissed atomic.Bool   // the model stopped it, and needs no message
-}
-
-func (c *command) stop() {
-	c.tree.Stop()
-	<-c.done
-}
-
-func (c *command) running() bool {
-	select {
-	case <-c.done:
-		return false
-	default:
-		return true
-	}
-}
-
 // commands owns one session's commands.
 type commands struct {
 	session context.Context
-	owners  sync.WaitGroup
-	disk    *quota
+	// sessionID names the conversation that reads the inbox.
+	sessionID string
+	owners    sync.WaitGroup
+	disk      *quota
 
 	mu      sync.Mutex
 	closed  bool
@@ -60,8 +38,8 @@ type keptCommand struct {
 	*command
 }
 
-func newCommands(session context.Context) *commands {
-	return &commands{session: session, disk: &quota{limit: sessionSpillBytes}}
+func newCommands(session context.Context, sessionID string) *commands {
+	return &commands{session: session, sessionID: sessionID, disk: &quota{limit: sessionSpillBytes}}
 }
 
 // start runs spec until it ends or the session does. Its output also goes to terminal.
@@ -83,23 +61,9 @@ func (cs *commands) start(spec process.Spec, terminal io.Writer, resultBytes int
 		case <-cs.session.Done():
 			c.tree.Stop()
 		}
-		c.pipe.close()
+		c.carrier.close()
 	}()
 	return c, nil
-}
-
-func startCommand(spec process.Spec, output *output, terminal io.Writer) (*command, error) {
-	pipe, err := openPipe(io.MultiWriter(output, terminal))
-	if err != nil {
-		return nil, err
-	}
-	spec.Stdout, spec.Stderr = pipe.writer, pipe.writer
-	tree, err := process.Start(spec)
-	if err != nil {
-		pipe.close()
-		return nil, err
-	}
-	return &command{tree: tree, pipe: pipe, output: output, done: make(chan struct{})}, nil
 }
 
 // admit counts a new command in, and forgets the oldest ended ones to make room for it.
@@ -157,7 +121,8 @@ func (cs *commands) find(id string) (*command, bool) {
 func (cs *commands) close() {
 	cs.mu.Lock()
 	kept := cs.kept
-	cs.closed, cs.kept = true, nil
+	cs.kept = nil
+	cs.closed = true
 	cs.mu.Unlock()
 	cs.owners.Wait()
 	for _, k := range kept {

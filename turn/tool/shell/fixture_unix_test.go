@@ -3,6 +3,7 @@
 package shell_test
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -30,15 +31,30 @@ type fixture struct {
 	model   *acptest.Model
 	editor  *acptest.Editor
 	session *acptest.Session
+	// background is the work of the task that the tool spawn starts.
+	background func(context.Context) string
 }
 
 func open(t *testing.T, mode turn.Mode, extension shell.Extension) *fixture {
+	t.Helper()
+	return openAgent(t, &turn.Agent{Mode: mode}, extension)
+}
+
+// openAgent gives the agent a model, the extension, and the tool spawn, whose task is no command.
+func openAgent(t *testing.T, agent *turn.Agent, extension shell.Extension) *fixture {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	f := &fixture{t: t, dir: dir, model: acptest.NewModel()}
 	f.model.SetInfo(turn.ModelInfo{Name: "scripted", ContextWindow: 10_000_000})
-	agent := &turn.Agent{Model: f.model, Mode: mode, Extensions: []turn.Extension{extension}}
+	agent.Model = f.model
+	agent.Extensions = []turn.Extension{extension}
+	agent.Tools = []turn.Tool{turn.Func[struct{}]{
+		Name: "spawn",
+		Run: func(_ context.Context, env *turn.Env, _ struct{}) (string, error) {
+			return env.Start("work", f.background)
+		},
+	}}
 	f.editor = acptest.Connect(t, &acp.Server{Agent: agent}, &acptest.Options{Version: 2, Permission: acptest.AllowOnce})
 	f.session = f.editor.NewSession(dir)
 	return f
@@ -66,10 +82,14 @@ func (f *fixture) job(arguments string) history.ToolResult {
 }
 
 // play runs a turn with one call, and returns the result that the model got.
-func (f *fixture) play(call acptest.Step) (last history.ToolResult) {
+func (f *fixture) play(call acptest.Step) history.ToolResult {
 	f.t.Helper()
 	f.model.Add(call)
 	require.Equal(f.t, "end_turn", f.session.Prompt("go"))
+	return f.lastResult()
+}
+
+func (f *fixture) lastResult() (last history.ToolResult) {
 	for _, block := range f.blocks() {
 		if block.Result != nil {
 			last = *block.Result
@@ -102,6 +122,17 @@ func (f *fixture) awaitInbox(text string) {
 	f.t.Helper()
 	for began := time.Now(); !strings.Contains(f.inbox(), text); time.Sleep(pollInterval) {
 		require.Less(f.t, time.Since(began), patience, "waiting for %q in the inbox", text)
+	}
+}
+
+// awaitOutput reads job-1's output until a read has text in it, and returns that read.
+func (f *fixture) awaitOutput(text string) string {
+	f.t.Helper()
+	for began := time.Now(); ; time.Sleep(pollInterval) {
+		if read := f.job(`{"action":"output","id":"job-1"}`).Text; strings.Contains(read, text) {
+			return read
+		}
+		require.Less(f.t, time.Since(began), patience, "waiting for %q in the output", text)
 	}
 }
 

@@ -1,61 +1,64 @@
 package shell
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
-// noteBytes is the room that a result keeps for what it says of the output in it.
-const noteBytes = 200
+const (
+	maxInputBytes = 64 << 10
+	// maxInputLineBytes is under the length at which Linux cuts a terminal's line without a word.
+	maxInputLineBytes = 4000
+)
 
-type jobTool struct{ commands *commands }
+type jobTool struct {
+	commands *commands
+	timeout  time.Duration // of a wait that sets none
+}
 
 type jobInput struct {
-	Action string `json:"action"`
-	ID     string `json:"id"`
-	Offset *int64 `json:"offset"`
+	Action         string  `json:"action" enum:"list,output,wait,input,stop"`
+	ID             string  `json:"id,omitempty"`
+	Offset         *int64  `json:"offset,omitempty" jsonschema:"output: byte to read from; omit for what is new"`
+	TimeoutSeconds float64 `json:"timeout_s,omitempty"`
+	Text           string  `json:"text,omitempty" jsonschema:"input: keys for a tty job; \\n is Enter"`
 }
 
-func (jobTool) Spec() turn.ToolSpec {
-	return turn.ToolSpec{
-		Name:        "job",
-		Description: "List background jobs and subagents, read a command's output, or stop one.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["list","output","stop"]},` +
-			`"id":{"type":"string"},"offset":{"type":"integer","description":"Byte to read from; omit for head and tail"}},"required":["action"]}`),
-	}
+func (t jobTool) tool() turn.Tool {
+	const description = "List background jobs and subagents, or read, wait for, type into or stop one."
+	return turn.NewTool(turn.ToolSpec{Name: "job", Description: description}, t.prepare)
 }
 
-func (t jobTool) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	input, err := arguments.Decode[jobInput](raw)
-	if err != nil {
-		return turn.Action{}, err
+func (t jobTool) prepare(_ context.Context, env *turn.Env, input jobInput) (turn.Action, error) {
+	if input.ID == "" && input.Action != "list" {
+		return turn.Action{}, fmt.Errorf("id is required for %s", input.Action)
 	}
 	action := turn.Action{Kind: history.ToolRead, Access: turn.Access{Effect: turn.EffectNone}}
 	switch input.Action {
 	case "list":
 		action.Title = "List jobs"
 		action.Run = func(context.Context) (turn.Result, error) { return listJobs(env), nil }
-		return action, nil
 	case "output":
 		action.Title = "Read the output of " + input.ID
 		action.Run = func(context.Context) (turn.Result, error) { return t.output(env, input) }
+	case "wait":
+		action.Title = "Wait for " + input.ID
+		action.Run = func(ctx context.Context) (turn.Result, error) { return t.wait(ctx, env, input) }
+	case "input":
+		return t.prepareInput(env, input)
 	case "stop":
-		action.Title, action.Kind, action.Access.Effect = "Stop "+input.ID, history.ToolOther, turn.EffectSession
+		action = turn.Action{Title: "Stop " + input.ID, Kind: history.ToolOther, Access: turn.Access{Effect: turn.EffectSession}}
 		action.Run = func(ctx context.Context) (turn.Result, error) { return t.stop(ctx, env, input.ID) }
-	default:
-		return turn.Action{}, fmt.Errorf("action must be list, output or stop, not %q", clip.Line(input.Action, titleBytes))
-	}
-	if input.ID == "" {
-		return turn.Action{}, fmt.Errorf("id is required for %s", input.Action)
 	}
 	return action, nil
 }
@@ -84,32 +87,108 @@ func (t jobTool) output(env *turn.Env, input jobInput) (turn.Result, error) {
 		if task, known := findTask(env, input.ID); known && task.Subagent != "" {
 			return turn.Result{}, errors.New("a subagent has no output to read; its report comes to you when it ends")
 		}
-		return turn.Result{}, fmt.Errorf("no output is kept under the id %q; that of older commands is dropped", input.ID)
+		return turn.Result{}, fmt.Errorf("no output is kept under the id %.40q; that of older commands is dropped", input.ID)
 	}
-	status := "Still running."
-	if !c.running() {
-		status = describe(c.tree.Exit())
-	}
-	room, size := max(env.ResultBytes()-noteBytes, 1), c.output.size()
 	if input.Offset == nil {
-		text := c.output.excerpt(0, room, input.ID)
-		return turn.Result{Text: lines(text, fmt.Sprintf("[%d bytes in all] %s", size, status)), Display: text}, nil
+		result := c.newsResult(env, input.ID)
+		result.Failed = false // the command may have failed, but the read has not
+		return result, nil
 	}
-	if *input.Offset < 0 || *input.Offset > size {
+	return c.pageResult(env, *input.Offset)
+}
+
+func (c *command) pageResult(env *turn.Env, offset int64) (turn.Result, error) {
+	now := c.stage()
+	size := c.size()
+	if offset < 0 || offset > size {
 		return turn.Result{}, fmt.Errorf("offset must be from 0 to %d, the size of the output", size)
 	}
-	text, start, end := c.output.page(*input.Offset, room)
+	text, start, end := c.output.page(offset, c.room(env))
+	c.seek(env.Conversation(), end)
 	var gap string
-	if start > *input.Offset {
-		gap = fmt.Sprintf("[bytes %d to %d were not kept; redirect such output to a file]", *input.Offset, start)
+	if start > offset {
+		gap = fmt.Sprintf("[bytes %d to %d were not kept; redirect such output to a file]", offset, start)
 	}
-	return turn.Result{Text: lines(gap, text, fmt.Sprintf("[next offset %d of %d] %s", end, max(size, end), status)), Display: text}, nil
+	footer := fmt.Sprintf("[next offset %d of %d] %s", end, max(size, end), c.status(news{from: now, to: now}))
+	return turn.Result{Text: lines(gap, text, footer), Display: text}, nil
+}
+
+func (t jobTool) wait(ctx context.Context, env *turn.Env, input jobInput) (turn.Result, error) {
+	limit, err := timeoutOf(input.TimeoutSeconds)
+	if err != nil {
+		return turn.Result{}, err
+	}
+	limit = cmp.Or(limit, t.timeout)
+	if c, kept := t.commands.find(input.ID); kept {
+		await(ctx, limit, c.follow(env.Conversation()), c.seemsToAsk)
+		return c.newsResult(env, input.ID), nil
+	}
+	if _, known := findTask(env, input.ID); !known {
+		return turn.Result{}, noSuchJob(input.ID)
+	}
+	hasEnded := func() bool {
+		task, known := findTask(env, input.ID)
+		return !known || task.Done
+	}
+	await(ctx, limit, nil, hasEnded)
+	if !hasEnded() {
+		return turn.Result{Text: "Still running."}, nil
+	}
+	return turn.Result{Text: input.ID + " has ended. Its report comes as a message."}, nil
+}
+
+// prepareInput treats keys as a command, since the program that reads them may be a shell.
+func (t jobTool) prepareInput(env *turn.Env, input jobInput) (turn.Action, error) {
+	if err := checkKeys(input.Text); err != nil {
+		return turn.Action{}, err
+	}
+	task, known := findTask(env, input.ID)
+	if !known {
+		return turn.Action{}, noSuchJob(input.ID)
+	}
+	c, kept := t.commands.find(input.ID)
+	if task.Done || kept && !c.running() {
+		return turn.Action{}, fmt.Errorf("%s has ended", input.ID)
+	}
+	if !kept || c.keyboard == nil {
+		return turn.Action{}, fmt.Errorf("%s takes no input; only a command that was started with tty does", input.ID)
+	}
+	run := func(ctx context.Context) (turn.Result, error) {
+		next := c.follow(env.Conversation())
+		err := c.keyboard.typeText(ctx, input.Text)
+		if err == nil {
+			c.awaitReply(ctx, next)
+		}
+		result := c.newsResult(env, input.ID)
+		_, _ = io.WriteString(env.Terminal(), result.Display)
+		return result, err
+	}
+	access := turn.Access{
+		Effect: turn.EffectExecute, Target: input.Text, Typed: true, Sandboxed: c.sandboxed,
+		Reason: fmt.Sprintf("The model wants to type this into %s, which runs: %s", input.ID, task.Title),
+	}
+	return turn.Action{Title: fmt.Sprintf("Type into %s: %q", input.ID, input.Text), Kind: history.ToolExecute, Access: access, Run: run}, nil
+}
+
+func checkKeys(text string) error {
+	switch {
+	case text == "":
+		return errors.New(`text is required for input; "\n" presses Enter`)
+	case len(text) > maxInputBytes:
+		return fmt.Errorf("text is over %d KiB; put it in a file for the program to read", maxInputBytes>>10)
+	}
+	for line := range strings.Lines(text) {
+		if len(line) > maxInputLineBytes {
+			return fmt.Errorf("a terminal takes lines of at most %d bytes; put the text in a file for the program to read", maxInputLineBytes)
+		}
+	}
+	return nil
 }
 
 func (t jobTool) stop(ctx context.Context, env *turn.Env, id string) (turn.Result, error) {
 	task, known := findTask(env, id)
 	if !known {
-		return turn.Result{}, fmt.Errorf("there is no job %q; action list shows them", id)
+		return turn.Result{}, noSuchJob(id)
 	}
 	if task.Done {
 		return turn.Result{Text: fmt.Sprintf("%s had already ended.", id)}, nil
@@ -121,6 +200,10 @@ func (t jobTool) stop(ctx context.Context, env *turn.Env, id string) (turn.Resul
 		return turn.Result{}, err
 	}
 	return turn.Result{Text: fmt.Sprintf("Stopped %s.", id)}, nil
+}
+
+func noSuchJob(id string) error {
+	return fmt.Errorf("there is no job %.40q; action list shows them", id)
 }
 
 func findTask(env *turn.Env, id string) (turn.Task, bool) {

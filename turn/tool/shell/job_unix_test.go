@@ -3,10 +3,14 @@
 package shell_test
 
 import (
+	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
 )
 
 const background = `"background":true`
@@ -20,7 +24,7 @@ func TestWhatACommandLeavesRunningBecomesAJob(t *testing.T) {
 	started()
 
 	assert.Regexp(t, `^job-1 \(running for .*\): sleep 300`, f.job(`{"action":"list"}`).Text)
-	assert.Equal(t, "ok\n[3 bytes in all] Still running.", f.job(`{"action":"output","id":"job-1"}`).Text)
+	assert.Equal(t, "[no new output; all 3 bytes are at offset 0] Still running.", f.job(`{"action":"output","id":"job-1"}`).Text)
 	assert.Equal(t, "Stopped job-1.", f.job(`{"action":"stop","id":"job-1"}`).Text)
 	ended()
 	assert.Contains(t, f.job(`{"action":"stop","id":"job-1"}`).Text, "already ended")
@@ -82,4 +86,58 @@ func TestAJobOutlivesACancelButNotItsSession(t *testing.T) {
 			ended()
 		})
 	}
+}
+
+func TestWaitingGivesAJobsEndOnce(t *testing.T) {
+	f := openPlain(t)
+	wait, release := f.gate()
+	f.run(wait+"; echo built-$((6*7)); exit 3", background)
+	assert.Equal(t, "Still running.", f.job(`{"action":"wait","id":"job-1","timeout_s":0.01}`).Text)
+
+	f.model.Add(acptest.Call("job", `{"action":"wait","id":"job-1"}`))
+	running := f.session.Start("go")
+	f.session.AwaitToolCall(func(call acptest.ToolCall) bool {
+		return call.Title == "Wait for job-1" && call.Status == "in_progress"
+	})
+	release()
+	running.Wait()
+	assert.Contains(t, f.lastResult().Text, "Exit code 3.")
+	assert.Equal(t, 1, strings.Count(f.lastResult().Text+f.inbox(), "built-42"))
+}
+
+func TestCancelEndsAWaitButNotItsJob(t *testing.T) {
+	f := openPlain(t)
+	wait, release := f.gate()
+	f.run(wait+"; echo late-$((6*7))", background)
+	f.model.Add(acptest.Call("job", `{"action":"wait","id":"job-1"}`))
+	running := f.session.Start("go")
+	f.session.AwaitToolCall(func(call acptest.ToolCall) bool { return call.Status == "in_progress" })
+	f.session.Cancel()
+	assert.Equal(t, "cancelled", running.Wait())
+	release()
+	f.awaitInbox("late-42")
+}
+
+func TestOutputGoesOnFromTheLastRead(t *testing.T) {
+	f := openPlain(t)
+	wait, release := f.gate()
+	f.run("echo one; "+wait+"; echo two; sleep 300", background)
+	assert.Equal(t, "one\nStill running.", f.awaitOutput("one"))
+	release()
+	assert.Equal(t, "two\nStill running.", f.awaitOutput("two"))
+	assert.Equal(t, "one\ntwo\n[next offset 8 of 8] Still running.", f.job(`{"action":"output","id":"job-1","offset":0}`).Text)
+}
+
+func TestASubagentCanBeWaitedFor(t *testing.T) {
+	f := openPlain(t)
+	release := make(chan struct{})
+	f.background = func(context.Context) string {
+		<-release
+		return "its-report"
+	}
+	f.play(acptest.Call("spawn", "{}"))
+	assert.Equal(t, "Still running.", f.job(`{"action":"wait","id":"job-1","timeout_s":0.01}`).Text)
+	close(release)
+	assert.Contains(t, f.job(`{"action":"wait","id":"job-1"}`).Text, "job-1 has ended")
+	assert.Contains(t, f.inbox(), "its-report")
 }

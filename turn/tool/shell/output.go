@@ -3,13 +3,13 @@ package shell
 import (
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
+
+	"github.com/acpagent/acp-agent/internal/clip"
 )
 
-// output holds what a command wrote, in bounded space: its first and last bytes
+// output holds the text of a command's screen, in bounded space: its first and last bytes
 // in memory, and as much as may be of what follows the first in a file with no name.
 // It is safe for concurrent use.
 type output struct {
@@ -34,7 +34,8 @@ func (o *output) Write(p []byte) (int, error) {
 	o.head = append(o.head, p[:first]...)
 	if rest := p[first:]; len(rest) > 0 {
 		o.spill(rest)
-		if o.tail = append(o.tail, rest...); len(o.tail) > 2*o.memory {
+		o.tail = append(o.tail, rest...)
+		if len(o.tail) > 2*o.memory {
 			o.tail = o.tail[:copy(o.tail, o.tail[len(o.tail)-o.memory:])]
 		}
 	}
@@ -44,7 +45,8 @@ func (o *output) Write(p []byte) (int, error) {
 // spill gives up on any failure, such as a full disk. Reading then reports the gap.
 func (o *output) spill(p []byte) {
 	size := int64(len(p))
-	if o.fileEnded = o.fileEnded || o.fileBytes+size > o.fileLimit || !o.disk.take(size); o.fileEnded {
+	if o.fileEnded || o.fileBytes+size > o.fileLimit || !o.disk.take(size) {
+		o.fileEnded = true
 		return
 	}
 	var err error
@@ -82,7 +84,9 @@ func (o *output) discard() {
 		o.file.Close()
 	}
 	o.disk.give(o.fileBytes)
-	o.file, o.fileBytes, o.fileEnded = nil, 0, true
+	o.file = nil
+	o.fileBytes = 0
+	o.fileEnded = true
 }
 
 // page returns at most limit bytes from offset, or from the first byte after
@@ -91,39 +95,39 @@ func (o *output) page(offset int64, limit int) (text string, start, end int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	data, start := o.read(offset, limit)
-	if whole := trimCutCharacter(data); len(whole) > 0 && start+int64(len(data)) < o.total {
+	if whole := clip.ToRune(data); len(whole) > 0 && start+int64(len(data)) < o.total {
 		data = whole
 	}
-	return asText(data), start, start + int64(len(data))
+	return string(data), start, start + int64(len(data))
 }
 
-// excerpt returns the output from offset on. If that exceeds limit it keeps
+// excerpt returns the output from offset to its end. If that exceeds limit it keeps
 // head and tail, with a mark between them that tells how to read the rest of job id.
-func (o *output) excerpt(offset int64, limit int, id string) string {
+func (o *output) excerpt(offset int64, limit int, id string) (text string, end int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.total-offset <= int64(limit) {
 		data, _ := o.read(offset, limit)
-		return asText(data)
+		return string(data), o.total
 	}
 	const mark = "\n[… %d bytes left out. Read them with job: action output, id %s, offset %d …]\n"
 	half := max(limit-len(fmt.Sprintf(mark, o.total, id, o.total)), 0) / 2
 	head, start := o.read(offset, half)
-	if head = trimCutCharacter(head); start > offset {
+	head = clip.ToRune(head)
+	if start > offset {
 		head = nil
 	}
 	tail, _ := o.read(o.total-int64(half), half)
-	for i := 1; i < utf8.UTFMax && len(tail) > 0 && !utf8.RuneStart(tail[0]); i++ {
-		tail = tail[1:]
-	}
+	tail = clip.FromRune(tail)
 	resume := offset + int64(len(head))
-	return asText(head) + fmt.Sprintf(mark, o.total-int64(len(tail))-resume, id, resume) + asText(tail)
+	return string(head) + fmt.Sprintf(mark, o.total-int64(len(tail))-resume, id, resume) + string(tail), o.total
 }
 
 // read returns at most limit adjacent bytes, from offset or else from the end of the gap that it lies in.
 func (o *output) read(offset int64, limit int) (data []byte, start int64) {
 	fileStart, tailStart := int64(len(o.head)), o.total-int64(len(o.tail))
-	if start = min(offset, o.total); start >= fileStart+o.fileBytes {
+	start = min(offset, o.total)
+	if start >= fileStart+o.fileBytes {
 		start = max(start, tailStart)
 	}
 	data = make([]byte, min(int64(limit), o.total-start))
@@ -136,20 +140,6 @@ func (o *output) read(offset int64, limit int) (data []byte, start int64) {
 		n += copy(data[n:], o.tail[at:])
 	}
 	return data[:n], start
-}
-
-func trimCutCharacter(data []byte) []byte {
-	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax, 0); i-- {
-		if utf8.RuneStart(data[i]) && !utf8.FullRune(data[i:]) {
-			return data[:i]
-		}
-	}
-	return data
-}
-
-// asText never grows, so that limits hold for binary output too.
-func asText(data []byte) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(string(data), "?"), "\x00", "?")
 }
 
 // quota is disk space that several outputs share.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,8 +60,8 @@ func TestPagesAndExcerptsSplitNoCharacter(t *testing.T) {
 	}
 	assert.Equal(t, text, joined)
 	for limit := 200; limit < 220; limit++ {
-		excerpt := o.excerpt(0, limit, "job-1")
-		assert.NotContains(t, excerpt, "?")
+		excerpt, _ := o.excerpt(0, limit, "job-1")
+		assert.True(t, utf8.ValidString(excerpt))
 		assert.LessOrEqual(t, len(excerpt), limit)
 	}
 }
@@ -96,7 +97,8 @@ func TestHeadAndTailSurviveWithoutATemporaryDirectory(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir()+"/missing")
 	o := newOutput(t, 200, 1<<20)
 	_, _ = io.WriteString(o, "first"+strings.Repeat(".", 5000)+"last")
-	assert.Regexp(t, `^first\.+\n\[….*…\]\n\.+last$`, o.excerpt(0, 200, "job-1"))
+	excerpt, _ := o.excerpt(0, 200, "job-1")
+	assert.Regexp(t, `^first\.+\n\[….*…\]\n\.+last$`, excerpt)
 }
 
 func FuzzPipePassesAllButTheMark(f *testing.F) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/acpagent/acp-agent/internal/process"
 )
 
 const (
@@ -45,9 +47,12 @@ func openPipe(sink io.Writer) (*pipe, error) {
 	return p, nil
 }
 
+func (p *pipe) connect(spec *process.Spec) { spec.Stdout, spec.Stderr = p.writer, p.writer }
+
 // copy passes all but the marks to the sink, until source ends.
 func (p *pipe) copy(source io.Reader) {
-	buffer, held := make([]byte, readBytes), 0
+	buffer := make([]byte, readBytes)
+	held := 0
 	for {
 		n, err := source.Read(buffer[held:])
 		data := buffer[:held+n]

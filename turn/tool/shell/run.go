@@ -1,18 +1,23 @@
 package shell
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/loginpath"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // maxTimeoutSeconds is some thirty years, and keeps a larger number from overflowing.
@@ -25,48 +30,101 @@ type runTool struct {
 
 type runInput struct {
 	Command        string  `json:"command"`
-	TimeoutSeconds float64 `json:"timeout_s"`
-	Background     bool    `json:"background"`
-	OutsideSandbox bool    `json:"outside_sandbox"`
+	Cwd            string  `json:"cwd,omitempty"`
+	TimeoutSeconds float64 `json:"timeout_s,omitempty"`
+	Background     bool    `json:"background,omitempty" jsonschema:"For servers and long work. You are told when it ends; don't poll"`
+	TTY            bool    `json:"tty,omitempty" jsonschema:"For prompts, REPLs and debuggers. Starts a job that takes input"`
+	OutsideSandbox bool    `json:"outside_sandbox,omitempty" jsonschema:"Only if the sandbox blocked it. Asks the user"`
 }
 
-func (t runTool) Spec() turn.ToolSpec {
-	name, _ := interpreter()
-	return turn.ToolSpec{
-		Name:        "run_command",
-		Description: "Run a " + name + " command in the working directory. Each call is a new shell with no stdin or terminal.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},` +
-			fmt.Sprintf(`"timeout_s":{"type":"number","description":"Default %g; none in the background"},`, t.options.Timeout.Seconds()) +
-			`"background":{"type":"boolean","description":"For servers and long work. You are told when it ends; don't poll"},` +
-			`"outside_sandbox":{"type":"boolean","description":"Only if the sandbox blocked it. Asks the user"}},"required":["command"]}`),
+// launch is a call of run_command that has been checked.
+type launch struct {
+	runInput
+	dir string // with its links resolved
+	// line is the command as the user and the rules see it: after a cd, if it runs in another directory.
+	line    string
+	timeout time.Duration
+	policy  *sandbox.Policy
+}
+
+func (t runTool) tool() turn.Tool {
+	description := fmt.Sprintf("Run a %s command. Each call is a new shell with no stdin. Unless it is a job, it times out after %g s by default.",
+		interpreter(), t.options.Timeout.Seconds())
+	return turn.NewTool(turn.ToolSpec{Name: "run_command", Description: description}, t.prepare)
+}
+
+func (t runTool) prepare(_ context.Context, env *turn.Env, input runInput) (turn.Action, error) {
+	if err := checkCommand(input.Command); err != nil {
+		return turn.Action{}, err
 	}
-}
-
-func (t runTool) Prepare(_ context.Context, env *turn.Env, raw json.RawMessage) (turn.Action, error) {
-	input, err := arguments.Decode[runInput](raw)
+	timeout, err := timeoutOf(input.TimeoutSeconds)
 	if err != nil {
 		return turn.Action{}, err
 	}
-	if err := input.check(); err != nil {
+	l := launch{runInput: input, timeout: timeout}
+	if err := l.locate(env); err != nil {
 		return turn.Action{}, err
 	}
-	policy, reason := t.confinement(env, input)
+	var reason string
+	l.policy, reason = t.confinement(env, input)
 	return turn.Action{
-		Title:  input.Command,
+		Title:  l.line,
 		Kind:   history.ToolExecute,
-		Access: turn.Access{Effect: turn.EffectExecute, Target: input.Command, Sandboxed: policy != nil, Reason: reason},
-		Run:    func(ctx context.Context) (turn.Result, error) { return t.run(ctx, env, input, policy) },
+		Access: turn.Access{Effect: turn.EffectExecute, Target: l.line, Sandboxed: l.policy != nil, Reason: reason},
+		Run:    func(ctx context.Context) (turn.Result, error) { return t.run(ctx, env, l) },
 	}, nil
 }
 
-func (in runInput) check() error {
+func checkCommand(command string) error {
 	switch {
-	case strings.TrimSpace(in.Command) == "":
+	case strings.TrimSpace(command) == "":
 		return errors.New("command is required")
-	case strings.ContainsRune(in.Command, 0):
+	case len(command) > maxCommandBytes():
+		return fmt.Errorf("the command has %d bytes, and the limit is %d; write it to a file and run that", len(command), maxCommandBytes())
+	case strings.ContainsRune(command, 0):
 		return errors.New("the command has a NUL in it")
-	case in.TimeoutSeconds < 0:
-		return errors.New("timeout_s must be positive")
+	}
+	return nil
+}
+
+func timeoutOf(seconds float64) (time.Duration, error) {
+	if seconds < 0 {
+		return 0, errors.New("timeout_s must be positive")
+	}
+	return time.Duration(min(seconds, maxTimeoutSeconds) * float64(time.Second)), nil
+}
+
+// locate sets dir and line.
+func (l *launch) locate(env *turn.Env) error {
+	root := env.Roots()[0]
+	dir, err := env.Resolve(cmp.Or(l.Cwd, "."))
+	if err != nil {
+		return fmt.Errorf("cwd: %w", err)
+	}
+	l.dir = dir
+	if dir == root {
+		l.line = l.Command
+		return nil
+	}
+	if err := checkDirectory(dir); err != nil {
+		return err
+	}
+	if relative, err := filepath.Rel(root, dir); err == nil && paths.Within(dir, root) {
+		dir = relative
+	}
+	l.line, err = inDirectory(dir, l.Command)
+	return err
+}
+
+func checkDirectory(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("cwd: %s doesn't exist", dir)
+	case err != nil:
+		return fmt.Errorf("cwd: %w", err)
+	case !info.IsDir():
+		return fmt.Errorf("cwd: %s is not a directory", dir)
 	}
 	return nil
 }
@@ -86,29 +144,37 @@ func (t runTool) confinement(env *turn.Env, input runInput) (policy *sandbox.Pol
 	return policy, ""
 }
 
-func (t runTool) run(ctx context.Context, env *turn.Env, input runInput, policy *sandbox.Policy) (turn.Result, error) {
-	name, args := interpreter()
-	dir := env.Cwd()
-	if policy != nil {
-		dir = policy.Roots[0] // a link to it may lie in a directory that the sandbox covers
-	}
+func (t runTool) run(ctx context.Context, env *turn.Env, l launch) (turn.Result, error) {
+	name := interpreter()
 	spec := process.Spec{
-		Path: name, Args: append(args, input.Command),
-		Dir: dir, Env: environment(env.Cwd(), t.options.Secrets), Sandbox: policy,
+		Path: name, Args: interpreterArguments(name, l.Command),
+		Dir: l.dir, Env: t.environment(ctx, env, l.dir), Terminal: l.TTY, Sandbox: l.policy,
+	}
+	if ctx.Err() != nil {
+		return turn.Result{}, context.Cause(ctx)
 	}
 	command, err := t.commands.start(spec, env.Terminal(), env.ResultBytes())
 	if err != nil {
 		return turn.Result{}, err
 	}
-	c := &call{
-		command: command, commands: t.commands, env: env, text: input.Command, sandboxed: policy != nil,
-		timeout: time.Duration(min(input.TimeoutSeconds, maxTimeoutSeconds) * float64(time.Second)),
-	}
-	if input.Background {
+	c := &call{command: command, commands: t.commands, env: env, title: l.line, timeout: l.timeout}
+	switch {
+	case l.TTY:
+		return c.interactive(ctx)
+	case l.Background:
 		return c.background()
 	}
-	if c.timeout == 0 {
-		c.timeout = t.options.Timeout
-	}
+	c.timeout = cmp.Or(c.timeout, t.options.Timeout)
 	return c.foreground(ctx), nil
+}
+
+// environment is the agent's own without secrets, set so that nothing waits for a person.
+func (t runTool) environment(ctx context.Context, env *turn.Env, dir string) []string {
+	variables := env.Run().Secrets().With(t.options.Secrets...).Environ()
+	if t.options.LoginPath {
+		variables = loginpath.Extend(ctx, variables)
+	}
+	// The user knows a project that was opened through a link by that name.
+	pwd := paths.Rebase(dir, env.Roots()[0], env.Cwd())
+	return slices.Concat(variables, []string{"PWD=" + pwd}, unattended())
 }

@@ -45,7 +45,7 @@ func TestBadInputIsExplained(t *testing.T) {
 	assert.Contains(t, f.run("true", `"timeout_s":-1`).Text, "timeout_s must be positive")
 	assert.Contains(t, f.run("true", `"timeout_s":"soon"`).Text, "timeout_s must be a number")
 	assert.Equal(t, "Exit code 0.", f.run("true", `"timeout_s":1e300`).Text)
-	assert.Contains(t, f.job(`{"action":"kill"}`).Text, "list, output or stop")
+	assert.Contains(t, f.job(`{"action":"kill"}`).Text, "list, output, wait, input")
 	assert.Contains(t, f.job(`{"action":"stop"}`).Text, "id is required")
 	assert.Contains(t, f.job(`{"action":"stop","id":"job-9"}`).Text, "no job")
 	assert.Contains(t, f.job(`{"action":"output","id":"job-9"}`).Text, "no output")
@@ -81,6 +81,12 @@ func TestCommandsGetNoKey(t *testing.T) {
 	text := open(t, turn.ModeUnrestricted, shell.Extension{Secrets: []string{"canary-of-the-config"}}).run("env").Text
 	assert.Contains(t, text, "ORDINARY=kept")
 	assert.NotContains(t, text, "canary")
+}
+
+func TestCommandsGetNoneOfTheAgentsSecrets(t *testing.T) {
+	t.Setenv("COPY", "Bearer canary-of-the-agent")
+	f := openAgent(t, &turn.Agent{Mode: turn.ModeUnrestricted, Secrets: []string{"canary-of-the-agent"}}, shell.Extension{})
+	assert.Equal(t, "unset\nExit code 0.", f.run("echo ${COPY-unset}").Text)
 }
 
 func TestOutputIsShownWhileTheCommandRuns(t *testing.T) {
@@ -200,6 +206,46 @@ func TestAProjectThatWasOpenedThroughALinkRunsInTheSandbox(t *testing.T) {
 
 func TestACallThatNamesADirectoryIsNotRunInAnother(t *testing.T) {
 	f := openPlain(t)
-	assert.Contains(t, f.run("touch made", `"workdir":"src"`).Text, `no parameter "workdir"`)
+	assert.Contains(t, f.run("touch made", `"folder":"src"`).Text, `no parameter "folder"`)
+	assert.Contains(t, f.run("touch made", `"workdir":"src"`).Text, "src doesn't exist")
 	assert.NoFileExists(t, f.dir+"/made")
+}
+
+func TestACommandRunsInTheDirectoryThatItsQuestionNames(t *testing.T) {
+	f := open(t, turn.ModeAsk, shell.Extension{})
+	require.NoError(t, os.MkdirAll(f.dir+"/my web", 0o700))
+	assert.Equal(t, f.dir+"/my web\nExit code 0.", f.run("touch made; pwd", `"cwd":"my web/"`).Text)
+	assert.FileExists(t, f.dir+"/my web/made")
+	assert.Equal(t, "cd 'my web' && touch made; pwd", f.lastCall().Title)
+
+	f.run("true", `"cwd":"my web/.."`)
+	assert.Equal(t, "true", f.lastCall().Title)
+	assert.Contains(t, f.run("true", `"cwd":"absent"`).Text, "absent doesn't exist")
+	assert.Contains(t, f.run("true", `"cwd":"my web/made"`).Text, "is not a directory")
+	assert.Len(t, f.session.Questions(), 2)
+}
+
+func TestTheModelGetsTheLastFrameWithoutColours(t *testing.T) {
+	const command = `for n in $(seq 2000); do printf '\r\033[Kfetching %d' $n; done; printf '\n\033[31mstale\033[0m\n'`
+	assert.Equal(t, "fetching 2000\nstale\nExit code 0.", openPlain(t).run(command).Text)
+}
+
+func TestALongCommandRunsAsAShortOneDoes(t *testing.T) {
+	f := openPlain(t)
+	text := strings.Repeat("€ \"$1\" `a` \\ '\n", 25_000)
+	assert.Equal(t, "0\nExit code 7.", f.run("cat > x <<'EOF'\n"+text+"EOF\ncat; echo $#; exit 7").Text)
+	written, err := os.ReadFile(f.dir + "/x")
+	require.NoError(t, err)
+	assert.True(t, text == string(written))
+	assert.Contains(t, f.run(strings.Repeat("a", 600_000)).Text, "write it to a file")
+}
+
+func TestTheLoginShellsPathIsUsedOnlyIfAskedFor(t *testing.T) {
+	home := t.TempDir()
+	require.NoError(t, os.WriteFile(home+"/.profile", []byte(`echo Welcome; PATH="$HOME:$PATH"`), 0o600))
+	require.NoError(t, os.WriteFile(home+"/mytool", []byte("#!/bin/sh\necho ran"), 0o700))
+	t.Setenv("HOME", home)
+	t.Setenv("SHELL", "/bin/sh")
+	assert.Contains(t, openPlain(t).run("mytool").Text, "Exit code 127.")
+	assert.Equal(t, "ran\nExit code 0.", open(t, turn.ModeUnrestricted, shell.Extension{LoginPath: true}).run("mytool").Text)
 }

@@ -20,8 +20,10 @@ const defaultTimeout = 120 * time.Second
 
 // Extension is a [turn.Extension]. Its zero value is ready to use.
 type Extension struct {
-	// Secrets are values, such as the model's key, that no variable of a command may contain.
-	// The agent's own settings and the usual key variables are always left out.
+	// Secrets are more values that no variable of a command may contain. The session's
+	// secrets, the agent's own settings and the usual key variables are always left out.
+	//
+	// Deprecated: Set [turn.Agent.Secrets], which holds for every tool.
 	Secrets []string
 	// Hidden are paths that a sandboxed command can neither read nor change,
 	// such as the agent's config and data directories.
@@ -30,12 +32,15 @@ type Extension struct {
 	//
 	// A missing path of either kind that a command could create is made first, as an empty directory.
 	ReadOnly []string
-	// Timeout ends a foreground command whose call sets none. Zero means 120 s.
+	// Timeout ends a foreground command, or a wait for a job, whose call sets none. Zero means 120 s.
 	Timeout time.Duration
+	// LoginPath adds the PATH of the user's login shell, which a program that was started
+	// from the desktop lacks. That shell is run once, outside any sandbox, before the first command.
+	LoginPath bool
 }
 
 // Open implements [turn.Extension].
-func (e Extension) Open(ctx context.Context, _ turn.Workspace) (turn.Features, error) {
+func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Features, error) {
 	if e.Timeout < 0 {
 		return turn.Features{}, fmt.Errorf("the shell's Timeout is negative: %v", e.Timeout)
 	}
@@ -47,8 +52,12 @@ func (e Extension) Open(ctx context.Context, _ turn.Workspace) (turn.Features, e
 	if e.ReadOnly, err = absolute(e.ReadOnly); err != nil {
 		return turn.Features{}, err
 	}
-	commands := newCommands(ctx)
-	return turn.Features{Tools: []turn.Tool{runTool{e, commands}, jobTool{commands}}, Close: commands.close}, nil
+	commands := newCommands(ctx, workspace.SessionID)
+	return turn.Features{
+		Tools:     []turn.Tool{runTool{e, commands}.tool(), jobTool{commands, e.Timeout}.tool()},
+		Situation: func(mode turn.Mode) string { return situation(workspace.Cwd, mode) },
+		Close:     commands.close,
+	}, nil
 }
 
 // absolute leaves out empty paths, which would mean the working directory.

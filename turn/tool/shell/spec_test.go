@@ -23,8 +23,8 @@ func TestToolsFitTheirShareOfTheFirstRequest(t *testing.T) {
 	encoded, err := json.Marshal(specs)
 	require.NoError(t, err)
 	require.Len(t, specs, 2)
-	assert.LessOrEqual(t, len(encoded), 1100)
-	assert.Contains(t, string(encoded), "Default 120")
+	assert.LessOrEqual(t, len(encoded), 1400)
+	assert.Contains(t, string(encoded), "after 120 s")
 }
 
 func TestANegativeTimeoutIsRefused(t *testing.T) {

@@ -1,0 +1,203 @@
+package shell
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/process"
+)
+
+// carrier brings a command's output to a sink. It is a [pipe] or a [tty].
+type carrier interface {
+	// connect makes it the streams of a program that is about to start.
+	connect(spec *process.Spec)
+	// drain returns when what was written before the call has reached the sink.
+	drain()
+	// close is called when the tree is gone. The output is whole when it returns.
+	close()
+}
+
+// command is a process tree, its output, and how much of that each conversation has seen.
+//
+// What the tree writes goes through the carrier to the sink, which is the user's
+// terminal and the screen. The screen's text ends up in output, for the model.
+type command struct {
+	tree      *process.Tree
+	carrier   carrier
+	keyboard  *tty // the carrier, if that is a terminal
+	sink      io.Writer
+	screen    *screen
+	output    *output
+	sandboxed bool
+
+	finished  chan struct{} // closed when the shell has ended, and outcome is set
+	outcome   outcome
+	done      chan struct{} // closed when the tree is gone
+	dismissed atomic.Bool   // the model stopped it, and needs no message
+
+	mu      sync.Mutex
+	readers map[string]reader // by conversation
+}
+
+// outcome is how a command's shell ended.
+type outcome struct {
+	text   string
+	failed bool
+}
+
+// stage is how far a command has come.
+type stage int
+
+const (
+	shellRuns   stage = iota
+	leftRunning       // the shell has ended, but not all that it started
+	ended
+)
+
+// reader is what one conversation knows of a command.
+type reader struct {
+	offset int64
+	stage  stage
+	// waiting is set while one of its calls follows the command. That call will read the news.
+	waiting bool
+}
+
+// news is what happened between two reads.
+type news struct {
+	output   string
+	from, to stage
+}
+
+func startCommand(spec process.Spec, output *output, terminal io.Writer) (*command, error) {
+	c := &command{
+		screen: newScreen(output), output: output, sandboxed: spec.Sandbox != nil,
+		finished: make(chan struct{}), done: make(chan struct{}), readers: map[string]reader{},
+	}
+	c.sink = io.MultiWriter(c.screen, terminal)
+	var err error
+	if spec.Terminal {
+		c.keyboard, err = openTTY(c.sink)
+		c.carrier = c.keyboard
+	} else {
+		c.carrier, err = openPipe(c.sink)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.carrier.connect(&spec)
+	c.tree, err = process.Start(spec)
+	if err != nil {
+		c.carrier.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *command) stop() {
+	c.tree.Stop()
+	<-c.done
+}
+
+func (c *command) running() bool { return !isClosed(c.done) }
+
+func (c *command) stage() stage {
+	switch {
+	case !isClosed(c.finished):
+		return shellRuns
+	case c.running():
+		return leftRunning
+	}
+	return ended
+}
+
+// size returns the length of the output, with all that is still on the screen.
+func (c *command) size() int64 {
+	c.screen.flush()
+	return c.output.size()
+}
+
+// read returns what is new to a conversation, and takes it as seen.
+// Output past limit keeps head and tail, and says how to read the rest of job id.
+func (c *command) read(conversation, id string, limit int) news {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.readers[conversation]
+	now := c.stage() // before the output, so that a command that has ended is read whole
+	c.screen.flush()
+	text, end := c.output.excerpt(before.offset, limit, id)
+	c.readers[conversation] = reader{offset: end, stage: now}
+	return news{output: text, from: before.stage, to: now}
+}
+
+// seek makes the conversation's next read go on from offset.
+func (c *command) seek(conversation string, offset int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := c.readers[conversation]
+	r.offset = offset
+	c.readers[conversation] = r
+}
+
+// follow keeps the command's end out of the conversation's inbox. The caller must go on to read.
+// The channel is closed when the command is past the stage that the conversation knows of.
+func (c *command) follow(conversation string) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := c.readers[conversation]
+	r.waiting = true
+	c.readers[conversation] = r
+	if r.stage == shellRuns {
+		return c.finished
+	}
+	return c.done
+}
+
+func (c *command) followedBy(conversation string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.readers[conversation].waiting
+}
+
+// status says where the command stands, to one who has been told all up to the news.
+func (c *command) status(n news) string {
+	switch {
+	case n.from == shellRuns && n.to == leftRunning:
+		return lines(c.outcome.text, "What it left running goes on as the same job.")
+	case n.to != ended:
+		return "Still running."
+	case n.from == shellRuns:
+		return c.outcome.text
+	case n.from == leftRunning:
+		return "What it left running has ended."
+	}
+	return describe(c.tree.Exit())
+}
+
+func describe(exit history.Exit) string {
+	if exit.Signal != "" {
+		return fmt.Sprintf("Ended by %s.", exit.Signal)
+	}
+	return fmt.Sprintf("Exit code %d.", exit.Code)
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// lines puts each text that isn't empty on a line of its own.
+func lines(texts ...string) string {
+	for i, text := range texts {
+		texts[i] = strings.TrimSuffix(text, "\n")
+	}
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
+}

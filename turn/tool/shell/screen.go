@@ -1,0 +1,193 @@
+package shell
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/acpagent/acp-agent/internal/clip"
+)
+
+const (
+	// The size of a job's terminal. A longer line is kept whole, not wrapped.
+	screenRows    = 40
+	screenColumns = 160
+	// maxRowLength is how much of one line can still be overwritten.
+	maxRowLength = 4096
+)
+
+// screen turns what a program writes into the text that a terminal would show:
+// no colours, and only the last frame of what is redrawn in place.
+//
+// Text goes to out when it scrolls off the top, or at a flush, and can't change after that.
+// It is valid UTF-8 without control characters other than tabs and newlines.
+// A screen is safe for concurrent use.
+type screen struct {
+	out io.Writer // never fails
+
+	mu          sync.Mutex
+	rows        [][]rune // never empty; a rune is one cell
+	row, column int      // the cursor
+	sent        []byte   // what a flush has passed on of the top row
+	ready       []byte   // on its way to out
+	partial     []byte   // the start of a character
+	escape      escape
+	written     time.Time
+}
+
+func newScreen(out io.Writer) *screen { return &screen{out: out, rows: make([][]rune, 1)} }
+
+// Write never fails.
+func (s *screen) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.written = time.Now()
+	data := p
+	if len(s.partial) > 0 {
+		data = slices.Concat(s.partial, p)
+	}
+	whole := clip.ToRune(data)
+	s.partial = append(s.partial[:0], data[len(whole):]...)
+	for len(whole) > 0 {
+		r, size := utf8.DecodeRune(whole)
+		if r == utf8.RuneError && size == 1 {
+			r = '?'
+		}
+		s.put(r)
+		whole = whole[size:]
+	}
+	s.send()
+	return len(p), nil
+}
+
+func (s *screen) put(r rune) {
+	if s.escape.open() && s.continueEscape(r) {
+		return
+	}
+	switch {
+	case r == '\t' || !unicode.IsControl(r):
+		s.print(r)
+	case r == '\n':
+		s.newLine()
+	case r == '\r':
+		s.column = 0
+	case r == '\b':
+		s.column = max(s.column-1, 0)
+	case r == 0x1b:
+		s.escape.begin()
+	case r == 0:
+		s.print('?') // it parts the names that find -print0 lists
+	}
+}
+
+func (s *screen) print(r rune) {
+	if s.column == maxRowLength {
+		s.passAll()
+		s.rows[0] = s.rows[0][:0]
+		s.sent = s.sent[:0]
+		s.column = 0
+	}
+	row := s.rows[s.row]
+	for len(row) <= s.column {
+		row = append(row, ' ')
+	}
+	row[s.column] = r
+	s.rows[s.row] = row
+	s.column++
+}
+
+func (s *screen) newLine() {
+	if s.row == screenRows-1 {
+		s.scroll()
+	}
+	s.moveTo(s.row+1, 0)
+}
+
+// moveTo keeps the cursor on the screen, or within a line that is longer than that.
+func (s *screen) moveTo(row, column int) {
+	s.row = min(max(row, 0), screenRows-1)
+	for len(s.rows) <= s.row {
+		s.addRow()
+	}
+	s.column = min(max(column, 0), max(len(s.rows[s.row]), screenColumns))
+}
+
+// addRow reuses the space of a row that has scrolled away, if there is one.
+func (s *screen) addRow() {
+	last := len(s.rows)
+	s.rows = slices.Grow(s.rows, 1)[:last+1]
+	s.rows[last] = s.rows[last][:0]
+}
+
+// scroll passes on the top row, which is not the only one.
+func (s *screen) scroll() {
+	s.passTop()
+	s.ready = append(s.ready, '\n')
+	s.sent = s.sent[:0]
+	top := s.rows[0]
+	last := copy(s.rows, s.rows[1:])
+	s.rows[last] = top
+	s.rows = s.rows[:last]
+	s.row = max(s.row-1, 0)
+}
+
+// passTop passes on what is new in the top row. If what was sent of it has been
+// overwritten since, all of it goes out again, on a line of its own.
+func (s *screen) passTop() {
+	start := len(s.ready)
+	for _, r := range s.rows[0] {
+		s.ready = utf8.AppendRune(s.ready, r)
+	}
+	text := s.ready[start:]
+	if len(text) == 0 {
+		return
+	}
+	known := len(s.sent)
+	continues := bytes.HasPrefix(text, s.sent)
+	s.sent = append(s.sent[:0], text...)
+	if continues {
+		s.ready = slices.Delete(s.ready, start, start+known)
+	} else {
+		s.ready = slices.Insert(s.ready, start, '\n')
+	}
+}
+
+// passAll passes on every row, and leaves only the last on the screen.
+func (s *screen) passAll() {
+	for len(s.rows) > s.row+1 && len(s.rows[len(s.rows)-1]) == 0 {
+		s.rows = s.rows[:len(s.rows)-1]
+	}
+	for len(s.rows) > 1 {
+		s.scroll()
+	}
+	s.passTop()
+}
+
+func (s *screen) send() {
+	_, _ = s.out.Write(s.ready)
+	s.ready = s.ready[:0]
+}
+
+// flush passes on all that the screen shows.
+func (s *screen) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.passAll()
+	s.send()
+}
+
+// activity returns the time of the last write, and whether that left the cursor on
+// a line that no flush has passed on, as a new prompt does.
+func (s *screen) activity() (written time.Time, prompts bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	line := string(s.rows[s.row])
+	return s.written, line != "" && (s.row > 0 || line != string(s.sent))
+}

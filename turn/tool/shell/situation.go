@@ -1,0 +1,52 @@
+package shell
+
+import (
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const sandboxSituation = "Commands run in a sandbox, if the system has one: no network, and writes only in the project, build caches and /tmp. " +
+	"Set outside_sandbox for more."
+
+// situation tells the model where its commands run. It is on the way to each
+// request, so it starts no program: neither git nor the sandbox's trial.
+func situation(cwd string, mode turn.Mode) string {
+	text := "Shell: " + interpreter() + ". " + describeCheckout(cwd)
+	if mode == turn.ModeAuto && runtime.GOOS == "linux" {
+		return lines(text, sandboxSituation)
+	}
+	return text
+}
+
+func describeCheckout(cwd string) string {
+	root, found := paths.Repository(cwd)
+	if !found {
+		return "This is no git repository."
+	}
+	gitDir := filepath.Join(root, ".git")
+	if linked, found := strings.CutPrefix(firstLine(gitDir), "gitdir: "); found {
+		gitDir, _ = paths.Resolve(root, linked) // a loop of links has no HEAD to read
+	}
+	head := firstLine(filepath.Join(gitDir, "HEAD"))
+	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
+	switch {
+	case head == "" || branch == ".invalid": // the latter stands for refs that are kept in a table
+		return "This is a git repository."
+	case onBranch:
+		return "Git branch: " + clip.Line(branch, titleBytes)
+	}
+	return "Git's HEAD is detached."
+}
+
+// firstLine is empty for anything but a regular file that can be read.
+func firstLine(path string) string {
+	data, _, _ := disk.ReadHead(path, 4096)
+	line, _, _ := strings.Cut(string(data), "\n")
+	return strings.TrimSpace(line)
+}

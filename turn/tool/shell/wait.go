@@ -1,0 +1,69 @@
+package shell
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// Nothing tells that a program waits for input. These say how long a silence is taken for that.
+const (
+	silenceAtPrompt = 300 * time.Millisecond // after an unfinished line
+	silenceAtAll    = 2 * time.Second
+	// replyLimit ends the wait for a program that never falls silent.
+	replyLimit = 10 * time.Second
+
+	checkInterval = 50 * time.Millisecond
+)
+
+// awaitReply waits for a program on a terminal, just started or typed into, to have had its say.
+func (c *command) awaitReply(ctx context.Context, next <-chan struct{}) {
+	began := time.Now()
+	await(ctx, replyLimit, next, func() bool {
+		written, prompts := c.screen.activity()
+		silence := min(time.Since(began), time.Since(written))
+		return silence >= silenceAtAll || prompts && silence >= silenceAtPrompt
+	})
+}
+
+// seemsToAsk reports whether a program on a terminal has stopped at a prompt that nobody has read.
+func (c *command) seemsToAsk() bool {
+	if c.keyboard == nil {
+		return false
+	}
+	written, prompts := c.screen.activity()
+	return prompts && time.Since(written) >= silenceAtAll
+}
+
+// await returns when ctx ends, limit has passed, signal is closed or met reports true.
+func await(ctx context.Context, limit time.Duration, signal <-chan struct{}, met func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	ticker := time.NewTicker(checkInterval)
+	defer ticker.Stop()
+	for !met() {
+		select {
+		case <-ticker.C:
+		case <-signal:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// newsResult gives a call what is new to its conversation.
+func (c *command) newsResult(env *turn.Env, id string) turn.Result {
+	n := c.read(env.Conversation(), id, c.room(env))
+	status := c.status(n)
+	if size := c.output.size(); n.output == "" && size > 0 {
+		status = fmt.Sprintf("[no new output; all %d bytes are at offset 0] %s", size, status)
+	}
+	return turn.Result{
+		Text:    lines(n.output, status),
+		Display: n.output,
+		Failed:  n.from == shellRuns && n.to != shellRuns && c.outcome.failed,
+	}
+}
