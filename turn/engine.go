@@ -79,7 +79,9 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 	workspace.Notify = e.notify
 	workspace.Logger = e.logger
 	workspace.Secrets = Secrets{vault: e.secrets}
+	workspace.Rules = agent.Rules
 	e.extensions = openExtensions(ctx, agent, workspace)
+	policy.temp = e.extensions.tempFiles()
 	return e, nil
 }
 

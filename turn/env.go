@@ -2,12 +2,15 @@ package turn
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
@@ -17,6 +20,8 @@ type Env struct {
 	run      *Run
 	card     history.Card
 	terminal *Terminal
+	// questions counts those that were put on cards of their own.
+	questions atomic.Int32
 
 	mu sync.Mutex
 	// changes are those recorded so far. They are kept only until the call has run.
@@ -35,14 +40,18 @@ func (e *Env) Cwd() string { return e.run.Cwd() }
 func (e *Env) Roots() []string { return slices.Clone(e.run.engine.policy.roots) }
 
 // Resolve makes path absolute against Cwd and follows its links, as far as it exists.
-// It is the form in which a path is checked, shown and used.
+// It is the form in which a path is checked and used. [Env.Name] gives the one to show.
 func (e *Env) Resolve(path string) (string, error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			path = home + "/" + rest
 		}
 	}
-	return paths.Resolve(e.Cwd(), path)
+	resolved, err := paths.Resolve(e.Cwd(), path)
+	if err != nil {
+		return resolved, err
+	}
+	return e.locateTemp(resolved)
 }
 
 // Mode returns the session's mode now.
@@ -65,9 +74,37 @@ func (e *Env) Buffers() Buffers {
 
 // Approve gets permission for something that came up while the call ran, such as a redirect to another host.
 func (e *Env) Approve(ctx context.Context, title string, access Access) error {
+	if e.card.Command != "" {
+		return e.approveApart(ctx, title, access)
+	}
 	card := e.card
 	card.Title = title
 	return e.run.authorize(ctx, card, access)
+}
+
+// approveApart asks on a card of its own. An editor would replace the title and the terminal
+// of a command's card with the question, and would show that of a job, which has ended, as running again.
+func (e *Env) approveApart(ctx context.Context, title string, access Access) error {
+	r := e.run
+	open, err := recovered(r.logger, func() ([]Ruling, error) { return r.undecided([]Access{access}) })
+	if err != nil || len(open) == 0 {
+		return err
+	}
+	card := history.Card{
+		CallID: fmt.Sprintf("%s-question-%d", e.card.CallID, e.questions.Add(1)), Name: e.card.Name, Arguments: e.card.Arguments,
+		Title: clip.Line(title, titleBytes), Kind: history.ToolOther, Status: history.CallPending,
+	}
+	if access.Effect == EffectFetch {
+		card.Kind = history.ToolFetch
+	}
+	r.show(ctx, Update{Card: new(card)})
+	err = r.authorize(ctx, card, access)
+	card.Status = history.CallCompleted
+	if err != nil {
+		card.Status = history.CallFailed
+	}
+	r.show(ctx, Update{Card: &card})
+	return err
 }
 
 // Readable reports whether a tool that was allowed to read a tree may show the file
@@ -92,6 +129,9 @@ func (e *Env) Terminal() *Terminal { return e.terminal }
 
 // Record stores a write to a file, so that /undo can take it back.
 func (e *Env) Record(change history.FileChange) error {
+	if _, isTemp := e.run.engine.policy.tempName(change.Path); isTemp {
+		return nil
+	}
 	e.mu.Lock()
 	if !e.hasRun {
 		e.changes = append(e.changes, change)

@@ -30,6 +30,8 @@ type Features struct {
 	// AfterCall is called after each tool call that ran, and returns soon after ctx ends.
 	// Its text is added to the result. It may be called concurrently.
 	AfterCall func(ctx context.Context, env *Env, call FinishedCall) string
+	// TempFiles lets the tools see the temporary files that the extension keeps for the session.
+	TempFiles TempFiles
 	// Commands lists slash commands. It is called now and then, from any goroutine.
 	Commands func() []Command
 	// Close is called after Open's ctx has ended. It stops all that the extension started, and waits for it.
@@ -81,6 +83,8 @@ type Workspace struct {
 	Notify  func(Notice)
 	Logger  *slog.Logger
 	Secrets Secrets
+	// Rules are the agent's, if it has any. They too are set for an [Extension].
+	Rules Rules
 }
 
 // MCPServer says how to reach a Model Context Protocol server.

@@ -25,6 +25,8 @@ type policy struct {
 	// roots are the session's directories, with links resolved. The first is cwd's.
 	roots []string
 	rules Rules
+	// temp is set once the extensions are open, if one has any.
+	temp TempFiles
 	// protected resolves the agent's protected paths when they are first needed.
 	protected func() []string
 }
@@ -73,7 +75,7 @@ func (p *policy) decide(mode Mode, fork *fork, access Access) (Ruling, error) {
 		return Ruling{Decision: MustAsk, Reason: ruling.Reason}, nil
 	case p.isFree(mode, access):
 		return Ruling{Decision: Allow}, nil
-	case (effect == EffectRead || effect == EffectWrite) && !paths.Within(access.Target, p.roots...):
+	case (effect == EffectRead || effect == EffectWrite) && !p.holds(access.Target):
 		ruling.Reason = access.Target + " is outside the project."
 	}
 	return ruling, nil
@@ -86,9 +88,9 @@ func (p *policy) isFree(mode Mode, access Access) bool {
 	editsAreFree := mode == ModeAcceptEdits || mode == ModeAuto
 	switch access.Effect {
 	case EffectRead:
-		return paths.Within(access.Target, p.roots...)
+		return p.holds(access.Target)
 	case EffectWrite:
-		return editsAreFree && paths.Within(access.Target, p.roots...)
+		return editsAreFree && p.holds(access.Target)
 	case EffectLearn, EffectForget:
 		return editsAreFree
 	case EffectExecute:

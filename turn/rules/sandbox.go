@@ -1,0 +1,61 @@
+package rules
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// Sandbox is the part of a project's rules that a sandbox must know before a command starts.
+type Sandbox struct {
+	// DenyRead, DenyWrite and AllowRead are the patterns of those rules, in the syntax of
+	// github.com/bmatcuk/doublestar. Each is absolute or starts with "**/".
+	DenyRead, DenyWrite, AllowRead []string
+	// LocalPorts are the ports of localhost that a fetch rule allows by number, and none denies.
+	LocalPorts []uint16
+}
+
+// Sandbox returns the rules for the sandbox of a session that works in cwd.
+func (s *Set) Sandbox(cwd string) Sandbox {
+	p := s.project(cwd)
+	return Sandbox{
+		DenyRead:   globsOf(p.deny, kindRead),
+		DenyWrite:  globsOf(p.deny, kindWrite),
+		AllowRead:  globsOf(p.allow, kindRead),
+		LocalPorts: p.localPorts(),
+	}
+}
+
+func globsOf(rules []rule, of kind) []string {
+	var globs []string
+	for _, r := range rules {
+		if r.kind == of {
+			globs = append(globs, r.globs...)
+		}
+	}
+	return globs
+}
+
+// localPorts takes the names of localhost as one, since a bridged port answers to all of them.
+func (p *project) localPorts() []uint16 {
+	if p.denyLost {
+		return nil
+	}
+	names := []string{"localhost", "127.0.0.1", "[::1]"}
+	var ports []uint16
+	for _, r := range p.allow {
+		host, digits := splitPort(r.pattern)
+		port, err := strconv.ParseUint(digits, 10, 16)
+		if r.kind != kindFetch || !slices.Contains(names, host) || err != nil {
+			continue
+		}
+		isDenied := slices.ContainsFunc(names, func(name string) bool {
+			return p.checkName(kindFetch, name+":"+strconv.FormatUint(port, 10)).Decision == turn.Deny
+		})
+		if !isDenied {
+			ports = append(ports, uint16(port))
+		}
+	}
+	return ports
+}
