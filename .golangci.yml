@@ -42,7 +42,8 @@ linters:
             - { pkg: github.com/acpagent/acp-agent/history/sqlite, desc: the core links no database }
             - { pkg: github.com/acpagent/acp-agent/history/postgres, desc: the core links no database }
         json-rpc:
-          files: ["**/session/**", "**/turn/**", "**/history/**"]
+          # Diagnostics speak the Language Server Protocol, which is JSON-RPC too.
+          files: ["**/session/**", "**/turn/**", "**/history/**", "!**/turn/tool/diagnostics/**"]
           deny:
             - { pkg: github.com/sourcegraph/jsonrpc2, desc: only acp knows JSON-RPC }
         binary:

@@ -12,6 +12,13 @@ APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 LINT := bin/tools/$(LINT_VERSION)/golangci-lint
 APIDIFF := bin/tools/$(APIDIFF_VERSION)/apidiff
 
+GOPLS_VERSION := v0.23.0
+TS_SERVER_VERSION := 5.3.0
+TYPESCRIPT_VERSION := 5.9.3
+GOPLS := bin/tools/gopls-$(GOPLS_VERSION)/gopls
+TS_SERVER_DIR := bin/tools/typescript-$(TS_SERVER_VERSION)-$(TYPESCRIPT_VERSION)
+TS_SERVER := $(TS_SERVER_DIR)/node_modules/.bin/typescript-language-server
+
 # One platform and no paths, so that the snapshot doesn't depend on who writes it.
 API_ENV := GOOS=linux GOARCH=amd64 CGO_ENABLED=0 GOFLAGS='-trimpath -buildvcs=false'
 API_SNAPSHOT := api/snapshot.zip
@@ -59,7 +66,8 @@ api: $(APIDIFF) ## Rewrite the API snapshot
 interop: build ## Drive the binary with the official TypeScript SDK; needs Node.js 20
 	cd interop && npm ci && ACP_AGENT_BINARY="$(CURDIR)/bin/acp-agent" npm test
 
-integration: ## Run the PostgreSQL and load tests; needs the PostgreSQL server's programs
+integration: $(GOPLS) $(TS_SERVER) ## Run the PostgreSQL, language server and load tests; needs PostgreSQL's programs and Node.js 20
+	PATH="$(CURDIR)/$(dir $(GOPLS)):$(CURDIR)/$(dir $(TS_SERVER)):$$PATH" \
 	scripts/with-postgres go test -tags integration -count 1 -p 1 $(call packages,^//go:build integration)
 
 cross: ## Compile for macOS and Windows, and vet the tests for both
@@ -94,3 +102,10 @@ $(LINT):
 
 $(APIDIFF):
 	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+$(GOPLS):
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/tools/gopls@$(GOPLS_VERSION)
+
+$(TS_SERVER):
+	npm install --prefix $(TS_SERVER_DIR) --ignore-scripts --no-audit --no-fund \
+		typescript-language-server@$(TS_SERVER_VERSION) typescript@$(TYPESCRIPT_VERSION)

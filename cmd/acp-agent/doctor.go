@@ -58,6 +58,7 @@ func (a *app) doctor(ctx context.Context) error {
 	}
 	c.report(ctx, "store", c.checkStore(ctx))
 	c.report(ctx, "sandbox", c.checkSandbox())
+	c.checkLanguageServers(ctx)
 	for _, server := range settings.MCPServers {
 		c.report(ctx, "mcp", c.checkServer(ctx, server))
 	}

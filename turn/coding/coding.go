@@ -9,6 +9,7 @@
 package coding
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/rules"
 	"github.com/acpagent/acp-agent/turn/tool/agent"
+	"github.com/acpagent/acp-agent/turn/tool/diagnostics"
 	"github.com/acpagent/acp-agent/turn/tool/files"
 	"github.com/acpagent/acp-agent/turn/tool/mcp"
 	"github.com/acpagent/acp-agent/turn/tool/memory"
@@ -48,6 +50,11 @@ type Options struct {
 	ConfigDir string
 	// Home is where the skills that the user shares with other agents are found: .agents/skills and .claude/skills.
 	Home string
+
+	// LanguageServers says whether language servers tell the model what its changes broke. It defaults to [diagnostics.Auto].
+	LanguageServers diagnostics.Mode
+	// LSPServers are language servers to use besides the known ones.
+	LSPServers []diagnostics.Server
 
 	// MCPServers are added to those that the editor names.
 	MCPServers []turn.MCPServer
@@ -89,6 +96,12 @@ func (o Options) extensions() []turn.Extension {
 			Hidden:    o.hidden(),
 			ReadOnly:  present(ownSkills, userSkills),
 			LoginPath: true,
+		},
+		diagnostics.Extension{
+			LanguageServers: cmp.Or(o.LanguageServers, diagnostics.Auto),
+			Servers:         o.LSPServers,
+			Hidden:          o.hidden(),
+			LoginPath:       true,
 		},
 		memory.Extension{Dir: under(o.DataDir, "memory")},
 		mcp.Extension{Servers: o.MCPServers, Secrets: o.Secrets, Version: o.Version, LoginPath: true},

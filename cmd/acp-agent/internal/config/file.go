@@ -84,6 +84,7 @@ func topLevel(s *Settings, from *source) []field {
 		field{"providers", named(from.addProvider)},
 		field{"prices", named(s.addPrice)},
 		field{"mcp_servers", named(s.addServer)},
+		field{"lsp_servers", named(s.addLanguageServer)},
 		field{"hooks", s.addHooks},
 	)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model"
+	"github.com/acpagent/acp-agent/turn/tool/diagnostics"
 )
 
 // Settings are what all sources say together. They are plain data, so that two readings can be compared.
@@ -38,6 +39,9 @@ type Settings struct {
 	Allow, Deny []string
 	MCPServers  []turn.MCPServer
 	Hooks       []Hook
+
+	LanguageServers diagnostics.Mode
+	LSPServers      []diagnostics.Server
 
 	RetainHistory  bool
 	DataDir, Store string

@@ -1,0 +1,179 @@
+package diagnostics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const (
+	// resultPatience is the longest that a tool's result waits for its errors.
+	resultPatience = 2 * time.Second
+	// hangTime is how long a server may leave a request unanswered. The first may wait for a large project to load.
+	hangTime    = 2 * time.Minute
+	noticeBytes = 600
+
+	resultHeading = "New errors after this change:"
+	newsHeading   = "New errors after the latest changes, from a language server:"
+)
+
+// session is the diagnostics of one session. Its methods may be called concurrently.
+type session struct {
+	life      context.Context
+	workspace turn.Workspace
+	roots     []string
+	workers   []*worker
+	running   sync.WaitGroup
+
+	mu      sync.Mutex
+	started map[*worker]bool
+	// syntax are the errors that the model was told of at each file's last edit, for a server not to repeat them.
+	syntax map[string][]problem
+	// readable says of which files the model may be told. It is set by the first change, before there is any error.
+	readable func(path string) bool
+}
+
+func newSession(
+	life context.Context, workspace turn.Workspace, roots []string,
+	servers []Server, start func(context.Context, Server) (connection, error),
+) *session {
+	s := &session{life: life, workspace: workspace, roots: roots, started: map[*worker]bool{}, syntax: map[string][]problem{}}
+	for _, server := range servers {
+		s.workers = append(s.workers, &worker{
+			server: server,
+			roots:  roots,
+			start:  start,
+			failed: s.failed,
+			wake:   make(chan struct{}, 1),
+		})
+	}
+	return s
+}
+
+// close waits for the servers, which stop when the session's context ends.
+func (s *session) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running.Wait()
+}
+
+func (s *session) afterCall(ctx context.Context, env *turn.Env, call turn.FinishedCall) string {
+	return s.afterChanges(ctx, call.Changes, env.Readable)
+}
+
+// afterChanges returns what to add to the result of the call that made the changes.
+func (s *session) afterChanges(ctx context.Context, changes []history.FileChange, readable func(path string) bool) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	s.mu.Lock()
+	s.readable = readable
+	s.mu.Unlock()
+	patience, cancel := context.WithTimeout(ctx, resultPatience)
+	defer cancel()
+	edits := editsOf(changes)
+	waits := make([]<-chan struct{}, len(s.workers))
+	for i, w := range s.workers {
+		waits[i] = s.submit(w, edits)
+	}
+	found := s.checkSyntax(patience, edits)
+	for i, done := range waits {
+		if done == nil {
+			continue
+		}
+		select {
+		case <-done:
+		case <-patience.Done():
+			s.workers[i].markOverdue()
+		}
+	}
+	return s.report(resultHeading, append(found, s.takeFromServers()...))
+}
+
+// news returns the errors that came too late for the result of the call that caused them.
+func (s *session) news() string {
+	return s.report(newsHeading, s.takeFromServers())
+}
+
+func (s *session) report(heading string, problems []problem) string {
+	s.mu.Lock()
+	readable := s.readable
+	s.mu.Unlock()
+	return report(heading, slices.DeleteFunc(problems, func(p problem) bool { return !readable(p.path) }), s.roots[0])
+}
+
+// submit hands a worker the edits in the project, with their texts if they are its to examine.
+func (s *session) submit(w *worker, edits []edit) <-chan struct{} {
+	var share []edit
+	for _, e := range edits {
+		first := slices.IndexFunc(s.workers, func(other *worker) bool { return other.server.checks(e.path) })
+		if first < 0 || s.workers[first] != w {
+			e = e.withoutTexts()
+		}
+		if paths.Within(e.path, s.roots...) {
+			share = append(share, e)
+		}
+	}
+	done := w.submit(share)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// Once the context has ended, close may have returned.
+	if done != nil && !s.started[w] && s.life.Err() == nil {
+		s.started[w] = true
+		s.running.Go(func() { w.run(s.life) })
+	}
+	return done
+}
+
+func (s *session) checkSyntax(ctx context.Context, edits []edit) []problem {
+	var all []problem
+	for _, e := range edits {
+		if ctx.Err() != nil {
+			break
+		}
+		found := newSyntaxErrors(e)
+		all = append(all, found...)
+		s.mu.Lock()
+		delete(s.syntax, e.path)
+		if len(found) > 0 {
+			s.syntax[e.path] = found
+		}
+		s.mu.Unlock()
+	}
+	return all
+}
+
+func (s *session) takeFromServers() []problem {
+	var all []problem
+	for _, w := range s.workers {
+		all = append(all, w.take()...)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(all, func(p problem) bool {
+		return slices.ContainsFunc(s.syntax[p.path], func(told problem) bool { return told.message == p.message })
+	})
+}
+
+// failed tells the user that a server has stopped. It keeps quiet about one that nobody asked for and that can't run here.
+func (s *session) failed(server Server, cause error, final bool) {
+	if server.known && (errors.Is(cause, errNotInstalled) || errors.Is(cause, errNoSandbox)) {
+		s.workspace.Logger.Debug("language server not used", "server", server.Name, "reason", cause)
+		return
+	}
+	outcome := "and will start again at the next change"
+	if final {
+		outcome = "and is off for the rest of this session"
+	}
+	text := s.workspace.Secrets.Redact(fmt.Sprintf("The language server %q failed, %s: %v", server.Name, outcome, cause))
+	s.workspace.Notify(turn.Notice{Text: strings.ToValidUTF8(clip.Middle(text, noticeBytes, ""), "\uFFFD"), Warning: true})
+}
