@@ -13,7 +13,7 @@ const maxBacklog = 512
 // backlog is updates that can't be sent yet, in order and as few as say the same.
 type backlog []turn.Update
 
-// add joins text to what came before it, and lets a card replace its earlier state.
+// add joins text to what came before it, and lets a call replace its earlier state.
 func (b *backlog) add(u turn.Update) {
 	if u.Card != nil {
 		*b = slices.DeleteFunc(*b, func(old turn.Update) bool { return old.Card != nil && old.Card.CallID == u.Card.CallID })

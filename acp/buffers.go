@@ -7,23 +7,18 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/turn"
 )
-
-type fileParams struct {
-	SessionID string  `json:"sessionId"`
-	Path      string  `json:"path"`
-	Content   *string `json:"content,omitempty"`
-}
 
 // Buffers implements [turn.User].
 func (v *view) Buffers(subagent string) turn.Buffers {
 	var buffers turn.Buffers
 	files := editorFiles{view: v, subagent: subagent}
-	if v.conn.offers.readFiles {
+	if v.offers.readFiles {
 		buffers.Read = files.read
 	}
-	if v.conn.offers.writeFiles {
+	if v.offers.writeFiles {
 		buffers.Write = files.write
 	}
 	return buffers
@@ -46,7 +41,7 @@ func (f editorFiles) sessionID() string {
 }
 
 func (f editorFiles) read(ctx context.Context, path string) (string, error) {
-	result, err := call[fileParams](ctx, f.view, "fs/read_text_file", encode(fileParams{SessionID: f.sessionID(), Path: path}))
+	result, err := call[wire.FileResult](ctx, f.view, wire.MethodReadFile, wire.Encode(wire.FileParams{SessionID: f.sessionID(), Path: path}))
 	if err == nil && result.Content == nil {
 		err = errors.New("the editor's answer has no content")
 	}
@@ -57,12 +52,13 @@ func (f editorFiles) read(ctx context.Context, path string) (string, error) {
 }
 
 func (f editorFiles) write(ctx context.Context, path, text string) error {
-	_, err := call[marker](ctx, f.view, "fs/write_text_file", encode(fileParams{SessionID: f.sessionID(), Path: path, Content: &text}))
+	params := wire.FileParams{SessionID: f.sessionID(), Path: path, Content: &text}
+	_, err := call[struct{}](ctx, f.view, wire.MethodWriteFile, wire.Encode(params))
 	return fileError(path, err)
 }
 
 func fileError(path string, err error) error {
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == codeNotFound {
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == wire.CodeNotFound {
 		return fmt.Errorf("the editor doesn't have %s: %w", path, fs.ErrNotExist)
 	}
 	return err

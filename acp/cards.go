@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 )
@@ -14,54 +15,20 @@ const (
 	frameBytes = 60 << 10
 	// inputBytes is the most of a call's raw input that is shown.
 	inputBytes = 16 << 10
-	// partBytes is the size of a card's part at the first try to make the card fit.
+	// partBytes is the size of each part of a message at the first try to make it fit.
 	partBytes    = 32 << 10
 	titleBytes   = 1000
 	maxLocations = 20
 )
 
-// toolCall is a tool call or an update of one, in either version.
-type toolCall struct {
-	Kind         string           `json:"sessionUpdate,omitempty"`
-	ID           string           `json:"toolCallId"`
-	Title        string           `json:"title,omitempty"`
-	ToolKind     history.ToolKind `json:"kind,omitempty"`
-	Name         string           `json:"name,omitempty"`
-	Status       string           `json:"status,omitempty"`
-	Locations    []location       `json:"locations,omitempty"`
-	Content      []toolContent    `json:"content,omitempty"`
-	RawInput     json.RawMessage  `json:"rawInput,omitempty"`
-	Capabilities *controls        `json:"capabilities,omitempty"` // v2
-	Meta         *terminalMeta    `json:"_meta,omitempty"`        // v1
-}
-
-type location struct {
-	Path string `json:"path"`
-	Line int    `json:"line,omitempty"`
-}
-
-type toolContent struct {
-	Type       string        `json:"type"`
-	Content    *contentBlock `json:"content,omitempty"`
-	TerminalID string        `json:"terminalId,omitempty"`
-	SessionID  string        `json:"sessionId,omitempty"`
-
-	Path    string  `json:"path,omitempty"` // a v1 diff
-	OldText *string `json:"oldText,omitempty"`
-	NewText *string `json:"newText,omitempty"`
-
-	Changes []fileChange `json:"changes,omitempty"` // a v2 diff
-	Patch   *patch       `json:"patch,omitempty"`
-}
-
-// describe returns all that a card says of a call, but for its content.
-func describe(card history.Card) toolCall {
-	call := toolCall{
-		ID: card.CallID, Title: card.Title, ToolKind: card.Kind, Name: clip.Line(card.Name, 100),
+// describe returns all that is shown of a call, but for its content.
+func describe(card history.Card) wire.ToolCall {
+	call := wire.ToolCall{
+		ID: card.CallID, Title: card.Title, ToolKind: string(card.Kind), Name: clip.Line(card.Name, 100),
 		Status: string(card.Status), RawInput: json.RawMessage(card.Arguments),
 	}
 	for _, l := range card.Locations[:min(len(card.Locations), maxLocations)] {
-		call.Locations = append(call.Locations, location(l))
+		call.Locations = append(call.Locations, wire.Location(l))
 	}
 	return call
 }
@@ -69,26 +36,32 @@ func describe(card history.Card) toolCall {
 // shrink encodes what write returns, and halves the limit on its parts until that is small enough for every client.
 func shrink[T any](write func(limit int) T) json.RawMessage {
 	for limit := partBytes; ; limit /= 2 {
-		if encoded := encode(write(limit)); len(encoded) <= frameBytes || limit < 256 {
+		if encoded := wire.Encode(write(limit)); len(encoded) <= frameBytes || limit < 256 {
 			return encoded
 		}
 	}
 }
 
-// fit is shrink for a message about a card. write is given one whose Arguments are valid JSON.
+// fit is shrink for a message about a call. write is given one whose Arguments are valid JSON.
 func fit[T any](card history.Card, write func(history.Card) T) json.RawMessage {
 	return shrink(func(limit int) T { return write(clipped(card, limit)) })
 }
 
 func clipped(card history.Card, limit int) history.Card {
-	card.Title, card.Arguments = clip.Middle(card.Title, min(limit, titleBytes), ""), rawInput(card.Arguments, min(limit, inputBytes))
-	card.Output, card.Command = clip.Middle(card.Output, limit, ""), clip.Middle(card.Command, limit, "")
-	if limit < partBytes {
-		card.Locations, card.Diffs = card.Locations[:min(len(card.Locations), 1)], slices.Clone(card.Diffs)
-		for i := range card.Diffs {
-			diff, share := &card.Diffs[i], limit/len(card.Diffs)
-			diff.Old, diff.New = clip.Middle(diff.Old, share, ""), clip.Middle(diff.New, share, "")
-		}
+	card.Title = clip.Middle(card.Title, min(limit, titleBytes), "")
+	card.Arguments = rawInput(card.Arguments, min(limit, inputBytes))
+	card.Output = clip.Middle(card.Output, limit, "")
+	card.Command = clip.Middle(card.Command, limit, "")
+	if limit == partBytes {
+		return card
+	}
+	card.Locations = card.Locations[:min(len(card.Locations), 1)]
+	card.Diffs = slices.Clone(card.Diffs[:min(len(card.Diffs), limit/minEntryBytes)])
+	for i := range card.Diffs {
+		diff := &card.Diffs[i]
+		share := limit / len(card.Diffs)
+		diff.Old = clip.Middle(diff.Old, share, "")
+		diff.New = clip.Middle(diff.New, share, "")
 	}
 	return card
 }
@@ -104,38 +77,41 @@ func rawInput(arguments string, limit int) string {
 	if json.Unmarshal([]byte(arguments), &members) == nil && len(members) > 0 {
 		share := limit / 2 / len(members)
 		for name, value := range members {
-			if text := string(value); len(value) > share {
+			if len(value) > share {
+				text := string(value)
 				_ = json.Unmarshal(value, &text) // what isn't a string is clipped as its JSON
-				members[name] = encode(clip.Middle(text, share, ""))
+				members[name] = wire.Encode(clip.Middle(text, share, ""))
 			}
 		}
 		members["_clipped"] = json.RawMessage("true")
-		if object := encode(members); len(object) <= limit {
+		if object := wire.Encode(members); len(object) <= limit {
 			return string(object)
 		}
 	}
-	return string(encode(clip.Middle(arguments, limit/2, "")))
+	return string(wire.Encode(clip.Middle(arguments, limit/2, "")))
 }
 
-func textContent(markdown string) toolContent {
-	return toolContent{Type: "content", Content: new(textBlock(markdown))}
+func textContent(markdown string) wire.ToolContent {
+	return wire.ToolContent{Type: "content", Content: new(wire.Text(markdown))}
 }
 
 // outputContent returns a call's output, unless its diff says it all. What came from a file or a program is shown as code.
-func outputContent(card history.Card) []toolContent {
+func outputContent(card history.Card) []wire.ToolContent {
 	switch {
 	case strings.TrimSpace(card.Output) == "", card.Status == history.CallCompleted && len(card.Diffs) > 0:
 		return nil
 	case card.Kind == history.ToolThink, card.Kind == history.ToolFetch:
-		return []toolContent{textContent(card.Output)}
+		return []wire.ToolContent{textContent(card.Output)}
 	}
-	return []toolContent{textContent(fenced("", card.Output))}
+	return []wire.ToolContent{textContent(fenced("", card.Output))}
 }
 
 func fenced(language, text string) string {
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

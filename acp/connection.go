@@ -2,62 +2,96 @@ package acp
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 )
 
 // lastRequestsWait is how long the requests that came before the end of input have to be answered.
 const lastRequestsWait = time.Second
 
-// connection is the [Handler] of one client, and the owner of its sessions.
+// editor is the client at the other end of a connection. Its protocol and offers are
+// written on the read loop by initialize, and never once another request has arrived.
+type editor struct {
+	link     *rpc.Conn
+	protocol protocol // nil before initialize
+	offers   offers
+}
+
+// ended reports whether the client has gone.
+func (e *editor) ended() bool { return e.link.Context().Err() != nil }
+
+// protocol is what differs between the versions for a whole connection, as [dialect] is for one
+// session. Nothing else in this package knows which version is spoken.
+type protocol interface {
+	// introduce answers initialize.
+	introduce(c *connection, request *rpc.Request)
+	// route returns the method for a request that the versions don't serve alike, and else nil.
+	route(c *connection, request *rpc.Request) (method, error)
+	// checkSetup refuses params for opening a session that the version rules out.
+	checkSetup(params wire.SetupParams) error
+	// setupResult returns what the version adds to the response that opens a session.
+	// It may call into extensions, so it is not called under the view's lock.
+	setupResult(s *session.Session) wire.SetupResult
+	// option and command give the version's form to an entry of their lists.
+	option(wire.ConfigOption) wire.ConfigOption
+	command(wire.Command) wire.Command
+	newDialect(v *view) dialect
+}
+
+// connection serves one client of a [Server], and owns its sessions.
 type connection struct {
+	editor
 	server   *Server
-	link     *link
 	registry *session.Registry
 	lanes    lanes
 	// work outlives the end of input, so that requests already received can be answered.
 	work    context.Context
 	endWork context.CancelFunc
+	// inUse is set by the first request after initialize. It belongs to the read loop.
+	inUse bool
 
-	// These are written on the read loop, and never once another request has arrived.
-	version int // zero before initialize
-	offers  offers
-	inUse   bool
-
-	loggedOut atomic.Bool
+	mu        sync.Mutex // never held while another lock is taken
+	views     map[*session.Session]*view
+	loggedOut bool
 }
 
-func newConnection(ctx context.Context, server *Server, l *link) *connection {
-	c := &connection{server: server, link: l}
+func newConnection(ctx context.Context, server *Server, link *rpc.Conn) *connection {
+	c := &connection{editor: editor{link: link}, server: server, views: make(map[*session.Session]*view)}
 	c.registry = session.NewRegistry(context.WithoutCancel(ctx), server.sessionOptions())
 	c.work, c.endWork = context.WithCancel(context.WithoutCancel(ctx))
 	return c
 }
 
 // method serves one request. It replies itself, or returns the error to reply with.
-type method func(request *Request) error
+type method func(request *rpc.Request) error
 
-// Handle runs each message in its session's lane: those of one session are
-// served in arrival order, so a cancel never overtakes its prompt, and a slow load holds up no other session.
-func (c *connection) Handle(_ context.Context, request *Request) {
-	if request.Method == "initialize" && !request.isNotification() {
+// handle runs each message in its session's lane: those of one session are served in
+// arrival order, so a cancel never overtakes its prompt, and a slow load holds up no other session.
+func (c *connection) handle(request *rpc.Request) {
+	defer containPanic(c.server.logger(), request)
+	if err := requestLimit.Check(request.Params); err != nil {
+		fail(request, "", err)
+		return
+	}
+	if request.Method == wire.MethodInitialize && !request.IsNotification() {
 		fail(request, "", c.initialize(request))
 		return
 	}
 	serve, err := c.route(request)
 	if err != nil {
-		request.Fail(err)
+		fail(request, "", err)
 		return
 	}
 	c.inUse = true
-	var target sessionParams
-	_ = json.Unmarshal(request.Params, &target) // the method reports bad params
+	target, _ := decode[wire.SessionParams](request) // the method reports bad params
 	c.lanes.run(target.SessionID, func() {
-		defer containPanic(request)
+		defer containPanic(c.server.logger(), request)
 		err := c.checkRestrictions(request.Method, target.SessionID)
 		if err == nil {
 			err = serve(request)
@@ -66,71 +100,107 @@ func (c *connection) Handle(_ context.Context, request *Request) {
 	})
 }
 
-func (c *connection) route(request *Request) (method, *Error) {
-	if c.version == 0 {
-		return nil, &Error{Code: codeInvalidRequest, Message: "send initialize first"}
+// route refuses what isn't advertised.
+func (c *connection) route(request *rpc.Request) (method, error) {
+	if c.protocol == nil {
+		return nil, errNotInitialized()
 	}
-	if c.version == 2 && request.hasNullID() {
-		return nil, &Error{Code: codeInvalidRequest, Message: "a request's id may not be null"}
+	serve, err := c.protocol.route(c, request)
+	if err != nil {
+		return nil, err
 	}
-	serve := c.method(request.Method)
-	if serve == nil || request.isNotification() && request.Method != "session/cancel" {
-		return nil, &Error{Code: codeMethodNotFound, Message: fmt.Sprintf("there is no method %.80q", request.Method)}
+	if serve == nil {
+		serve = c.sharedMethod(request.Method)
+	}
+	if serve == nil || request.IsNotification() && request.Method != wire.MethodCancel {
+		return nil, wire.MethodNotFound(request.Method)
 	}
 	return serve, nil
 }
 
-// method returns nil for what isn't advertised.
-func (c *connection) method(name string) method {
-	v1, v2, retains := c.version == 1, c.version == 2, c.server.RetainHistory
-	switch {
-	case name == "session/prompt":
+func (c *connection) sharedMethod(name string) method {
+	switch name {
+	case wire.MethodPrompt:
 		return c.prompt
-	case name == "session/cancel":
+	case wire.MethodCancel:
 		return c.cancel
-	case name == "_session/steering":
+	case wire.MethodSteer:
 		return c.steer
-	case name == "session/new":
+	case wire.MethodNew:
 		return c.newSession
-	case name == "session/close":
+	case wire.MethodClose:
 		return c.closeSession
-	case name == "session/set_config_option":
-		return c.setConfigOption
-	case name == "session/set_mode" && v1:
-		return c.setMode
-	case name == "session/fork" && v1:
-		return c.forkSession
-	case name == "session/load" && v1 && retains, name == "session/resume" && (v2 || retains):
-		return c.resumeSession
-	case name == "session/list" && (v2 || retains):
-		return c.listSessions
-	case name == "session/delete" && retains:
-		return c.deleteSession
-	case name == "authenticate" && v1, name == "auth/login" && v2:
-		return c.login
-	case name == "auth/logout" && v2:
-		return c.logout
-	case name == "tool_call/cancel" && v2:
-		return c.cancelToolCall
-	case name == "terminal/cancel" && v2:
-		return c.cancelTerminal
+	case wire.MethodDelete:
+		return c.ifRetained(c.deleteSession)
 	}
 	return nil
 }
 
+// ifRetained returns nil unless history is retained.
+func (c *connection) ifRetained(serve method) method {
+	if c.server.RetainHistory {
+		return serve
+	}
+	return nil
+}
+
+// decode reads a request's params.
+func decode[T any](request *rpc.Request) (params T, err error) {
+	err = wire.DecodeParams(request.Params, &params)
+	return params, err
+}
+
+// decodeSession is decode for a request that must name a session.
+func decodeSession[T interface{ Session() string }](request *rpc.Request) (T, error) {
+	params, err := decode[T](request)
+	if err == nil && params.Session() == "" {
+		err = wire.InvalidParams("sessionId is missing")
+	}
+	return params, err
+}
+
 // close is the connection's teardown.
 func (c *connection) close() {
-	answered := goDone(c.lanes.wait)
-	awaitAll(lastRequestsWait, answered)
+	answered := rpc.GoDone(c.lanes.wait)
+	rpc.AwaitAll(lastRequestsWait, answered)
 	c.endWork()
 	if err := c.registry.Close(); err != nil {
 		c.server.logger().Error("closing the connection's sessions", "error", err)
 	}
-	awaitAll(lastRequestsWait, answered)
+	rpc.AwaitAll(lastRequestsWait, answered)
 }
 
-// ended reports whether the client has gone.
-func (c *connection) ended() bool { return c.link.ctx.Err() != nil }
+// adopt files v as the view of s until that closes, unless it has one, and returns the one that it has.
+func (c *connection) adopt(s *session.Session, v *view) *view {
+	if known := c.viewOf(s); known != nil {
+		return known
+	}
+	v.bind(s)
+	c.setView(s, v)
+	// The registry also closes sessions by itself, to make room.
+	forget := func() { c.setView(s, nil) }
+	if !s.Go(func(ctx context.Context) { context.AfterFunc(ctx, forget) }) {
+		forget()
+	}
+	return v
+}
+
+func (c *connection) setView(s *session.Session, v *view) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if v == nil {
+		delete(c.views, s)
+	} else {
+		c.views[s] = v
+	}
+}
+
+// viewOf returns nil for a session that is still opening, or has started to close.
+func (c *connection) viewOf(s *session.Session) *view {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.views[s]
+}
 
 // view returns the view of an open session.
 func (c *connection) view(sessionID string) (*view, error) {
@@ -138,5 +208,8 @@ func (c *connection) view(sessionID string) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	return viewOf(s), nil
+	if v := c.viewOf(s); v != nil {
+		return v, nil
+	}
+	return nil, fmt.Errorf("%w: %.80q", history.ErrNotFound, sessionID)
 }

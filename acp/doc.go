@@ -7,5 +7,8 @@
 // the same sessions, so one that was made on either resumes on the other.
 // Version 2 is a preview, and follows the schema of @agentclientprotocol/sdk 2.12.1.
 //
-// [Serve] and [Handler] are the JSON-RPC framing alone, for a program that answers the methods itself.
+// An agent without a model is a [PromptHandler], which answers each prompt with a function.
+// Below that, [Serve] and [Handler] are the JSON-RPC framing alone, for a program that answers the methods itself.
+//
+// The editor's side of the protocol is the package acp/client.
 package acp

@@ -2,19 +2,18 @@ package acp
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-func invalidParams(format string, args ...any) *Error {
-	return &Error{Code: codeInvalidParams, Message: fmt.Sprintf(format, args...)}
-}
+func errNotInitialized() error { return wire.InvalidRequest("send initialize first") }
 
 // fail answers the request with err, unless that is nil.
-func fail(request *Request, sessionID string, err error) {
+func fail(request *rpc.Request, sessionID string, err error) {
 	if err != nil {
 		request.Fail(protocolError(sessionID, err))
 	}
@@ -22,24 +21,25 @@ func fail(request *Request, sessionID string, err error) {
 
 // protocolError gives an error of the core its code.
 func protocolError(sessionID string, err error) *Error {
-	if wire, ok := err.(*Error); ok { //nolint:errorlint // A wrapped one is the client's answer to us, and its code isn't ours to pass on.
-		return wire
+	if coded, ok := err.(*Error); ok { //nolint:errorlint // A wrapped one is the client's answer to us, and its code isn't ours to pass on.
+		return coded
 	}
-	wire := &Error{Code: codeInternal, Message: oneLine(err.Error())}
+	coded := &Error{Code: wire.CodeInternal, Message: wire.OneLine(err.Error())}
 	failure, byModel := errors.AsType[*turn.ModelError](err)
 	_, overLimit := errors.AsType[*session.LimitError](err)
 	switch {
 	case errors.Is(err, turn.ErrCancelled):
-		wire.Code = codeCancelled
+		coded.Code = wire.CodeCancelled
 	case byModel && failure.Kind == turn.FailureAuth:
-		wire.Code = codeAuthRequired
+		coded.Code = wire.CodeAuthRequired
 	case errors.Is(err, history.ErrNotFound):
-		wire.Code, wire.Data = codeNotFound, encode(sessionParams{SessionID: sessionID})
+		coded.Code = wire.CodeNotFound
+		coded.Data = wire.Encode(wire.SessionParams{SessionID: sessionID})
 	case overLimit, errors.Is(err, history.ErrHeld), errors.Is(err, session.ErrBusy):
-		wire.Code = codeInvalidRequest
+		coded.Code = wire.CodeInvalidRequest
 	case errors.Is(err, session.ErrBadWorkspace), errors.Is(err, session.ErrEmptyPrompt),
 		errors.Is(err, turn.ErrBadSetting), errors.Is(err, history.ErrBadCursor):
-		wire.Code = codeInvalidParams
+		coded.Code = wire.CodeInvalidParams
 	}
-	return wire
+	return coded
 }

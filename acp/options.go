@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -12,175 +13,94 @@ import (
 // modelListBytes keeps a provider's whole list within one update.
 const modelListBytes = 48 << 10
 
-type configOption struct {
-	ID       string   `json:"id,omitempty"`       // v1
-	ConfigID string   `json:"configId,omitempty"` // v2
-	Name     string   `json:"name"`
-	Category string   `json:"category"`
-	Type     string   `json:"type"`
-	Current  string   `json:"currentValue"`
-	Choices  []choice `json:"options"`
-}
-
-type choice struct {
-	Value       string `json:"value"`
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-}
-
-// modeState repeats the mode option, for clients that don't know options.
-type modeState struct {
-	Current string `json:"currentModeId"`
-	Modes   []mode `json:"availableModes"`
-}
-
-type mode struct {
-	ID          string `json:"id"`
-	Name        string `json:"name"`
-	Description string `json:"description"`
-}
-
-type optionsUpdate struct {
-	Kind    string         `json:"sessionUpdate,omitempty"`
-	Options []configOption `json:"configOptions"`
-}
-
-type modeUpdate struct {
-	Kind    string `json:"sessionUpdate"`
-	Current string `json:"currentModeId"`
-}
-
-func modeChoices() []choice {
-	return []choice{
-		{string(turn.ModeAsk), "Ask", "Reading is free; edits and commands ask"},
-		{string(turn.ModeAcceptEdits), "Accept edits", "Edits in the project are free; commands ask"},
-		{string(turn.ModePlan), "Plan", "Nothing changes"},
-		{string(turn.ModeAuto), "Auto", "Edits and sandboxed commands are free"},
-		{string(turn.ModeUnrestricted), "Unrestricted", "Nothing asks, and there is no sandbox"},
+func modeChoices() []wire.Choice {
+	return []wire.Choice{
+		{Value: string(turn.ModeAsk), Name: "Ask", Description: "Reading is free; edits and commands ask"},
+		{Value: string(turn.ModeAcceptEdits), Name: "Accept edits", Description: "Edits in the project are free; commands ask"},
+		{Value: string(turn.ModePlan), Name: "Plan", Description: "Nothing changes"},
+		{Value: string(turn.ModeAuto), Name: "Auto", Description: "Edits and sandboxed commands are free"},
+		{Value: string(turn.ModeUnrestricted), Name: "Unrestricted", Description: "Nothing asks, and there is no sandbox"},
 	}
 }
 
-func modesOf(current turn.Mode) *modeState {
-	state := &modeState{Current: string(current)}
-	for _, c := range modeChoices() {
-		state.Modes = append(state.Modes, mode{ID: c.Value, Name: c.Name, Description: c.Description})
-	}
-	return state
-}
-
-func effortChoices() []choice {
-	choices := []choice{{Value: turn.DefaultEffort, Name: "Default effort"}}
+func effortChoices() []wire.Choice {
+	choices := []wire.Choice{{Value: turn.DefaultEffort, Name: "Default effort"}}
 	for _, effort := range turn.Efforts() {
-		choices = append(choices, choice{Value: effort, Name: strings.ToUpper(effort[:1]) + effort[1:]})
+		choices = append(choices, wire.Choice{Value: effort, Name: strings.ToUpper(effort[:1]) + effort[1:]})
 	}
 	return choices
 }
 
-func modelChoices(models []turn.ModelInfo, current string) []choice {
+func modelChoices(models []turn.ModelInfo, current string) []wire.Choice {
 	mixed := slices.ContainsFunc(models, func(m turn.ModelInfo) bool { return m.Provider != models[0].Provider })
-	var choices []choice
+	var choices []wire.Choice
 	room := modelListBytes
 	for _, model := range models {
-		c := choice{Value: model.ID(), Name: clip.Line(model.Name, 120)}
+		choice := wire.Choice{Value: model.ID(), Name: clip.Line(model.Name, 120)}
 		if mixed {
-			c.Name += " (" + model.Provider + ")"
+			choice.Name += " (" + model.Provider + ")"
 		}
-		if room -= len(encode(c)) + len(","); room > 0 || c.Value == current {
-			choices = append(choices, c)
+		room -= len(wire.Encode(choice)) + len(",")
+		if room > 0 || choice.Value == current {
+			choices = append(choices, choice)
 		}
 	}
 	return choices
 }
 
-func (v *view) options() []configOption {
-	engine := v.session.Engine()
-	settings := engine.Settings()
-	options := []configOption{
+// listOptions returns the pickers of a session with those settings and models.
+func listOptions(p protocol, settings turn.Settings, models []turn.ModelInfo) []wire.ConfigOption {
+	options := []wire.ConfigOption{
 		{ID: "mode", Name: "Mode", Category: "mode", Current: string(settings.Mode), Choices: modeChoices()},
-		{ID: "model", Name: "Model", Category: "model", Current: settings.Model, Choices: modelChoices(engine.Models(), settings.Model)},
+		{ID: "model", Name: "Model", Category: "model", Current: settings.Model, Choices: modelChoices(models, settings.Model)},
 		{ID: "effort", Name: "Effort", Category: "thought_level", Current: settings.Effort, Choices: effortChoices()},
 	}
-	for i := range options {
-		option := &options[i]
-		if option.Type = "select"; v.conn.version == 2 {
-			option.ID, option.ConfigID = "", option.ID
-		}
+	for i, option := range options {
+		option.Type = "select"
+		options[i] = p.option(option)
 	}
 	return options
 }
 
+func (v *view) options() []wire.ConfigOption {
+	engine := v.session.Engine()
+	return listOptions(v.protocol, engine.Settings(), engine.Models())
+}
+
 func (v *view) sendOptions() {
-	sendUpdate(v, v.id, optionsUpdate{Kind: "config_option_update", Options: v.options()})
+	sendUpdate(v, v.id, wire.OptionsUpdate{Kind: wire.KindOptions, Options: v.options()})
 }
 
-type setOptionParams struct {
-	sessionParams
-	ConfigID string          `json:"configId"`
-	Value    json.RawMessage `json:"value"`
-}
-
-func (c *connection) setConfigOption(request *Request) error {
-	params, err := decodeSession[setOptionParams](request)
-	if err != nil {
-		return err
-	}
+// setOption changes a setting, and then calls confirm under the view's lock.
+func (c *connection) setOption(params wire.SetOptionParams, confirm func(v *view, change turn.Settings)) error {
 	v, err := c.view(params.SessionID)
 	if err != nil {
 		return err
 	}
-	var value string
-	if json.Unmarshal(params.Value, &value) != nil || value == "" {
-		return invalidParams("value must be one of the option's values")
-	}
-	var change turn.Settings
-	switch params.ConfigID {
-	case "mode":
-		change.Mode = turn.Mode(value)
-	case "model":
-		change.Model = value
-	case "effort":
-		change.Effort = value
-	default:
-		return invalidParams("there is no option %.40q; there are mode, model and effort", params.ConfigID)
-	}
-	return v.pick(change, func() {
-		if change.Mode != "" && c.version == 1 {
-			sendUpdate(v, v.id, modeUpdate{Kind: "current_mode_update", Current: value})
-		}
-		request.Reply(encode(optionsUpdate{Options: v.options()}))
-	})
-}
-
-type setModeParams struct {
-	sessionParams
-	ModeID string `json:"modeId"`
-}
-
-func (c *connection) setMode(request *Request) error {
-	params, err := decodeSession[setModeParams](request)
+	change, err := readOption(params)
 	if err != nil {
 		return err
 	}
-	v, err := c.view(params.SessionID)
-	if err != nil {
-		return err
-	}
-	if params.ModeID == "" {
-		return invalidParams("modeId is missing")
-	}
-	return v.pick(turn.Settings{Mode: turn.Mode(params.ModeID)}, func() {
-		v.sendOptions()
-		request.Reply(emptyResult)
-	})
-}
-
-// pick changes a setting, and then calls confirm under the view's lock.
-func (v *view) pick(change turn.Settings, confirm func()) error {
 	if err := v.session.Engine().Pick(change); err != nil {
 		return err
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	confirm()
+	v.locked(func() { confirm(v, change) })
 	return nil
+}
+
+// readOption leaves it to the engine to judge the value.
+func readOption(params wire.SetOptionParams) (turn.Settings, error) {
+	var value string
+	if json.Unmarshal(params.Value, &value) != nil || value == "" {
+		return turn.Settings{}, wire.InvalidParams("value must be one of the option's values")
+	}
+	switch params.ConfigID {
+	case "mode":
+		return turn.Settings{Mode: turn.Mode(value)}, nil
+	case "model":
+		return turn.Settings{Model: value}, nil
+	case "effort":
+		return turn.Settings{Effort: value}, nil
+	}
+	return turn.Settings{}, wire.InvalidParams("there is no option %.40q; there are mode, model and effort", params.ConfigID)
 }

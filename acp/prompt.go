@@ -1,82 +1,73 @@
 package acp
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
-	"slices"
-	"unicode/utf8"
 
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const maxKeyLength = 255
+type promptParams = wire.PromptParams[wire.ContentBlock]
 
-var errRequestCancelled = errors.New("the client cancelled the request")
-
-type promptParams struct {
-	sessionParams
-	Prompt []contentBlock `json:"prompt"`
-	Key    *string        `json:"idempotencyKey"` // v2
-}
-
-// submission is one session/prompt request.
+// submission is one session/prompt or _session/steering request.
 type submission struct {
-	request *Request
+	request *rpc.Request
+	params  promptParams
+	view    *view
+	message history.Message
 	// inserted is guarded by the view's lock.
 	inserted bool
 }
 
-func (c *connection) readPrompt(request *Request) (*view, history.Message, error) {
+// readSubmission finds the session's view with find.
+func readSubmission(request *rpc.Request, find func(sessionID string) (*view, error)) (*submission, error) {
 	params, err := decodeSession[promptParams](request)
 	if err != nil {
-		return nil, history.Message{}, err
+		return nil, err
 	}
-	v, err := c.view(params.SessionID)
+	v, err := find(params.SessionID)
 	if err != nil {
-		return nil, history.Message{}, err
+		return nil, err
 	}
 	message, err := readPrompt(params.Prompt)
-	if err == nil && c.version == 2 && params.Key != nil {
-		if message.Key = *params.Key; message.Key == "" || utf8.RuneCountInString(message.Key) > maxKeyLength {
-			err = invalidParams("idempotencyKey must have 1 to %d characters", maxKeyLength)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return v, message, err
+	params.Prompt = nil // the message has it, and a turn may be long
+	return &submission{request: request, params: params, view: v, message: message}, nil
 }
 
-func (c *connection) prompt(request *Request) error {
+func (c *connection) prompt(request *rpc.Request) error {
 	if c.ended() {
-		request.abandon()
+		request.Abandon()
 		return nil
 	}
 	if err := c.checkLogin(); err != nil {
 		return err
 	}
-	v, message, err := c.readPrompt(request)
+	sub, err := readSubmission(request, c.view)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(context.Background())
-	request.onCancel(func() { cancel(errRequestCancelled) })
-	sub := &submission{request: request}
-	finished := func(report turn.Report, err error) {
+	v := sub.view
+	prompt, err := v.dialect.prompt(sub)
+	if err != nil {
+		return err
+	}
+	prompt.Finished = func(report turn.Report, err error) {
 		if errors.Is(err, session.ErrConnectionEnded) {
-			request.abandon()
+			request.Abandon()
 			return
 		}
-		v.locked(func() { v.dialect.finished(sub, report.Stop, err) })
+		v.locked(func() { v.dialect.finished(sub, report, err) })
 	}
 	v.sendCommands(true)
 	v.locked(v.dialect.submitted)
-	prompt := session.Prompt{Message: message, Finished: finished}
-	if d, ok := v.dialect.(*dialectV2); ok { // v1 has no use for the signal, which costs a write to the store
-		prompt.Inserted = func(message history.Message) { v.locked(func() { d.inserted(sub, message) }) }
-	}
-	if err := v.session.Submit(ctx, prompt); err != nil {
-		finished(turn.Report{}, err)
+	if err := v.session.Submit(request.Context(), prompt); err != nil {
+		prompt.Finished(turn.Report{}, err)
 	}
 	return nil
 }
@@ -94,71 +85,35 @@ func stopReason(stop turn.Stop, err error) string {
 	return string(stop)
 }
 
-func (c *connection) cancel(request *Request) error {
-	params, err := decodeSession[sessionParams](request)
+func (c *connection) cancel(request *rpc.Request) error {
+	params, err := decodeSession[wire.SessionParams](request)
 	if err != nil {
 		return err
 	}
 	if s, err := c.registry.Get(params.SessionID); err == nil {
 		s.Cancel()
 	}
-	request.Reply(emptyResult) // for a client that sends it as a request
+	request.Reply(nil) // for a client that sends it as a request
 	return nil
 }
 
 // steer never starts a turn by itself: on v1 that turn's updates would belong to no prompt.
-func (c *connection) steer(request *Request) error {
-	v, message, err := c.readPrompt(request)
+func (c *connection) steer(request *rpc.Request) error {
+	sub, err := readSubmission(request, c.view)
 	if err != nil {
 		return err
 	}
-	if len(message.Blocks) == 0 {
+	if len(sub.message.Blocks) == 0 {
 		return session.ErrEmptyPrompt
 	}
-	injected, err := v.session.Stream().Steer(message)
-	switch {
-	case err != nil:
-		return err
-	case injected:
-		request.Reply(json.RawMessage(`{"outcome":"injected"}`))
-	default:
-		request.Reply(json.RawMessage(`{"outcome":"promptRequired","reason":"noRunningTurn"}`))
-	}
-	return nil
-}
-
-type cancelWorkParams struct {
-	sessionParams
-	ToolCallID string `json:"toolCallId"`
-	TerminalID string `json:"terminalId"`
-}
-
-func (c *connection) cancelToolCall(request *Request) error {
-	return c.cancelWork(request, func(p cancelWorkParams) string { return p.ToolCallID }, func(t turn.Task) string { return t.ID })
-}
-
-func (c *connection) cancelTerminal(request *Request) error {
-	return c.cancelWork(request, func(p cancelWorkParams) string { return p.TerminalID }, func(t turn.Task) string { return t.Terminal })
-}
-
-// cancelWork answers once the cancellation is accepted. The work's own last update confirms it.
-func (c *connection) cancelWork(request *Request, wanted func(cancelWorkParams) string, shownAs func(turn.Task) string) error {
-	params, err := decodeSession[cancelWorkParams](request)
+	injected, err := sub.view.session.Stream().Steer(sub.message)
 	if err != nil {
 		return err
 	}
-	s, err := c.registry.Get(params.SessionID)
-	if err != nil {
-		if s = c.rootOf(params.SessionID); s == nil {
-			return err
-		}
+	result := wire.SteerResult{Outcome: "injected"}
+	if !injected {
+		result = wire.SteerResult{Outcome: "promptRequired", Reason: "noRunningTurn"}
 	}
-	id, tasks := wanted(params), s.Stream().Tasks()
-	if i := slices.IndexFunc(tasks, func(t turn.Task) bool { return !t.Done && id != "" && shownAs(t) == id }); i >= 0 {
-		s.Go(func(ctx context.Context) { _ = s.Stream().Stop(ctx, tasks[i].ID) }) // fails only if it has ended anyway
-	} else if !s.Engine().CancelCall(id) {
-		return invalidParams("%.40q is unknown, or has ended", id)
-	}
-	request.Reply(emptyResult)
+	request.Reply(wire.Encode(result))
 	return nil
 }

@@ -5,76 +5,56 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const (
-	allowOnce   = "allow_once"
-	allowAlways = "allow_always"
-	rejectOnce  = "reject_once"
-	// maxRuleBytes is the most that can be read on a button. Longer rules aren't offered, since they must be shown whole.
-	maxRuleBytes = 1000
-)
-
-type permissionOption struct {
-	ID   string `json:"optionId"`
-	Name string `json:"name"`
-	Kind string `json:"kind"`
-}
-
-type permissionResult struct {
-	Outcome struct {
-		Outcome  string `json:"outcome"`
-		OptionID string `json:"optionId"`
-	} `json:"outcome"`
-}
+// maxRuleBytes is the most that can be read on a button. Longer rules aren't offered, since they must be shown whole.
+const maxRuleBytes = 1000
 
 func offersAlways(request turn.Permission) bool {
 	rules := strings.Join(request.Rules, ", ")
 	return rules != "" && len(rules) <= maxRuleBytes
 }
 
-func permissionOptions(request turn.Permission) []permissionOption {
-	options := []permissionOption{{ID: allowOnce, Name: "Allow", Kind: allowOnce}}
+// permissionOptions have their kinds as their ids.
+func permissionOptions(request turn.Permission) []wire.PermissionOption {
+	options := []wire.PermissionOption{{ID: wire.AllowOnce, Name: "Allow", Kind: wire.AllowOnce}}
 	if offersAlways(request) {
-		options = append(options, permissionOption{ID: allowAlways, Name: "Always allow " + strings.Join(request.Rules, ", "), Kind: allowAlways})
+		name := "Always allow " + strings.Join(request.Rules, ", ")
+		options = append(options, wire.PermissionOption{ID: wire.AllowAlways, Name: name, Kind: wire.AllowAlways})
 	}
-	return append(options, permissionOption{ID: rejectOnce, Name: "Reject", Kind: rejectOnce})
+	return append(options, wire.PermissionOption{ID: wire.RejectOnce, Name: "Reject", Kind: wire.RejectOnce})
 }
 
 // Permit implements [turn.User]. Only an option that was offered approves.
 func (v *view) Permit(ctx context.Context, request turn.Permission) (turn.Consent, error) {
-	answer, err := ask[permissionResult](ctx, v, "session/request_permission", func() (string, json.RawMessage) {
-		target := v.target(request.Subagent)
-		return target, v.dialect.permission(target, request)
+	answer, err := ask[wire.PermissionResult](ctx, v, wire.MethodPermission, request.Subagent, func(target string) json.RawMessage {
+		return v.dialect.permission(target, request)
 	})
 	switch outcome := answer.Outcome; {
 	case err != nil || outcome.Outcome != "selected":
 		return turn.Reject, err
-	case outcome.OptionID == allowOnce:
+	case outcome.OptionID == wire.AllowOnce:
 		return turn.AllowOnce, nil
-	case outcome.OptionID == allowAlways && offersAlways(request):
+	case outcome.OptionID == wire.AllowAlways && offersAlways(request):
 		return turn.AllowAlways, nil
 	}
 	return turn.Reject, nil
 }
 
-type elicitationParams struct {
-	Mode      string `json:"mode"`
-	SessionID string `json:"sessionId"`
-	Message   string `json:"message"`
-	Schema    struct {
-		Type       string `json:"type"`
-		Properties struct {
-			Choice *formField `json:"choice,omitempty"`
-			Answer formField  `json:"answer"`
-		} `json:"properties"`
-	} `json:"requestedSchema"`
+// questionSchema is the JSON Schema of a [questionAnswer].
+type questionSchema struct {
+	Type       string `json:"type"`
+	Properties struct {
+		Choice *formField `json:"choice,omitempty"`
+		Answer formField  `json:"answer"`
+	} `json:"properties"`
 }
 
 type formField struct {
@@ -83,35 +63,32 @@ type formField struct {
 	Enum  []string `json:"enum,omitempty"`
 }
 
-type elicitationResult struct {
-	Action  string `json:"action"`
-	Content struct {
-		Choice string `json:"choice"`
-		Answer string `json:"answer"`
-	} `json:"content"`
+type questionAnswer struct {
+	Choice string `json:"choice"`
+	Answer string `json:"answer"`
 }
 
-func elicitation(sessionID string, question turn.Question, limit int) elicitationParams {
-	params := elicitationParams{Mode: "form", SessionID: sessionID, Message: clip.Middle(question.Text, limit, "")}
-	fields := &params.Schema.Properties
-	params.Schema.Type, fields.Answer = "object", formField{Type: "string", Title: "Answer"}
+func questionForm(sessionID string, question turn.Question, limit int) wire.FormParams {
+	schema := questionSchema{Type: "object"}
+	fields := &schema.Properties
+	fields.Answer = formField{Type: "string", Title: "Answer"}
 	if choices := question.Choices[:min(len(question.Choices), limit/minEntryBytes)]; len(choices) > 0 {
-		fields.Choice, fields.Answer.Title = &formField{Type: "string", Title: "Choice"}, "Or in your own words"
+		fields.Answer.Title = "Or in your own words"
+		fields.Choice = &formField{Type: "string", Title: "Choice"}
 		for _, choice := range choices {
 			fields.Choice.Enum = append(fields.Choice.Enum, clip.Middle(choice, limit/len(choices), ""))
 		}
 	}
-	return params
+	return wire.FormParams{Mode: "form", SessionID: sessionID, Message: clip.Middle(question.Text, limit, ""), Schema: wire.Encode(schema)}
 }
 
 // Ask implements [turn.User].
 func (v *view) Ask(ctx context.Context, question turn.Question) (string, error) {
-	if !v.conn.offers.forms {
+	if !v.offers.forms {
 		return "", turn.ErrNoForms
 	}
-	result, err := ask[elicitationResult](ctx, v, "elicitation/create", func() (string, json.RawMessage) {
-		target := v.target(question.Subagent)
-		return target, shrink(func(limit int) elicitationParams { return elicitation(target, question, limit) })
+	result, err := ask[wire.FormResult[questionAnswer]](ctx, v, wire.MethodForm, question.Subagent, func(target string) json.RawMessage {
+		return shrink(func(limit int) wire.FormParams { return questionForm(target, question, limit) })
 	})
 	if err != nil {
 		return "", err
@@ -125,12 +102,12 @@ func (v *view) Ask(ctx context.Context, question turn.Question) (string, error) 
 
 // ask waits until the user may be asked, which on v1 is during a prompt, and then for their answer.
 // The question is written and queued under the view's lock, so it can't slip out behind a response.
-func ask[T any](ctx context.Context, v *view, method string, write func() (owner string, params json.RawMessage)) (T, error) {
-	var owner string
-	var sent *outgoingCall
+func ask[T any](ctx context.Context, v *view, method, subagent string, write func(target string) json.RawMessage) (T, error) {
+	var sent *rpc.Call
+	owner := ""
 	err := v.whileFlowing(ctx, func() (err error) {
-		var params json.RawMessage
-		owner, params = write()
+		owner = v.target(subagent)
+		params := write(owner)
 		v.dialect.asking(owner, +1)
 		if sent, err = v.request(ctx, method, params); err != nil {
 			v.dialect.asking(owner, -1)
@@ -138,10 +115,10 @@ func ask[T any](ctx context.Context, v *view, method string, write func() (owner
 		return err
 	})
 	if err != nil {
-		return *new(T), v.conn.explain(ctx, err)
+		return *new(T), v.explain(ctx, err)
 	}
 	defer v.locked(func() { v.dialect.asking(owner, -1) })
-	return answerTo[T](ctx, v.conn, method, sent)
+	return answerTo[T](ctx, v, method, sent)
 }
 
 // whileFlowing calls f under the view's lock, as soon as questions may be sent.
@@ -164,38 +141,39 @@ func (v *view) whileFlowing(ctx context.Context, f func() error) error {
 }
 
 // request is called under the view's lock.
-func (v *view) request(ctx context.Context, method string, params json.RawMessage) (*outgoingCall, error) {
+func (v *view) request(ctx context.Context, method string, params json.RawMessage) (*rpc.Call, error) {
 	if v.detached {
 		return nil, session.ErrClosed
 	}
-	return v.conn.link.start(ctx, method, params)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return v.link.Start(method, params, nil), nil
 }
 
 // call makes a request that the user doesn't see, and so needs no turn.
 func call[T any](ctx context.Context, v *view, method string, params json.RawMessage) (T, error) {
-	var sent *outgoingCall
-	var err error
-	if v.locked(func() { sent, err = v.request(ctx, method, params) }); err != nil {
-		return *new(T), v.conn.explain(ctx, err)
+	v.mu.Lock()
+	sent, err := v.request(ctx, method, params)
+	v.mu.Unlock()
+	if err != nil {
+		return *new(T), v.explain(ctx, err)
 	}
-	return answerTo[T](ctx, v.conn, method, sent)
+	return answerTo[T](ctx, v, method, sent)
 }
 
-func answerTo[T any](ctx context.Context, c *connection, method string, sent *outgoingCall) (T, error) {
-	var result T
-	raw, err := sent.wait(ctx)
+func answerTo[T any](ctx context.Context, v *view, method string, sent *rpc.Call) (result T, err error) {
+	answer, err := sent.Wait(ctx)
 	if err != nil {
-		return result, c.explain(ctx, err)
+		return result, v.explain(ctx, err)
 	}
-	if len(raw) > 0 && json.Unmarshal(raw, &result) != nil {
-		err = fmt.Errorf("the editor's answer to %s is malformed", method)
-	}
+	err = wire.DecodeResult(method, answer, &result)
 	return result, err
 }
 
 // explain returns the cause of the cancellation that made a request fail, and else err.
-func (c *connection) explain(ctx context.Context, err error) error {
-	if c.ended() && !errors.Is(err, session.ErrClosed) {
+func (e *editor) explain(ctx context.Context, err error) error {
+	if e.ended() && !errors.Is(err, session.ErrClosed) {
 		// Teardown is about to cancel ctx. To return first would let the turn take another step.
 		<-ctx.Done()
 	}

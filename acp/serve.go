@@ -2,10 +2,21 @@ package acp
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 )
 
-// A Handler answers the requests and notifications of one connection.
+// An Error is a JSON-RPC error, with the fields Code, Message and Data. Message is sent as one
+// non-empty line, cut at 4 KiB. Data is optional, and left out unless it is valid JSON.
+type Error = wire.Error
+
+// A Handler answers the requests and notifications of one connection. [PromptHandler] is one.
 type Handler interface {
 	// Handle is called on the connection's read loop, in arrival order, and
 	// must not block: slow work goes to a goroutine, which replies when it is
@@ -25,5 +36,121 @@ type Handler interface {
 //
 // The error is nil if input ended, ctx ended or the peer went away.
 func Serve(ctx context.Context, handler Handler, r io.Reader, w io.Writer) error {
-	return newLink(r, w, 0).serve(ctx, handler, nil)
+	link := rpc.New(ctx, r, w, rpc.Options{})
+	conn := &handlerConn{editor: editor{link: link}}
+	return link.Serve(func(incoming *rpc.Request) {
+		defer containPanic(slog.Default(), incoming)
+		handler.Handle(link.Context(), &Request{Method: incoming.Method, Params: incoming.Params, incoming: incoming, conn: conn})
+	}, nil)
+}
+
+// containPanic answers a request whose handler has panicked.
+func containPanic(logger *slog.Logger, request *rpc.Request) {
+	if value := recover(); value != nil {
+		request.Fail(panicError(logger, request.Method, value))
+	}
+}
+
+// panicError logs a panic. Its value may quote the conversation, so the client gets that and the log doesn't.
+func panicError(logger *slog.Logger, method string, value any) *Error {
+	logger.Error("handler panicked", "method", wire.OneLine(method), "type", fmt.Sprintf("%T", value), "stack", string(debug.Stack()))
+	return wire.Errorf(wire.CodeInternal, "internal error: %v", value)
+}
+
+// A Request is a request or a notification from the client, and the way back to that client.
+// Its methods may be called from any goroutine, and after it has been answered.
+//
+// Only the first call of Reply, Return or Fail counts. They never block, and do nothing for a notification.
+type Request struct {
+	Method string
+	// Params holds the bytes that the client sent, or nil if it sent none.
+	// The handler may keep them.
+	Params json.RawMessage
+
+	// These are nil in a request that [Serve] didn't make, such as a test's.
+	incoming *rpc.Request
+	conn     *handlerConn
+}
+
+// Context is cancelled if the client withdraws the request with $/cancel_request,
+// or the connection ends, before it is answered. A notification has the connection's.
+func (r *Request) Context() context.Context {
+	if r.incoming == nil {
+		return context.Background()
+	}
+	return r.incoming.Context()
+}
+
+// Decode reads the params into the struct that params points to. Its error is an [*Error] with the code -32602.
+func (r *Request) Decode(params any) error {
+	if err := requestLimit.Check(r.Params); err != nil {
+		return err
+	}
+	return wire.DecodeParams(r.Params, params)
+}
+
+// Reply answers with result. An empty result is sent as {}, and one that isn't
+// JSON as error -32603.
+func (r *Request) Reply(result json.RawMessage) {
+	if r.incoming != nil {
+		r.incoming.Reply(result)
+	}
+}
+
+// Fail answers with err. A nil err is sent as error -32603.
+func (r *Request) Fail(err *Error) {
+	if r.incoming != nil {
+		r.incoming.Fail(err)
+	}
+}
+
+// Return answers with err if there is one, and else with result encoded as JSON; nil is sent as {}.
+// An error that isn't an [*Error] gets the code -32800 if it is [context.Canceled], and else -32603.
+func (r *Request) Return(result any, err error) {
+	var encoded json.RawMessage
+	if err == nil {
+		encoded, err = wire.MarshalAny(result)
+	}
+	if err != nil {
+		r.Fail(wire.AsError(err))
+		return
+	}
+	r.Reply(encoded)
+}
+
+// Notify sends the client a notification, such as session/update, in order with replies and calls.
+// It waits while the client has more than 1 MiB to read, and ctx bounds only that wait.
+func (r *Request) Notify(ctx context.Context, method string, params any) error {
+	encoded, err := r.prepare(ctx, params)
+	if err == nil {
+		r.conn.link.Notify(method, encoded)
+	}
+	return err
+}
+
+// Call makes a request of the client, and reads its answer into result unless that is nil.
+// The client's refusal is an [*Error]. If ctx ends first, the request is withdrawn.
+// Handle itself must not call it, since the answer can't be read until Handle returns.
+func (r *Request) Call(ctx context.Context, method string, params, result any) error {
+	encoded, err := r.prepare(ctx, params)
+	if err != nil {
+		return err
+	}
+	answer, err := r.conn.link.Start(method, encoded, nil).Wait(ctx)
+	if err != nil || result == nil {
+		return err
+	}
+	return wire.DecodeResult(method, answer, result)
+}
+
+// prepare encodes params, and waits for room to send them.
+func (r *Request) prepare(ctx context.Context, params any) (json.RawMessage, error) {
+	if r.conn == nil {
+		return nil, rpc.ErrInputEnded
+	}
+	encoded, err := wire.MarshalAny(params)
+	if err != nil {
+		return nil, err
+	}
+	return encoded, r.conn.link.Admit(ctx)
 }

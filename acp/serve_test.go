@@ -1,30 +1,42 @@
-package acp
+package acp_test
 
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
-	"os"
+	"log/slog"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acp"
+	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/turn"
 )
 
 const initializeLine = `{"jsonrpc":"2.0","id":1,"method":"initialize"}` + "\n"
+
+type handlerFunc func(context.Context, *acp.Request)
+
+func (f handlerFunc) Handle(ctx context.Context, r *acp.Request) { f(ctx, r) }
+
+// served lets acptest connect to a handler.
+type served struct{ acp.Handler }
+
+func (s served) Serve(ctx context.Context, r io.Reader, w io.Writer) error {
+	return acp.Serve(ctx, s.Handler, r, w)
+}
 
 type closableHandler struct {
 	methods []string
 	closed  bool
 }
 
-func (h *closableHandler) Handle(_ context.Context, r *Request) {
+func (h *closableHandler) Handle(_ context.Context, r *acp.Request) {
 	h.methods = append(h.methods, r.Method)
 	r.Reply(nil)
 }
@@ -36,13 +48,13 @@ func (h *closableHandler) Close() error {
 
 func TestServeUsesTheCallersHandlerAndNeverClosesIt(t *testing.T) {
 	var handler closableHandler
-	require.NoError(t, Serve(t.Context(), &handler, strings.NewReader(initializeLine), io.Discard))
+	require.NoError(t, acp.Serve(t.Context(), &handler, strings.NewReader(initializeLine), io.Discard))
 	assert.Equal(t, closableHandler{methods: []string{"initialize"}}, handler)
 }
 
 func TestServeAnswersRequestsInFlightAtEndOfInput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		slow := handlerFunc(func(ctx context.Context, r *Request) {
+		slow := handlerFunc(func(ctx context.Context, r *acp.Request) {
 			go func() {
 				<-ctx.Done()
 				time.Sleep(time.Second)
@@ -51,117 +63,78 @@ func TestServeAnswersRequestsInFlightAtEndOfInput(t *testing.T) {
 		})
 		var output bytes.Buffer
 		start := time.Now()
-		require.NoError(t, Serve(t.Context(), slow, strings.NewReader(strings.Repeat(initializeLine, 100)), &output))
+		require.NoError(t, acp.Serve(t.Context(), slow, strings.NewReader(strings.Repeat(initializeLine, 100)), &output))
 		assert.Equal(t, 100, strings.Count(output.String(), `"result"`))
 		assert.Equal(t, time.Second, time.Since(start))
 	})
 }
 
-func TestServeWaitsAtTheEndOnlyForWhatIsOutstanding(t *testing.T) {
-	for name, c := range map[string]struct {
-		leave func(*peer)
-		takes time.Duration
-	}{
-		"nothing":               {func(p *peer) { p.probe() }, 0},
-		"an abandoned request":  {func(p *peer) { p.hold("1").abandon() }, 0},
-		"an unanswered request": {func(p *peer) { p.hold("1") }, 2 * time.Second},
-		"unread output":         {func(p *peer) { p.link.notify("m", nil) }, time.Second},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				p := newPeer(t, 0)
-				c.leave(p)
-				start := time.Now()
-				require.NoError(t, p.in.Close())
-				require.NoError(t, p.wait())
-				assert.Equal(t, c.takes, time.Since(start))
-			})
-		})
+func TestAHandlersPanicIsAnsweredAndSurvived(t *testing.T) {
+	editor := acptest.Connect(t, served{handlerFunc(func(_ context.Context, r *acp.Request) {
+		if r.Method == "panic" {
+			panic("out of\ncheese")
+		}
+		r.Reply(nil)
+	})}, nil)
+	editor.Notify("panic", "{}")
+	assert.Equal(t, &acptest.Error{Code: -32603, Message: "internal error: out of cheese"}, editor.Start("panic", "").Failure())
+	assert.Equal(t, "{}", editor.Call("next", ""))
+}
+
+func TestAPanicGoesToTheServersOwnLogWithoutItsValue(t *testing.T) {
+	var log bytes.Buffer
+	editor := acptest.Connect(t, &acp.Server{
+		Configure: func() (*turn.Agent, error) { panic("private words") },
+		Logger:    slog.New(slog.NewTextHandler(&log, nil)),
+	}, nil)
+
+	assert.Contains(t, editor.Start("authenticate", `{"methodId":"reload-credentials"}`).Failure().Message, "private words")
+	assert.Contains(t, log.String(), "handler panicked")
+	assert.NotContains(t, log.String(), "private words")
+}
+
+type sum struct{ A, B int }
+
+func TestAHandlerDecodesNotifiesCallsAndReturnsWithoutRawJSON(t *testing.T) {
+	type file struct {
+		Path    string `json:"path,omitempty"`
+		Content string `json:"content,omitempty"`
 	}
-}
-
-func TestServeDrainsOnceAfterCancellingAndStillWrites(t *testing.T) {
-	p := newPeer(t, 0)
-	request, stopped := p.hold("1"), errors.New("stopped")
-	var causes []error
-	p.drain = func() {
-		causes = append(causes, context.Cause(p.link.ctx))
-		p.link.notify("last", nil)
-		request.Reply(nil)
+	add := func(r *acp.Request) (total int, err error) {
+		var params sum
+		var answer file
+		if err := r.Decode(&params); err != nil {
+			return 0, err
+		}
+		if err := r.Notify(r.Context(), `_odd"name`, params); err != nil {
+			return 0, err
+		}
+		err = r.Call(r.Context(), "fs/read_text_file", file{Path: "/three"}, &answer)
+		return params.A + params.B + len(answer.Content), err
 	}
-	p.cancel(stopped)
-	rest, err := io.ReadAll(p.out)
-	require.NoError(t, err)
-	require.NoError(t, p.wait())
-	assert.Equal(t, []error{stopped}, causes)
-	assert.Equal(t, `{"jsonrpc":"2.0","method":"last"}`+"\n"+`{"jsonrpc":"2.0","id":1,"result":{}}`+"\n", string(rest))
-	_, err = p.in.Write([]byte("\n"))
-	require.ErrorIs(t, err, io.ErrClosedPipe)
+	handler := handlerFunc(func(_ context.Context, r *acp.Request) { go func() { r.Return(add(r)) }() })
+	editor := acptest.Connect(t, served{handler}, &acptest.Options{SkipInitialize: true, Buffers: map[string]string{"/three": "abc"}})
+
+	assert.Equal(t, "6", editor.Call("_add", `{"A":1,"B":2}`))
+	assert.Equal(t, `{"jsonrpc":"2.0","method":"_odd\"name","params":{"A":1,"B":2}}`, editor.Wire()[1].Text)
+	assert.Equal(t, &acptest.Error{Code: -32602, Message: "A may not be a JSON string"}, editor.Start("_add", `{"A":"1"}`).Failure())
 }
 
-func TestServeReturnsAFailedWriteAndCancelsWithIt(t *testing.T) {
-	p, full := newPeer(t, 0), errors.New("disk full")
-	p.outEnd.CloseWithError(full)
-	p.link.notify("m", nil)
-	require.ErrorIs(t, p.wait(), full)
-	require.ErrorIs(t, context.Cause(p.link.ctx), full)
+func TestAHandlerSeesItsRequestWithdrawn(t *testing.T) {
+	editor := acptest.Connect(t, served{handlerFunc(func(_ context.Context, r *acp.Request) {
+		context.AfterFunc(r.Context(), func() { r.Return(nil, r.Context().Err()) })
+	})}, &acptest.Options{SkipInitialize: true})
+	request := editor.Start("_slow", "")
+	request.Cancel()
+	assert.Equal(t, -32800, request.Failure().Code)
 }
 
-func TestServeReturnsAFailedReadAndDropsItsPartialLine(t *testing.T) {
-	var handler closableHandler
-	broken := errors.New("broken")
-	r := io.MultiReader(strings.NewReader(strings.TrimSpace(initializeLine)), iotest.ErrReader(broken))
-	require.ErrorIs(t, Serve(t.Context(), &handler, r, io.Discard), broken)
-	assert.Empty(t, handler.methods)
-}
-
-func TestServeTakesABrokenPipeAsThePeerLeaving(t *testing.T) {
-	r, w, err := os.Pipe()
-	require.NoError(t, err)
-	require.NoError(t, r.Close())
-	l := newLink(strings.NewReader(initializeLine), w, 0)
-	require.NoError(t, l.serve(t.Context(), &peer{}, nil))
-	require.Error(t, l.out.failure())
-}
-
-func TestServeEndsWhenOutputOverflows(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := newPeer(t, 0)
-		p.link.notify("m", make(json.RawMessage, overflowBytes))
-		synctest.Wait()
-		require.NoError(t, p.link.ctx.Err(), "one large message is not an overflow")
-		p.link.notify("m", nil)
-		require.ErrorIs(t, p.wait(), errOverflow)
-	})
-}
-
-// stuckTransport is like a descriptor whose Read, Write and Close all block.
-type stuckTransport chan struct{}
-
-func (s stuckTransport) Read([]byte) (int, error)  { return 0, s.Close() }
-func (s stuckTransport) Write([]byte) (int, error) { return 0, s.Close() }
-func (s stuckTransport) Close() error {
-	<-s
-	return os.ErrClosed
-}
-
-func TestServeReturnsThoughItsTransportCannotBeInterrupted(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		stuck := make(stuckTransport)
-		defer close(stuck)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		l := newLink(stuck, stuck, 0)
-		l.notify("m", nil)
-		start := time.Now()
-		require.NoError(t, l.serve(ctx, &peer{}, nil))
-		assert.Equal(t, time.Second+flushGrace+closeGrace, time.Since(start))
-	})
-}
-
-func BenchmarkServeOpenAndClose(b *testing.B) {
-	b.ReportAllocs()
-	for b.Loop() {
-		require.NoError(b, Serve(b.Context(), &peer{}, strings.NewReader(""), io.Discard))
-	}
+func TestARequestThatATestMakesGoesNowhere(t *testing.T) {
+	request := &acp.Request{Method: "m", Params: []byte(`{"A":1}`)}
+	var params sum
+	require.NoError(t, request.Decode(&params))
+	request.Reply(nil)
+	request.Fail(nil)
+	assert.Equal(t, sum{A: 1}, params)
+	assert.Error(t, request.Notify(request.Context(), "m", nil))
 }

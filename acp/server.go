@@ -6,8 +6,10 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
@@ -33,7 +35,9 @@ type Server struct {
 
 	// Name and Version are what the client is told. The name defaults to "acp-agent".
 	Name, Version string
-	// MCP says that the agent has the MCP extension, so that its transports are advertised.
+	// MCP says that the agent connects to the MCP servers that a client names, so that the transports are
+	// advertised. It is needed only with Configure, which the handshake doesn't call. Otherwise it is
+	// enough that one of Agent's extensions has a method ConnectsMCP() bool, as the MCP extension does.
 	MCP bool
 	// SetupArgs, if set, are offered as terminal authentication: the client reruns its command with them appended.
 	SetupArgs []string
@@ -59,10 +63,10 @@ func (s *Server) Serve(ctx context.Context, r io.Reader, w io.Writer) error {
 	if s.Agent == nil && s.Configure == nil {
 		return errors.New("acp: the Server has neither Agent nor Configure")
 	}
-	c := newConnection(ctx, s, newLink(r, w, s.MaxMessageBytes))
+	c := newConnection(ctx, s, rpc.New(ctx, r, w, rpc.Options{MaxMessageBytes: s.MaxMessageBytes}))
 	s.track(c.registry)
 	defer s.forget(c.registry)
-	return c.link.serve(ctx, c, c.close)
+	return c.link.Serve(c.handle, c.close)
 }
 
 // Stats counts the connections, and their sessions and prompts.
@@ -106,6 +110,16 @@ func (s *Server) sessionOptions() session.Options {
 		options.Store = s.memory
 	}
 	return options
+}
+
+func (s *Server) connectsMCP() bool {
+	if s.MCP || s.Configure != nil {
+		return s.MCP
+	}
+	return slices.ContainsFunc(s.Agent.Extensions, func(extension turn.Extension) bool {
+		connector, ok := extension.(interface{ ConnectsMCP() bool })
+		return ok && connector.ConnectsMCP()
+	})
 }
 
 func (s *Server) logger() *slog.Logger { return cmp.Or(s.Logger, slog.New(slog.DiscardHandler)) }

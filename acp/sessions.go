@@ -1,104 +1,93 @@
 package acp
 
 import (
+	"context"
 	"path/filepath"
 	"reflect"
 	"time"
 
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// setupResult answers session/new, load, resume and fork.
-type setupResult struct {
-	SessionID string         `json:"sessionId,omitempty"`
-	Modes     *modeState     `json:"modes,omitempty"` // v1
-	Options   []configOption `json:"configOptions"`
-	Commands  []command      `json:"availableCommands,omitempty"` // v2
+// opening is a request that opens a session: a new one, a fork, or one that is resumed.
+type opening struct {
+	request *rpc.Request
+	params  wire.SetupParams
+	resumed bool
+	// replay asks for the conversation so far.
+	replay bool
 }
 
-func (c *connection) newSession(request *Request) error {
-	params, err := decode[setupParams](request)
+// opener is [session.Registry.New], or its like.
+type opener func(context.Context, turn.Workspace, session.Client) (*session.Session, error)
+
+func (c *connection) newSession(request *rpc.Request) error {
+	params, err := decode[wire.SetupParams](request)
 	if err != nil {
 		return err
 	}
-	return c.open(request, params, func(workspace turn.Workspace, client session.Client) (*session.Session, error) {
-		return c.registry.New(c.work, workspace, client)
-	})
+	return c.open(opening{request: request, params: params}, c.registry.New)
 }
 
-func (c *connection) forkSession(request *Request) error {
-	params, err := decodeSession[setupParams](request)
-	if err != nil {
-		return err
-	}
-	return c.open(request, params, func(workspace turn.Workspace, client session.Client) (*session.Session, error) {
-		return c.registry.Fork(c.work, params.SessionID, workspace, client)
-	})
-}
-
-// resumeSession serves session/load too.
-func (c *connection) resumeSession(request *Request) error {
-	params, err := decodeSession[setupParams](request)
-	if err != nil {
-		return err
-	}
-	if from := params.ReplayFrom; c.version == 2 && from != nil && from.Type != "start" {
-		return invalidParams("replayFrom.type is %.40q; use start", from.Type)
-	}
-	return c.open(request, params, func(workspace turn.Workspace, client session.Client) (*session.Session, error) {
-		s, err := c.registry.Get(params.SessionID)
+func (c *connection) resume(o opening) error {
+	o.resumed = true
+	return c.open(o, func(ctx context.Context, workspace turn.Workspace, client session.Client) (*session.Session, error) {
+		s, err := c.registry.Get(workspace.SessionID)
 		switch {
-		case err == nil && c.version == 1 && s.Busy():
-			return nil, session.ErrBusy
 		case err == nil && sameWorkspace(s.Workspace(), workspace): // its tasks and servers go on
 			return s, nil
 		case err == nil && !c.server.RetainHistory:
-			return nil, invalidParams("without retained history, a session resumes only with the directories and servers that it has")
+			return nil, wire.InvalidParams("without retained history, a session resumes only with the directories and servers that it has")
 		}
-		return c.registry.Load(c.work, workspace, client)
+		return c.registry.Load(ctx, workspace, client)
 	})
 }
 
 func sameWorkspace(a, b turn.Workspace) bool {
 	for _, w := range []*turn.Workspace{&a, &b} {
-		if w.Cwd = filepath.Clean(w.Cwd); len(w.Dirs) == 0 {
+		w.Cwd = filepath.Clean(w.Cwd)
+		if len(w.Dirs) == 0 {
 			w.Dirs = nil
 		}
 	}
 	return reflect.DeepEqual(a, b)
 }
 
-func (c *connection) open(request *Request, params setupParams, open func(turn.Workspace, session.Client) (*session.Session, error)) error {
+func (c *connection) open(o opening, open opener) error {
 	if err := c.checkLogin(); err != nil {
 		return err
 	}
-	workspace, err := params.workspace()
+	workspace, err := readWorkspace(o.params)
 	if err != nil {
 		return err
 	}
-	s, err := open(workspace, newView(c))
+	if err := c.protocol.checkSetup(o.params); err != nil {
+		return err
+	}
+	v := newView(&c.editor)
+	s, err := open(c.work, workspace, v)
 	if err != nil {
 		return err
 	}
-	resumed := request.Method == "session/load" || request.Method == "session/resume"
-	replay := request.Method == "session/load" || resumed && c.version == 2 && params.ReplayFrom != nil
-	viewOf(s).attach(s, request, resumed, replay)
+	c.adopt(s, v).attach(c.work, o)
 	return nil
 }
 
-func (c *connection) closeSession(request *Request) error {
+func (c *connection) closeSession(request *rpc.Request) error {
 	return c.end(request, c.registry.Release)
 }
 
-func (c *connection) deleteSession(request *Request) error {
+func (c *connection) deleteSession(request *rpc.Request) error {
 	return c.end(request, func(id string) error { return c.registry.Delete(c.work, id) })
 }
 
 // end lets the session's last updates out, and none after the response.
-func (c *connection) end(request *Request, end func(id string) error) error {
-	params, err := decodeSession[sessionParams](request)
+func (c *connection) end(request *rpc.Request, end func(id string) error) error {
+	params, err := decodeSession[wire.SessionParams](request)
 	if err != nil {
 		return err
 	}
@@ -108,36 +97,19 @@ func (c *connection) end(request *Request, end func(id string) error) error {
 		v.detach()
 	}
 	if err == nil {
-		request.Reply(emptyResult)
+		request.Reply(nil)
 	}
 	return err
 }
 
-type listParams struct {
-	Cwd    string `json:"cwd"`
-	Cursor string `json:"cursor"`
-}
-
-type listResult struct {
-	Sessions   []listedSession `json:"sessions"`
-	NextCursor string          `json:"nextCursor,omitempty"`
-}
-
-type listedSession struct {
-	SessionID string `json:"sessionId"`
-	Cwd       string `json:"cwd"`
-	Title     string `json:"title,omitempty"`
-	UpdatedAt string `json:"updatedAt"`
-}
-
-func (c *connection) listSessions(request *Request) error {
-	params, err := decode[listParams](request)
+func (c *connection) listSessions(request *rpc.Request) error {
+	params, err := decode[wire.ListParams](request)
 	if err != nil {
 		return err
 	}
 	if params.Cwd != "" {
 		if !filepath.IsAbs(params.Cwd) {
-			return invalidParams("cwd %.200q is not an absolute path", params.Cwd)
+			return wire.InvalidParams("cwd %.200q is not an absolute path", params.Cwd)
 		}
 		params.Cwd = filepath.Clean(params.Cwd)
 	}
@@ -145,11 +117,11 @@ func (c *connection) listSessions(request *Request) error {
 	if err != nil {
 		return err
 	}
-	result := listResult{Sessions: make([]listedSession, len(page.Sessions)), NextCursor: page.Next}
+	result := wire.ListResult{Sessions: make([]wire.ListedSession, len(page.Sessions)), NextCursor: page.Next}
 	for i, info := range page.Sessions {
-		result.Sessions[i] = listedSession{SessionID: info.ID, Cwd: info.Cwd, Title: info.Title, UpdatedAt: timestamp(info.Updated)}
+		result.Sessions[i] = wire.ListedSession{SessionID: info.ID, Cwd: info.Cwd, Title: info.Title, UpdatedAt: timestamp(info.Updated)}
 	}
-	request.Reply(encode(result))
+	request.Reply(wire.Encode(result))
 	return nil
 }
 

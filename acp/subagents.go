@@ -3,38 +3,26 @@ package acp
 import (
 	"slices"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// child is a subagent that the client was told of. Its id is a session's to the client until the root closes.
+// maxChildren is how many subagents a view remembers, unless more than that are still of use.
+// One that has ended is remembered only so that a request that names it gets the right refusal.
+const maxChildren = 256
+
+// child is a subagent that the client was told of. To the client, its id is a session's.
 type child struct {
 	turn.Child
 	// parent is the id of the session that started it.
 	parent string
 }
 
-type subagentUpdate struct {
-	Kind      string `json:"sessionUpdate"`
-	SessionID string `json:"sessionId"`
-	Title     string `json:"title"`
-	State     state  `json:"state,omitzero"`
-}
-
-// directedMessage is a message from one session to another.
-type directedMessage struct {
-	Kind      string         `json:"sessionUpdate"`
-	MessageID string         `json:"messageId"`
-	Sender    string         `json:"senderSessionId"`
-	Recipient string         `json:"recipientSessionId"`
-	Content   []contentBlock `json:"content"`
-}
-
 // target returns the session id that a subagent's messages bear.
 func (v *view) target(subagent string) string {
-	if subagent != "" && v.conn.offers.subagents {
+	if subagent != "" && v.offers.subagents {
 		return subagent
 	}
 	return v.id
@@ -55,6 +43,12 @@ func (v *view) noteChild(parent string, reported turn.Child) {
 		return
 	}
 	v.children = append(v.children, &child{Child: reported, parent: parent})
+	if len(v.children) <= maxChildren {
+		return
+	}
+	if oldest := slices.IndexFunc(v.children, func(c *child) bool { return !v.isAtWork(c) && !v.dialect.watches(c.ID) }); oldest >= 0 {
+		v.children = slices.Delete(v.children, oldest, oldest+1)
+	}
 }
 
 // isAtWork reports whether c or a descendant has yet to end.
@@ -62,47 +56,52 @@ func (v *view) isAtWork(c *child) bool {
 	return !c.Done || slices.ContainsFunc(v.children, func(other *child) bool { return other.parent == c.ID && v.isAtWork(other) })
 }
 
-func (c *child) state() state {
+func (c *child) state() wire.State {
 	if c.Done {
 		return idleState(c.Stop, c.Err)
 	}
-	return state{State: stateRunning}
+	return wire.State{State: wire.StateRunning}
 }
 
 // sendChild announces a subagent on its parent's session, or reports its state there.
-func (v *view) sendChild(c *child, current state) {
-	sendUpdate(v, c.parent, subagentUpdate{Kind: "subagent_update", SessionID: c.ID, Title: c.Task, State: current})
+func (v *view) sendChild(c *child, current wire.State) {
+	sendUpdate(v, c.parent, wire.SubagentUpdate{Kind: wire.KindSubagent, SessionID: c.ID, Title: c.Task, State: current})
 }
 
 // sendTask shows what a subagent was asked as its parent's words, since they are not the user's.
 func (v *view) sendTask(c *child, message history.Message) {
-	sendUpdate(v, c.ID, directedMessage{Kind: "session_message", MessageID: message.ID, Sender: c.parent, Recipient: c.ID, Content: []contentBlock{}})
+	sendUpdate(v, c.ID, wire.Message{Kind: wire.KindSessionMessage, MessageID: message.ID, Sender: c.parent, Recipient: c.ID, Content: []wire.ContentBlock{}})
 	for _, block := range message.Blocks {
 		for _, piece := range writeBlock(block) {
-			sendUpdate(v, c.ID, chunkUpdate{Kind: "session_message_chunk", MessageID: message.ID, Content: piece})
+			v.sendChunk(c.ID, wire.KindSessionMessage, message.ID, piece)
 		}
 	}
 }
 
-// rootOf returns the open session that a subagent belongs to, or nil if id is no subagent's.
-func (c *connection) rootOf(id string) *session.Session {
+// rootOf returns the view of the open session that a subagent belongs to, or nil if id is no subagent's.
+func (c *connection) rootOf(id string) *view {
 	if _, err := c.registry.Get(id); err == nil || id == "" {
 		return nil
 	}
 	for _, s := range c.registry.Sessions() {
-		var found bool
-		v := viewOf(s)
-		if v.locked(func() { found = v.child(id) != nil }); found {
-			return s
+		if v := c.viewOf(s); v != nil && v.hasChild(id) {
+			return v
 		}
 	}
 	return nil
 }
 
+// hasChild takes the view's lock itself.
+func (v *view) hasChild(id string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.child(id) != nil
+}
+
 // checkRestrictions refuses a request that names a subagent, unless it stops one of its calls or terminals.
 func (c *connection) checkRestrictions(method, sessionID string) error {
-	if method == "tool_call/cancel" || method == "terminal/cancel" || c.rootOf(sessionID) == nil {
+	if method == wire.MethodCancelToolCall || method == wire.MethodCancelTerminal || c.rootOf(sessionID) == nil {
 		return nil
 	}
-	return invalidParams("%s is a subagent's session, which takes no %s", sessionID, method)
+	return wire.InvalidParams("%s is a subagent's session, which takes no %s", sessionID, method)
 }

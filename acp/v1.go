@@ -1,14 +1,15 @@
 package acp
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -21,18 +22,9 @@ type dialectV1 struct {
 	// speaking is the message that the last thing shown was text of.
 	speaking string
 	// A changed message id starts a new message, so two that stream at once would shred each other.
-	// The first has the floor until it ends, and the other waits.
-	floor   string
-	waiting backlog
-}
-
-type promptResultV1 struct {
-	StopReason string `json:"stopReason"`
-}
-
-type planUpdateV1 struct {
-	Kind    string          `json:"sessionUpdate"`
-	Entries json.RawMessage `json:"entries"`
+	// The first goes on streaming until it ends, and the other waits.
+	streaming string
+	waiting   backlog
 }
 
 // attached has the next turn announce the subagents at work again: a client forgets them when it loads or resumes.
@@ -43,7 +35,8 @@ func (d *dialectV1) attached(_, replayed bool) {
 			again = append(again, turn.Update{Subagent: c.parent, Child: new(c.Child)})
 		}
 	}
-	d.held, d.speaking = slices.Concat(again, d.held), ""
+	d.held = slices.Concat(again, d.held)
+	d.speaking = ""
 	if replayed {
 		clear(d.calls)
 	}
@@ -51,33 +44,40 @@ func (d *dialectV1) attached(_, replayed bool) {
 
 func (d *dialectV1) shows(callID string) bool { return d.calls[callID] != nil }
 
+func (d *dialectV1) watches(string) bool           { return false }
 func (d *dialectV1) opened()                       {}
 func (d *dialectV1) taskChanged(turn.Task, string) {}
 func (d *dialectV1) asking(string, int)            {}
+
+// prompt doesn't ask to hear of the insertion, which would cost a write to the store.
+func (d *dialectV1) prompt(sub *submission) (session.Prompt, error) {
+	return session.Prompt{Message: sub.message}, nil
+}
 
 func (d *dialectV1) submitted() {
 	d.prompts++
 	d.flow()
 }
 
-func (d *dialectV1) finished(sub *submission, stop turn.Stop, err error) {
-	d.yieldFloor()
-	if reason := stopReason(stop, err); reason != "" {
-		sub.request.Reply(encode(promptResultV1{StopReason: reason}))
+func (d *dialectV1) finished(sub *submission, report turn.Report, err error) {
+	d.flushQueued()
+	if reason := stopReason(report.Stop, err); reason != "" {
+		sub.request.Reply(wire.Encode(wire.PromptResultV1{StopReason: reason}))
 	} else {
 		fail(sub.request, d.id, err)
 	}
 	d.speaking = ""
-	if d.prompts--; d.prompts == 0 {
+	d.prompts--
+	if d.prompts == 0 {
 		d.hold()
 	}
 }
 
 func (d *dialectV1) show(target string, u turn.Update) {
 	// A client that knows no subagents sees their calls and notices among the session's own, and nothing else.
-	folded := u.Subagent != "" && !d.conn.offers.subagents
+	folded := u.Subagent != "" && !d.offers.subagents
 	if u.Subagent == "" && u.Delta.Text == "" && u.Output == nil {
-		d.yieldFloor()
+		d.flushQueued()
 	}
 	switch {
 	case u.Card != nil:
@@ -88,38 +88,46 @@ func (d *dialectV1) show(target string, u turn.Update) {
 		d.showNotice(target, *u.Notice)
 	case folded:
 	case u.Delta.Text != "" && target == d.id:
-		d.takeFloor(u)
+		d.streamOrQueue(u)
 	case u.Delta.Text != "":
 		d.speak(target, u.MessageID, u.Delta)
 	case u.Message != nil && u.Message.Role == history.RoleAssistant:
 		d.speak(target, u.Message.ID, turn.Delta{Text: u.Message.Text()})
 	case u.Plan != nil:
-		sendUpdate(d.view, target, planUpdateV1{Kind: "plan", Entries: planEntries(u.Plan)})
+		d.sendPlan(target, u.Plan, baselinePlan)
 	case u.Context != nil:
 		d.sendContext(target, *u.Context)
 	case u.Compaction != nil:
 		d.showCompaction(target, *u.Compaction)
-	case u.Child != nil && d.conn.offers.subagents:
+	case u.Child != nil && d.offers.subagents:
 		c := d.child(u.Child.ID)
 		d.sendChild(c, c.state())
 		d.linkChild(target, u.Child)
 	}
 }
 
-func (d *dialectV1) takeFloor(u turn.Update) {
-	if d.prompts > 1 && d.floor != "" && d.floor != u.MessageID {
+func baselinePlan(entries []wire.PlanEntry) wire.PlanUpdate {
+	return wire.PlanUpdate{Kind: wire.KindPlan, Entries: entries}
+}
+
+func (d *dialectV1) beginMessage(target, kind, messageID string, piece wire.ContentBlock) {
+	d.sendChunk(target, kind, messageID, piece)
+}
+
+func (d *dialectV1) streamOrQueue(u turn.Update) {
+	if d.prompts > 1 && d.streaming != "" && d.streaming != u.MessageID {
 		d.waiting.add(u)
 		return
 	}
-	d.floor = u.MessageID
+	d.streaming = u.MessageID
 	d.speak(d.id, u.MessageID, u.Delta)
 }
 
-func (d *dialectV1) yieldFloor() {
+func (d *dialectV1) flushQueued() {
 	for _, u := range d.waiting.take() {
 		d.speak(d.id, u.MessageID, u.Delta)
 	}
-	d.floor = ""
+	d.streaming = ""
 }
 
 // speak parts one message from the next with a blank line, for clients that run chunks together.
@@ -136,7 +144,7 @@ func (d *dialectV1) speak(target, messageID string, delta turn.Delta) {
 }
 
 func (d *dialectV1) showNotice(target string, notice turn.Notice) {
-	if d.conn.offers.notices {
+	if d.offers.notices {
 		d.sendNotice(target, notice)
 		return
 	}
@@ -145,7 +153,7 @@ func (d *dialectV1) showNotice(target string, notice turn.Notice) {
 
 func (d *dialectV1) showCompaction(target string, state turn.CompactionState) {
 	switch {
-	case d.conn.offers.compaction:
+	case d.offers.compaction:
 		d.sendCompaction(target, state)
 	case !state.Done:
 		d.showNotice(target, turn.Notice{Text: "Compacting the conversation…"})

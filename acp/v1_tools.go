@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
@@ -19,39 +20,19 @@ type callV1 struct {
 	child  string
 }
 
-// terminalMeta is Zed's extension for a terminal that only displays.
-type terminalMeta struct {
-	Info   *terminalEvent `json:"terminal_info,omitempty"`
-	Output *terminalEvent `json:"terminal_output,omitempty"`
-	Exit   *terminalEvent `json:"terminal_exit,omitempty"`
-}
-
-type terminalEvent struct {
-	ID     string `json:"terminal_id"`
-	Cwd    string `json:"cwd,omitempty"`
-	Data   string `json:"data,omitempty"`
-	Code   *int   `json:"exit_code,omitempty"`
-	Signal string `json:"signal,omitempty"`
-}
-
-type permissionParamsV1 struct {
-	SessionID string             `json:"sessionId"`
-	ToolCall  toolCall           `json:"toolCall"`
-	Options   []permissionOption `json:"options"`
-}
-
 func (d *dialectV1) replay(card history.Card) { d.showCard(d.id, card, false) }
 
 func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 	d.speaking = ""
 	call, known := d.calls[card.CallID]
 	if !known {
-		call = &callV1{terminal: card.Command != "" && d.conn.offers.terminalOutput}
+		call = &callV1{terminal: card.Command != "" && d.offers.terminalOutput}
 		d.calls[card.CallID] = call
-		sendUpdate(d.view, target, fit(card, func(card history.Card) toolCall {
+		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 			first := d.describe(card, call, folded)
-			if first.Kind = "tool_call"; call.terminal {
-				first.Meta = &terminalMeta{Info: &terminalEvent{ID: card.CallID, Cwd: d.session.Workspace().Cwd}}
+			first.Kind = wire.KindToolCall
+			if call.terminal {
+				first.Meta = &wire.TerminalMeta{Info: &wire.TerminalEvent{ID: card.CallID, Cwd: d.cwd}}
 			}
 			return first
 		}))
@@ -61,8 +42,8 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 		d.endTerminal(target, card, call)
 	}
 	if known {
-		sendUpdate(d.view, target, fit(card, func(card history.Card) toolCall {
-			update := toolCall{Kind: "tool_call_update", ID: card.CallID, Status: statusV1(card.Status)}
+		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
+			update := wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: card.CallID, Status: statusV1(card.Status)}
 			if card.Status.Final() {
 				update.Content = call.content(card)
 			}
@@ -71,9 +52,10 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 	}
 }
 
-func (d *dialectV1) describe(card history.Card, call *callV1, folded bool) toolCall {
+func (d *dialectV1) describe(card history.Card, call *callV1, folded bool) wire.ToolCall {
 	described := describe(card)
-	described.Status, described.Content = statusV1(card.Status), call.content(card)
+	described.Status = statusV1(card.Status)
+	described.Content = call.content(card)
 	if folded {
 		described.Title = "Subagent: " + card.Title
 	}
@@ -87,16 +69,16 @@ func statusV1(status history.CallStatus) string {
 	return string(status)
 }
 
-func (c *callV1) content(card history.Card) []toolContent {
+func (c *callV1) content(card history.Card) []wire.ToolContent {
 	if c.terminal {
-		return []toolContent{{Type: "terminal", TerminalID: card.CallID}}
+		return []wire.ToolContent{{Type: "terminal", TerminalID: card.CallID}}
 	}
-	var content []toolContent
+	var content []wire.ToolContent
 	if c.child != "" {
-		content = append(content, toolContent{Type: "session", SessionID: c.child})
+		content = append(content, wire.ToolContent{Type: "session", SessionID: c.child})
 	}
 	for _, diff := range card.Diffs {
-		item := toolContent{Type: "diff", Path: diff.Path, NewText: &diff.New}
+		item := wire.ToolContent{Type: "diff", Path: diff.Path, NewText: &diff.New}
 		if !diff.Created {
 			item.OldText = &diff.Old
 		}
@@ -108,7 +90,7 @@ func (c *callV1) content(card history.Card) []toolContent {
 func (d *dialectV1) linkChild(target string, child *turn.Child) {
 	if call := d.calls[child.CallID]; call != nil && !child.Done {
 		call.child = child.ID
-		sendUpdate(d.view, target, toolCall{Kind: "tool_call_update", ID: child.CallID, Content: call.content(history.Card{})})
+		sendUpdate(d.view, target, wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: child.CallID, Content: call.content(history.Card{})})
 	}
 }
 
@@ -119,14 +101,15 @@ func (d *dialectV1) showOutput(target string, output turn.Output) {
 		return
 	}
 	call.output = clip.Tail(call.output+output.Text, chunkBytes)
-	update := toolCall{Kind: "tool_call_update", ID: output.CallID}
+	update := wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: output.CallID}
 	switch {
 	case call.terminal && output.Exit != nil:
-		call.exited, update.Meta = true, &terminalMeta{Exit: exitEvent(output.CallID, output.Exit)}
+		call.exited = true
+		update.Meta = &wire.TerminalMeta{Exit: exitEvent(output.CallID, output.Exit)}
 	case call.terminal:
-		update.Meta = &terminalMeta{Output: &terminalEvent{ID: output.CallID, Data: output.Text}}
+		update.Meta = &wire.TerminalMeta{Output: &wire.TerminalEvent{ID: output.CallID, Data: output.Text}}
 	case output.Exit == nil:
-		update.Content = []toolContent{textContent(fenced("", call.output))}
+		update.Content = []wire.ToolContent{textContent(fenced("", call.output))}
 	default:
 		return
 	}
@@ -138,15 +121,15 @@ func (d *dialectV1) endTerminal(target string, card history.Card, call *callV1) 
 	if !call.terminal || call.exited {
 		return
 	}
-	meta := &terminalMeta{Exit: exitEvent(card.CallID, card.Exit)}
+	meta := &wire.TerminalMeta{Exit: exitEvent(card.CallID, card.Exit)}
 	if call.output == "" && card.Output != "" {
-		meta.Output = &terminalEvent{ID: card.CallID, Data: clip.Middle(card.Output, chunkBytes, "")}
+		meta.Output = &wire.TerminalEvent{ID: card.CallID, Data: clip.Middle(card.Output, chunkBytes, "")}
 	}
-	sendUpdate(d.view, target, toolCall{Kind: "tool_call_update", ID: card.CallID, Meta: meta})
+	sendUpdate(d.view, target, wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: card.CallID, Meta: meta})
 }
 
-func exitEvent(callID string, exit *history.Exit) *terminalEvent {
-	event := &terminalEvent{ID: callID}
+func exitEvent(callID string, exit *history.Exit) *wire.TerminalEvent {
+	event := &wire.TerminalEvent{ID: callID}
 	if exit != nil && exit.Signal != "" {
 		event.Signal = exit.Signal
 	} else if exit != nil {
@@ -155,13 +138,13 @@ func exitEvent(callID string, exit *history.Exit) *terminalEvent {
 	return event
 }
 
-// permission repeats the whole card, since some clients show nothing else.
+// permission repeats the whole call, since some clients show nothing else.
 func (d *dialectV1) permission(target string, request turn.Permission) json.RawMessage {
 	call := d.calls[request.Card.CallID]
 	if call == nil {
 		call = &callV1{}
 	}
-	return fit(request.Card, func(card history.Card) permissionParamsV1 {
+	return fit(request.Card, func(card history.Card) wire.PermissionParams {
 		described := d.describe(card, call, request.Subagent != "" && target == d.id)
 		if card.Command != "" && strings.TrimSpace(card.Command) != card.Title {
 			described.Content = append(described.Content, textContent(fenced("sh", card.Command)))
@@ -169,6 +152,6 @@ func (d *dialectV1) permission(target string, request turn.Permission) json.RawM
 		if request.Reason != "" {
 			described.Content = append(described.Content, textContent(clip.Line(request.Reason, 1000)))
 		}
-		return permissionParamsV1{SessionID: target, ToolCall: described, Options: permissionOptions(request)}
+		return wire.PermissionParams{SessionID: target, ToolCall: &described, Options: permissionOptions(request)}
 	})
 }

@@ -2,9 +2,10 @@ package acp
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
+	"unicode/utf8"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
@@ -23,27 +24,10 @@ type dialectV2 struct {
 	terminals map[string]openTerminal
 }
 
-func newDialectV2(v *view) *dialectV2 {
-	return &dialectV2{
-		view: v, questions: make(map[string]int), reported: make(map[string]string),
-		calls: make(map[string]*callV2), terminals: make(map[string]openTerminal),
-	}
-}
+// maxKeyLength bounds an idempotency key, in characters.
+const maxKeyLength = 255
 
-type promptResultV2 struct {
-	MessageID string `json:"messageId"`
-}
-
-var replayComplete = json.RawMessage(`{"sessionUpdate":"replay_complete"}`)
-
-type planUpdateV2 struct {
-	Kind string `json:"sessionUpdate"`
-	Plan struct {
-		Type    string          `json:"type"`
-		ID      string          `json:"planId"`
-		Entries json.RawMessage `json:"entries"`
-	} `json:"plan"`
-}
+var replayComplete = wire.BareUpdate{Kind: wire.KindReplayComplete}
 
 func (d *dialectV2) attached(resumed, replayed bool) {
 	if replayed {
@@ -52,44 +36,67 @@ func (d *dialectV2) attached(resumed, replayed bool) {
 	if resumed {
 		d.announceWork(replayed)
 	} else {
-		d.reported[d.id] = d.ownState().summary()
+		d.reported[d.id] = summary(d.ownState())
 	}
 }
 
 func (d *dialectV2) shows(callID string) bool { return d.calls[callID] != nil }
 
+func (d *dialectV2) watches(subagent string) bool {
+	_, watched := d.reported[subagent]
+	return watched
+}
+
 func (d *dialectV2) opened()    { d.flow() }
 func (d *dialectV2) submitted() {}
 
+func (d *dialectV2) prompt(sub *submission) (session.Prompt, error) {
+	prompt := session.Prompt{Message: sub.message}
+	prompt.Inserted = func(message history.Message) { d.locked(func() { d.inserted(sub, message) }) }
+	if key := sub.params.Key; key != nil {
+		if *key == "" || utf8.RuneCountInString(*key) > maxKeyLength {
+			return prompt, wire.InvalidParams("idempotencyKey must have 1 to %d characters", maxKeyLength)
+		}
+		prompt.Message.Key = *key
+	}
+	return prompt, nil
+}
+
 func (d *dialectV2) inserted(sub *submission, message history.Message) {
 	sub.inserted = true
-	sub.request.Reply(encode(promptResultV2{MessageID: message.ID}))
+	sub.request.Reply(wire.Encode(wire.PromptResultV2{MessageID: message.ID}))
 	d.sendMessage(d.id, message)
 	d.turns++
 	d.reportChanges()
 }
 
-func (d *dialectV2) finished(sub *submission, stop turn.Stop, err error) {
+func (d *dialectV2) finished(sub *submission, report turn.Report, err error) {
 	if repeated, ok := errors.AsType[*session.RepeatedError](err); ok {
-		sub.request.Reply(encode(promptResultV2{MessageID: repeated.MessageID}))
+		sub.request.Reply(wire.Encode(wire.PromptResultV2{MessageID: repeated.MessageID}))
 		return
 	}
 	if !sub.inserted {
 		fail(sub.request, d.id, cmp.Or(err, errors.New("the prompt was not inserted")))
 		return
 	}
-	ending := idleState(stop, err)
-	if d.turns--; d.turns == 0 {
+	ending := idleState(report.Stop, err)
+	d.turns--
+	if d.turns == 0 {
 		d.sendState(d.id, d.complete(d.id, ending))
 		return
 	}
 	// A side question ran beside the turn. Only the last to end has an idle state to say how.
 	if ending.Error != nil {
 		d.sendNotice(d.id, turn.Notice{Warning: true, Text: "An answer failed: " + ending.Error.Message})
-	} else if err == nil && stop != turn.StopEndTurn {
+	} else if err == nil && report.Stop != turn.StopEndTurn {
 		d.sendNotice(d.id, turn.Notice{Warning: true, Text: "An answer stopped early: " + ending.StopReason})
 	}
 	d.reportChanges()
+}
+
+// beginMessage replaces whatever the client has under that id, so a second replay doubles nothing.
+func (d *dialectV2) beginMessage(target, kind, messageID string, piece wire.ContentBlock) {
+	sendUpdate(d.view, target, wire.Message{Kind: kind, MessageID: messageID, Content: []wire.ContentBlock{piece}})
 }
 
 func (d *dialectV2) show(target string, u turn.Update) {
@@ -97,8 +104,8 @@ func (d *dialectV2) show(target string, u turn.Update) {
 	case u.Delta.Text != "":
 		d.sendText(target, u.MessageID, u.Delta)
 	case u.Withdrawn:
-		sendUpdate(d.view, target, messageUpdate{Kind: "agent_message", MessageID: u.MessageID, Content: []contentBlock{}})
-		sendUpdate(d.view, target, messageUpdate{Kind: "agent_thought", MessageID: thoughtID(u.MessageID), Content: []contentBlock{}})
+		sendUpdate(d.view, target, wire.Message{Kind: wire.KindAgentMessage, MessageID: u.MessageID, Content: []wire.ContentBlock{}})
+		sendUpdate(d.view, target, wire.Message{Kind: wire.KindAgentThought, MessageID: thoughtID(u.MessageID), Content: []wire.ContentBlock{}})
 	case u.Message != nil:
 		d.sendMessage(target, *u.Message)
 	case u.Card != nil:
@@ -109,9 +116,7 @@ func (d *dialectV2) show(target string, u turn.Update) {
 	case u.Output != nil:
 		d.showOutput(*u.Output)
 	case u.Plan != nil:
-		update := planUpdateV2{Kind: "plan_update"}
-		update.Plan.Type, update.Plan.ID, update.Plan.Entries = "items", "plan", planEntries(u.Plan)
-		sendUpdate(d.view, target, update)
+		d.sendPlan(target, u.Plan, namedPlan)
 	case u.Notice != nil:
 		d.sendNotice(target, *u.Notice)
 	case u.Context != nil:

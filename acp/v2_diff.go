@@ -7,51 +7,72 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
 )
 
-type fileChange struct {
-	Operation string `json:"operation"`
-	Path      string `json:"path"`
-	FileType  string `json:"fileType"`
+// diffsV2 describes the diffs of a call, where those of one file are next to each other.
+func diffsV2(diffs []history.Diff) []wire.ToolContent {
+	var content []wire.ToolContent
+	for len(diffs) > 0 {
+		count := 1
+		for count < len(diffs) && diffs[count].Path == diffs[0].Path {
+			count++
+		}
+		content = append(content, fileDiffV2(diffs[:count])...)
+		diffs = diffs[count:]
+	}
+	return content
 }
 
-type patch struct {
-	Format string `json:"format"`
-	Text   string `json:"text"`
+// fileDiffV2 describes one file's diffs, with a patch in git's format and absolute paths.
+// A patch may leave changes out, but what it has must be true. So a diff that was clipped follows it as text.
+func fileDiffV2(diffs []history.Diff) []wire.ToolContent {
+	var whole, clipped strings.Builder
+	for _, diff := range diffs {
+		if clip.Marked(diff.Old) || clip.Marked(diff.New) {
+			clipped.WriteString(hunks(diff))
+		} else {
+			whole.WriteString(hunks(diff))
+		}
+	}
+	change, header := describeChange(diffs[0])
+	content := []wire.ToolContent{{Type: "diff", Changes: []wire.FileChange{change}}}
+	if whole.Len() > 0 || clipped.Len() == 0 {
+		content[0].Patch = &wire.Patch{Format: "git_patch", Text: header + whole.String()}
+	}
+	if clipped.Len() > 0 {
+		content = append(content, textContent(fenced("diff", clipped.String())))
+	}
+	return content
 }
 
-// structuredDiff describes one file's diffs, with a patch in git's format and absolute paths.
-func structuredDiff(diffs []history.Diff) toolContent {
-	change := fileChange{Operation: "modify", Path: diffs[0].Path, FileType: "text"}
-	name := change.Path
+func describeChange(diff history.Diff) (change wire.FileChange, header string) {
+	change = wire.FileChange{Operation: "modify", Path: diff.Path, FileType: "text"}
+	name := diff.Path
 	if strings.ContainsAny(name, "\"\\\t\n") {
 		name = strconv.Quote(name)
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "diff --git %s %s\n", name, name)
-	if diffs[0].Created {
+	if diff.Created {
 		change.Operation = "add"
-		fmt.Fprintf(&text, "new file mode 100644\n--- /dev/null\n+++ %s\n", name)
-	} else {
-		fmt.Fprintf(&text, "--- %s\n+++ %s\n", name, name)
+		return change, fmt.Sprintf("diff --git %[1]s %[1]s\nnew file mode 100644\n--- /dev/null\n+++ %[1]s\n", name)
 	}
-	for _, diff := range diffs {
-		writeHunks(&text, diff)
-	}
-	return toolContent{Type: "diff", Changes: []fileChange{change}, Patch: &patch{Format: "git_patch", Text: text.String()}}
+	return change, fmt.Sprintf("diff --git %[1]s %[1]s\n--- %[1]s\n+++ %[1]s\n", name)
 }
 
-func writeHunks(text *strings.Builder, diff history.Diff) {
+// hunks returns a unified diff without its header.
+func hunks(diff history.Diff) string {
 	unified, err := udiff.ToUnifiedDiff("", "", diff.Old, udiff.Lines(diff.Old, diff.New), udiff.DefaultContextLines)
 	if err != nil {
-		return // the edits are the library's own, and the patch is optional
+		return "" // the edits are the library's own, and the patch is optional
 	}
 	for _, hunk := range unified.Hunks {
 		hunk.FromLine += diff.OldOffset
 		hunk.ToLine += diff.NewOffset
 	}
-	if _, hunks, found := strings.Cut(unified.String(), "\n@@"); found {
-		text.WriteString("@@" + hunks)
+	if _, rest, found := strings.Cut(unified.String(), "\n@@"); found {
+		return "@@" + rest
 	}
+	return ""
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
@@ -19,21 +20,15 @@ type ownedTask struct {
 	owner string
 }
 
-type backgroundWork struct {
-	Type       string `json:"type"`
-	TerminalID string `json:"terminalId,omitempty"`
-	ToolCallID string `json:"toolCallId,omitempty"`
-	SessionID  string `json:"sessionId,omitempty"`
-}
-
 // summary tells one state from another, leaving aside how work ended.
-func (s state) summary() string { return fmt.Sprint(s.State, s.Background) }
+func summary(s wire.State) string { return fmt.Sprint(s.State, s.Background) }
 
 // isAtRest reports whether there is no work of any kind.
-func (s state) isAtRest() bool { return s.State == stateIdle && len(s.Background) == 0 }
+func isAtRest(s wire.State) bool { return s.State == wire.StateIdle && len(s.Background) == 0 }
 
 func (d *dialectV2) asking(owner string, change int) {
-	if d.questions[owner] += change; d.questions[owner] == 0 {
+	d.questions[owner] += change
+	if d.questions[owner] == 0 {
 		delete(d.questions, owner)
 	}
 	d.reportChanges()
@@ -41,12 +36,14 @@ func (d *dialectV2) asking(owner string, change int) {
 
 // isBlocked reports whether all of owner's calls wait for the user, themselves or through their subagents.
 func (d *dialectV2) isBlocked(owner string) bool {
-	calls, unasked := 0, -d.questions[owner]
+	calls := 0
+	unasked := -d.questions[owner]
 	for _, call := range d.calls {
 		if call.owner != owner {
 			continue
 		}
-		if calls++; call.child == "" {
+		calls++
+		if call.child == "" {
 			unasked++
 		} else if !d.isBlocked(call.child) {
 			return false
@@ -56,12 +53,14 @@ func (d *dialectV2) isBlocked(owner string) bool {
 }
 
 // backgroundOf lists owner's tasks, and its subagents that have ended but left some running.
-func (d *dialectV2) backgroundOf(owner string) []backgroundWork {
-	work := []backgroundWork{}
+func (d *dialectV2) backgroundOf(owner string) []wire.BackgroundWork {
+	work := []wire.BackgroundWork{}
 	for _, task := range d.tasks {
-		item, at := task.item(), task.owner
+		item := task.item()
+		at := task.owner
 		for c := d.child(at); at != owner && c != nil && c.Done; c = d.child(at) {
-			item, at = backgroundWork{Type: "subagent", SessionID: c.ID}, c.parent
+			item = wire.BackgroundWork{Type: "subagent", SessionID: c.ID}
+			at = c.parent
 		}
 		if at == owner && !slices.Contains(work, item) {
 			work = append(work, item)
@@ -70,57 +69,58 @@ func (d *dialectV2) backgroundOf(owner string) []backgroundWork {
 	return work
 }
 
-func (t ownedTask) item() backgroundWork {
+func (t ownedTask) item() wire.BackgroundWork {
 	switch {
 	case t.Subagent != "":
-		return backgroundWork{Type: "subagent", SessionID: t.Subagent}
+		return wire.BackgroundWork{Type: "subagent", SessionID: t.Subagent}
 	case t.Terminal != "":
-		return backgroundWork{Type: "terminal", TerminalID: t.Terminal}
+		return wire.BackgroundWork{Type: "terminal", TerminalID: t.Terminal}
 	}
-	return backgroundWork{Type: "tool_call", ToolCallID: t.ID}
+	return wire.BackgroundWork{Type: "tool_call", ToolCallID: t.ID}
 }
 
 // reportChanges sends each state that differs from the last, a subagent's before that of the session that lists it.
 func (d *dialectV2) reportChanges() {
 	for _, c := range slices.Backward(d.children) {
-		if _, watched := d.reported[c.ID]; !watched {
+		if !d.watches(c.ID) {
 			continue
 		}
 		current := d.complete(c.ID, c.state())
-		if current.summary() != d.reported[c.ID] {
+		if summary(current) != d.reported[c.ID] {
 			d.sendChild(c, current)
 			d.sendState(c.ID, current)
 		}
-		if current.isAtRest() {
+		if isAtRest(current) {
 			delete(d.reported, c.ID)
 		}
 	}
-	if current := d.ownState(); current.summary() != d.reported[d.id] {
+	if current := d.ownState(); summary(current) != d.reported[d.id] {
 		d.sendState(d.id, current)
 	}
 }
 
-func (d *dialectV2) ownState() state {
+func (d *dialectV2) ownState() wire.State {
 	switch d.turns {
 	case 0:
-		return d.complete(d.id, state{State: stateIdle})
+		return d.complete(d.id, wire.State{State: wire.StateIdle})
 	case 1:
-		return d.complete(d.id, state{State: stateRunning})
+		return d.complete(d.id, wire.State{State: wire.StateRunning})
 	}
-	return state{State: stateRunning, Background: d.backgroundOf(d.id)} // a side question never waits for the user
+	return wire.State{State: wire.StateRunning, Background: d.backgroundOf(d.id)} // a side question never waits for the user
 }
 
 // complete adds what owner waits for to its state.
-func (d *dialectV2) complete(owner string, s state) state {
-	if s.State == stateRunning && d.isBlocked(owner) {
-		s.State = stateRequiresAction
+func (d *dialectV2) complete(owner string, s wire.State) wire.State {
+	if s.State == wire.StateRunning && d.isBlocked(owner) {
+		s.State = wire.StateRequiresAction
 	}
 	s.Background = d.backgroundOf(owner)
 	return s
 }
 
-func (d *dialectV2) sendState(owner string, s state) {
-	s.Kind, d.reported[owner] = "state_update", s.summary()
+func (d *dialectV2) sendState(owner string, s wire.State) {
+	d.reported[owner] = summary(s)
+	s.Kind = wire.KindState
 	sendUpdate(d.view, owner, s)
 }
 
@@ -134,9 +134,9 @@ func (d *dialectV2) taskChanged(task turn.Task, result string) {
 		d.tasks = slices.DeleteFunc(d.tasks, func(other ownedTask) bool { return other.ID == task.ID })
 		d.sendNotice(d.id, turn.Notice{Text: fmt.Sprintf("%s has ended: %s", task.ID, clip.Line(task.Title, 120))})
 	} else if c := d.child(task.Subagent); c != nil {
-		d.tasks = append(d.tasks, ownedTask{task, c.parent})
+		d.tasks = append(d.tasks, ownedTask{Task: task, owner: c.parent})
 	} else {
-		d.tasks = append(d.tasks, ownedTask{task, cmp.Or(d.terminals[task.Terminal].owner, d.id)})
+		d.tasks = append(d.tasks, ownedTask{Task: task, owner: cmp.Or(d.terminals[task.Terminal].owner, d.id)})
 	}
 	d.reportChanges()
 }
@@ -144,9 +144,10 @@ func (d *dialectV2) taskChanged(task turn.Task, result string) {
 // announceWork tells a client that resumes of all that is under way, since it may have kept none of it.
 func (d *dialectV2) announceWork(replayed bool) {
 	for _, c := range d.children {
-		if _, watched := d.reported[c.ID]; watched {
+		if d.watches(c.ID) {
 			d.reported[c.ID] = ""
-			if d.sendChild(c, state{}); replayed {
+			d.sendChild(c, wire.State{})
+			if replayed {
 				sendUpdate(d.view, c.ID, replayComplete)
 			}
 		}

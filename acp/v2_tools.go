@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
@@ -20,53 +21,6 @@ type callV2 struct {
 // openTerminal is a terminal that has been announced, until it exits.
 type openTerminal struct{ owner, command string }
 
-// controls is what the client may do to a call or a terminal.
-type controls struct {
-	Cancel *marker `json:"cancel,omitempty"`
-}
-
-// terminalUpdate describes a terminal, whose id is that of its call.
-type terminalUpdate struct {
-	Kind         string          `json:"sessionUpdate"`
-	ID           string          `json:"terminalId"`
-	Command      string          `json:"command,omitempty"`
-	Cwd          string          `json:"cwd,omitempty"`
-	Output       *terminalOutput `json:"output,omitempty"`
-	Exit         *exitStatus     `json:"exitStatus,omitempty"`
-	Capabilities *controls       `json:"capabilities,omitempty"`
-}
-
-type terminalOutput struct {
-	Data []byte `json:"data"`
-}
-
-type terminalChunk struct {
-	Kind string `json:"sessionUpdate"`
-	ID   string `json:"terminalId"`
-	Data []byte `json:"data"`
-}
-
-type exitStatus struct {
-	Code   *int   `json:"exitCode,omitempty"`
-	Signal string `json:"signal,omitempty"`
-}
-
-type permissionParamsV2 struct {
-	SessionID   string             `json:"sessionId"`
-	Title       string             `json:"title"`
-	Description string             `json:"description,omitempty"`
-	Subject     permissionSubject  `json:"subject"`
-	Options     []permissionOption `json:"options"`
-}
-
-type permissionSubject struct {
-	Type       string    `json:"type"`
-	ToolCall   *toolCall `json:"toolCall,omitempty"`
-	Command    string    `json:"command,omitempty"`
-	Cwd        string    `json:"cwd,omitempty"`
-	ToolCallID string    `json:"toolCallId,omitempty"`
-}
-
 func (d *dialectV2) replay(card history.Card) {
 	call, live := d.calls[card.CallID]
 	switch {
@@ -80,8 +34,9 @@ func (d *dialectV2) replay(card history.Card) {
 	if call.terminal {
 		terminal := d.describeTerminal(card)
 		if _, open := d.terminals[card.CallID]; !open {
-			terminal.Output = &terminalOutput{Data: []byte(clip.Middle(card.Output, chunkBytes, ""))}
-			terminal.Exit, terminal.Capabilities = exitOf(card.Exit), nil
+			terminal.Output = &wire.TerminalOutput{Data: []byte(clip.Middle(card.Output, chunkBytes, ""))}
+			terminal.Exit = exitOf(card.Exit)
+			terminal.Capabilities = nil
 		}
 		sendUpdate(d.view, d.id, terminal)
 	}
@@ -96,7 +51,8 @@ func (d *dialectV2) showCard(target string, card history.Card) {
 	}
 	call.card = card
 	if card.Status == history.CallRunning && card.Command != "" {
-		call.terminal, d.terminals[card.CallID] = true, openTerminal{owner: target, command: card.Command}
+		call.terminal = true
+		d.terminals[card.CallID] = openTerminal{owner: target, command: card.Command}
 		sendUpdate(d.view, target, d.describeTerminal(card))
 	}
 	if card.Status.Final() {
@@ -105,31 +61,30 @@ func (d *dialectV2) showCard(target string, card history.Card) {
 			d.endTerminal(card.CallID, card.Exit)
 		}
 	}
-	sendUpdate(d.view, target, fit(card, func(card history.Card) toolCall {
+	sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 		update := call.describe(card)
 		if known {
-			update = toolCall{Kind: update.Kind, ID: update.ID, Status: update.Status, Content: update.Content, Capabilities: update.Capabilities}
+			update = wire.ToolCall{Kind: update.Kind, ID: update.ID, Status: update.Status, Content: update.Content, Capabilities: update.Capabilities}
 		}
 		return update
 	}))
 }
 
-func (c *callV2) describe(card history.Card) toolCall {
+func (c *callV2) describe(card history.Card) wire.ToolCall {
 	described := describe(card)
-	described.Kind, described.Capabilities = "tool_call_update", &controls{Cancel: markerIf(!card.Status.Final())}
+	described.Kind = wire.KindToolCallUpdate
+	described.Capabilities = &wire.Controls{Cancel: wire.MarkerIf(!card.Status.Final())}
 	if c.terminal {
-		described.Content = []toolContent{{Type: "terminal", TerminalID: card.CallID}}
+		described.Content = []wire.ToolContent{{Type: "terminal", TerminalID: card.CallID}}
 		if card.Status == history.CallFailed && card.Exit == nil { // it never ran, so the terminal can't say why
 			described.Content = append(described.Content, outputContent(card)...)
 		}
 		return described
 	}
 	if c.child != "" {
-		described.Content = append(described.Content, toolContent{Type: "session", SessionID: c.child})
+		described.Content = append(described.Content, wire.ToolContent{Type: "session", SessionID: c.child})
 	}
-	if len(card.Diffs) > 0 {
-		described.Content = append(described.Content, structuredDiff(card.Diffs))
-	}
+	described.Content = append(described.Content, diffsV2(card.Diffs)...)
 	described.Content = append(described.Content, outputContent(card)...)
 	return described
 }
@@ -137,7 +92,7 @@ func (c *callV2) describe(card history.Card) toolCall {
 func (d *dialectV2) linkChild(target string, child *turn.Child) {
 	if call := d.calls[child.CallID]; call != nil && !child.Done {
 		call.child = child.ID
-		sendUpdate(d.view, target, toolCall{Kind: "tool_call_update", ID: child.CallID, Content: []toolContent{{Type: "session", SessionID: child.ID}}})
+		sendUpdate(d.view, target, wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: child.CallID, Content: []wire.ToolContent{{Type: "session", SessionID: child.ID}}})
 	}
 }
 
@@ -153,10 +108,10 @@ func (d *dialectV2) showTaskAsCall(task turn.Task, result string) {
 	sendUpdate(d.view, d.id, fit(card, new(callV2).describe))
 }
 
-func (d *dialectV2) describeTerminal(card history.Card) terminalUpdate {
-	return terminalUpdate{
-		Kind: "terminal_update", ID: card.CallID, Command: clip.Middle(card.Command, chunkBytes/2, ""),
-		Cwd: d.session.Workspace().Cwd, Capabilities: &controls{Cancel: &marker{}},
+func (d *dialectV2) describeTerminal(card history.Card) wire.TerminalUpdate {
+	return wire.TerminalUpdate{
+		Kind: wire.KindTerminal, ID: card.CallID, Command: clip.Middle(card.Command, chunkBytes/2, ""),
+		Cwd: d.cwd, Capabilities: &wire.Controls{Cancel: &wire.Marker{}},
 	}
 }
 
@@ -164,7 +119,7 @@ func (d *dialectV2) showOutput(output turn.Output) {
 	if output.Exit != nil {
 		d.endTerminal(output.CallID, output.Exit)
 	} else if terminal, open := d.terminals[output.CallID]; open {
-		sendUpdate(d.view, terminal.owner, terminalChunk{Kind: "terminal_output_chunk", ID: output.CallID, Data: []byte(output.Text)})
+		sendUpdate(d.view, terminal.owner, wire.TerminalChunk{Kind: wire.KindTerminalChunk, ID: output.CallID, Data: []byte(output.Text)})
 	}
 }
 
@@ -172,30 +127,31 @@ func (d *dialectV2) showOutput(output turn.Output) {
 func (d *dialectV2) endTerminal(id string, exit *history.Exit) {
 	if terminal, open := d.terminals[id]; open {
 		delete(d.terminals, id)
-		sendUpdate(d.view, terminal.owner, terminalUpdate{Kind: "terminal_update", ID: id, Exit: exitOf(exit), Capabilities: &controls{}})
+		sendUpdate(d.view, terminal.owner, wire.TerminalUpdate{Kind: wire.KindTerminal, ID: id, Exit: exitOf(exit), Capabilities: &wire.Controls{}})
 	}
 }
 
-func exitOf(exit *history.Exit) *exitStatus {
+func exitOf(exit *history.Exit) *wire.ExitStatus {
 	switch {
 	case exit == nil:
-		return &exitStatus{}
+		return &wire.ExitStatus{}
 	case exit.Signal != "":
-		return &exitStatus{Signal: exit.Signal}
+		return &wire.ExitStatus{Signal: exit.Signal}
 	}
-	return &exitStatus{Code: &exit.Code}
+	return &wire.ExitStatus{Code: &exit.Code}
 }
 
 func (d *dialectV2) permission(target string, request turn.Permission) json.RawMessage {
-	return fit(request.Card, func(card history.Card) permissionParamsV2 {
-		subject := permissionSubject{Type: "command", Command: card.Command, Cwd: d.session.Workspace().Cwd, ToolCallID: card.CallID}
+	return fit(request.Card, func(card history.Card) wire.PermissionParams {
+		subject := wire.PermissionSubject{Type: "command", Command: card.Command, Cwd: d.cwd, ToolCallID: card.CallID}
 		if card.Command == "" {
 			described := new(callV2).describe(card)
-			described.Kind, subject = "", permissionSubject{Type: "tool_call", ToolCall: &described}
+			described.Kind = ""
+			subject = wire.PermissionSubject{Type: "tool_call", ToolCall: &described}
 		}
-		return permissionParamsV2{
+		return wire.PermissionParams{
 			SessionID: target, Title: card.Title, Description: clip.Line(request.Reason, 1000),
-			Subject: subject, Options: permissionOptions(request),
+			Subject: &subject, Options: permissionOptions(request),
 		}
 	})
 }

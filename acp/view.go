@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
@@ -17,25 +18,28 @@ const announceDelay = 100 * time.Millisecond
 // view is one session as its editor sees it. It implements [session.Client].
 // Everything about the session is sent under its lock, which keeps updates and responses in order.
 type view struct {
-	conn    *connection
+	*editor
 	dialect dialect
 
-	mu      sync.Mutex
-	session *session.Session // set once, before the editor learns of the session
+	mu sync.Mutex
+	// These three are set once, before the editor learns of the session. A [PromptHandler]'s view has no session.
+	session *session.Session
 	id      string
+	cwd     string
 	// flowing is closed while updates and questions may be sent. Until then they wait.
 	flowing  chan struct{}
 	held     backlog
 	detached bool
 	children []*child // parents first
 	commands struct {
-		sent   json.RawMessage
-		prompt bool // they have been sent during a prompt
+		sent    json.RawMessage
+		certain bool // they were sent at a moment when no editor drops them
 	}
 	stream textStream
 }
 
-// dialect is what differs between the protocol's versions. Its methods are called under the view's lock.
+// dialect is what differs between the protocol's versions for one session.
+// Its methods are called under the view's lock, but for prompt.
 type dialect interface {
 	// attached is called before the response that opens the session, and after any replay.
 	attached(resumed, replayed bool)
@@ -43,11 +47,15 @@ type dialect interface {
 	opened()
 	replay(card history.Card)
 
+	// prompt returns what to submit to the session, with the signals that the version needs beside Finished.
+	prompt(sub *submission) (session.Prompt, error)
 	submitted()
-	finished(sub *submission, stop turn.Stop, err error)
+	finished(sub *submission, report turn.Report, err error)
 
 	// show sends an update, as one of the session or subagent target.
 	show(target string, update turn.Update)
+	// beginMessage sends the first piece of a message that is sent whole.
+	beginMessage(target, kind, messageID string, piece wire.ContentBlock)
 	taskChanged(task turn.Task, result string)
 	// permission returns the params of a request for permission.
 	permission(target string, request turn.Permission) json.RawMessage
@@ -55,19 +63,23 @@ type dialect interface {
 	asking(owner string, change int)
 	// shows reports whether the client has a call that has not ended.
 	shows(callID string) bool
+	// watches reports whether the client has yet to hear more of a subagent that has ended.
+	watches(subagent string) bool
 }
 
-func newView(c *connection) *view {
-	v := &view{conn: c, flowing: make(chan struct{})}
-	if c.version == 1 {
-		v.dialect = &dialectV1{view: v, calls: make(map[string]*callV1)}
-	} else {
-		v.dialect = newDialectV2(v)
-	}
+func newView(e *editor) *view {
+	v := &view{editor: e, flowing: make(chan struct{})}
+	v.dialect = e.protocol.newDialect(v)
 	return v
 }
 
-func viewOf(s *session.Session) *view { return s.Client().(*view) }
+func (v *view) bind(s *session.Session) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.session = s
+	v.id = s.ID()
+	v.cwd = s.Workspace().Cwd
+}
 
 func (v *view) locked(f func()) {
 	v.mu.Lock()
@@ -77,33 +89,32 @@ func (v *view) locked(f func()) {
 
 // attach replays the session if asked to, and answers the request that opened it.
 // Live updates wait for the lock, so none is lost or comes in between.
-func (v *view) attach(s *session.Session, request *Request, resumed, replay bool) {
-	var commands []command
-	if v.conn.version == 2 {
-		commands = v.conn.listCommands(s)
-	}
+// ctx bounds the wait for a client that doesn't read the replay.
+func (v *view) attach(ctx context.Context, o opening) {
+	result := v.protocol.setupResult(v.session)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.session == nil {
-		v.session, v.id = s, s.ID()
+	if o.replay {
+		v.replay(ctx, v.session.Stream().Events())
 	}
-	if replay {
-		v.replay(s.Stream().Events())
-	}
-	v.dialect.attached(resumed, replay)
-	result := setupResult{Options: v.options()}
-	if !resumed {
+	v.dialect.attached(o.resumed, o.replay)
+	if !o.resumed {
 		result.SessionID = v.id
 	}
-	v.commands.sent = nil
-	if v.conn.version == 1 {
-		result.Modes = modesOf(s.Engine().Settings().Mode)
-	} else if list := encode(commands); len(encode(result))+len(list) <= frameBytes { // else they follow as an update
-		result.Commands, v.commands.sent, v.commands.prompt = commands, list, true
+	result.Options = v.options()
+	encoded := wire.Encode(result)
+	if len(encoded) > frameBytes {
+		result.Commands = nil // they follow as an update
+		encoded = wire.Encode(result)
 	}
-	request.Reply(encode(result))
+	v.commands.sent = nil
+	if result.Commands != nil {
+		v.commands.sent = wire.Encode(result.Commands)
+		v.commands.certain = true
+	}
+	o.request.Reply(encoded)
 	v.dialect.opened()
-	s.Go(func(ctx context.Context) { v.announce(ctx, resumed) })
+	v.session.Go(func(ctx context.Context) { v.announce(ctx, o.resumed) })
 }
 
 // announce sends what didn't hold up the response: the commands, and the provider's models.
@@ -135,9 +146,9 @@ func (v *view) detach() {
 	v.flow()
 }
 
-func (v *view) replay(events []history.Event) {
+func (v *view) replay(ctx context.Context, events []history.Event) {
 	for _, entry := range history.Transcript(events) {
-		_ = v.conn.link.admit(v.conn.work) // a load that was received is answered, even after the end of input
+		_ = v.link.Admit(ctx) // a load that was received is answered, even after the end of input
 		switch {
 		case entry.Message != nil:
 			v.sendMessage(v.id, *entry.Message)
@@ -145,7 +156,7 @@ func (v *view) replay(events []history.Event) {
 			v.dialect.replay(*entry.Card)
 		case entry.Plan != nil:
 			v.dialect.show(v.id, turn.Update{Plan: entry.Plan})
-		case entry.Compaction != nil && v.conn.offers.compaction:
+		case entry.Compaction != nil && v.offers.compaction:
 			v.sendCompaction(v.id, turn.CompactionState{ID: entry.Compaction.ID, Done: true, Summary: entry.Compaction.Summary})
 		}
 	}
@@ -153,7 +164,7 @@ func (v *view) replay(events []history.Event) {
 
 // Show implements [turn.User].
 func (v *view) Show(ctx context.Context, update turn.Update) {
-	_ = v.conn.link.admit(ctx) // only the wait matters: a cancelled turn's last updates are still owed
+	_ = v.link.Admit(ctx) // only the wait matters: a cancelled turn's last updates are still owed
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.isFlowing() {
@@ -169,7 +180,7 @@ func (v *view) Show(ctx context.Context, update turn.Update) {
 
 func (v *view) deliver(update turn.Update) {
 	target := v.target(update.Subagent)
-	if update.Child != nil && v.conn.offers.subagents {
+	if update.Child != nil && v.offers.subagents {
 		v.noteChild(target, *update.Child)
 	}
 	if update.Message != nil && update.Message.Role == history.RoleUser && target != v.id {
@@ -208,7 +219,7 @@ func (v *view) hold() {
 // Retitled implements [session.Client].
 func (v *view) Retitled(title string) {
 	v.locked(func() {
-		sendUpdate(v, v.id, infoUpdate{Kind: "session_info_update", Title: title, UpdatedAt: timestamp(time.Now())})
+		sendUpdate(v, v.id, wire.InfoUpdate{Kind: wire.KindInfo, Title: title, UpdatedAt: timestamp(time.Now())})
 	})
 }
 

@@ -2,75 +2,68 @@ package acp
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 
+	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// setupParams are those of session/new, load, resume and fork.
-type setupParams struct {
-	sessionParams
-	Cwd          string               `json:"cwd"`
-	Directories  []string             `json:"additionalDirectories"`
-	MCPServers   []lenient[mcpServer] `json:"mcpServers"`
-	SystemPrompt *struct {
-		Mode    string         `json:"mode"`
-		Content []contentBlock `json:"content"`
-	} `json:"systemPrompt"`
-	ReplayFrom *struct {
-		Type string `json:"type"`
-	} `json:"replayFrom"`
-}
-
-type mcpServer struct {
-	Type    string     `json:"type"`
-	Name    string     `json:"name"`
-	Command string     `json:"command"`
-	Args    []string   `json:"args"`
-	Env     []variable `json:"env"`
-	URL     string     `json:"url"`
-	Headers []variable `json:"headers"`
-}
-
-type variable struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-func (p setupParams) workspace() (turn.Workspace, error) {
-	workspace := turn.Workspace{SessionID: p.SessionID, Cwd: p.Cwd, Dirs: p.Directories}
-	if p.Cwd == "" {
-		return workspace, invalidParams("cwd is missing")
+// readWorkspace leaves it to the registry to check the directories.
+func readWorkspace(params wire.SetupParams) (turn.Workspace, error) {
+	workspace := turn.Workspace{SessionID: params.SessionID, Cwd: params.Cwd, Dirs: params.Directories}
+	if params.Cwd == "" {
+		return workspace, wire.InvalidParams("cwd is missing")
 	}
-	for _, entry := range p.MCPServers {
-		if server := entry.value; entry.present {
-			workspace.MCPServers = append(workspace.MCPServers, turn.MCPServer{
-				Name: server.Name, Transport: cmp.Or(server.Type, "stdio"), Command: server.Command, Args: server.Args,
-				Env: variables(server.Env), URL: server.URL, Headers: variables(server.Headers),
-			})
+	err := cmp.Or(
+		checkCount("additionalDirectories", len(params.Directories), maxDirectories),
+		checkCount("mcpServers", len(params.MCPServers), maxMCPServers))
+	if err != nil {
+		return workspace, err
+	}
+	workspace.MCPServers = readMCPServers(params.MCPServers)
+	if prompt := params.SystemPrompt; prompt != nil {
+		workspace.ReplacePrompt = prompt.Mode == "override"
+		workspace.SystemPrompt, err = readSystemPrompt(*prompt)
+	}
+	return workspace, err
+}
+
+// readMCPServers skips the entries that are malformed, as the protocol says to.
+func readMCPServers(entries []json.RawMessage) []turn.MCPServer {
+	var servers []turn.MCPServer
+	for _, entry := range entries {
+		var server *wire.MCPServer
+		if json.Unmarshal(entry, &server) != nil || server == nil {
+			continue
 		}
+		servers = append(servers, turn.MCPServer{
+			Name: server.Name, Transport: cmp.Or(server.Type, "stdio"),
+			Command: server.Command, Args: server.Args, Env: readVariables(server.Env),
+			URL: server.URL, Headers: readVariables(server.Headers),
+		})
 	}
-	if p.SystemPrompt == nil {
-		return workspace, nil
-	}
-	if mode := p.SystemPrompt.Mode; mode != "append" && mode != "override" {
-		return workspace, invalidParams("systemPrompt.mode is %.40q; use append or override", mode)
-	}
-	var texts []string
-	for _, block := range p.SystemPrompt.Content {
-		if block.Type != "text" || block.Text == nil {
-			return workspace, invalidParams("systemPrompt takes only text blocks")
-		}
-		texts = append(texts, *block.Text)
-	}
-	workspace.SystemPrompt, workspace.ReplacePrompt = strings.Join(texts, "\n\n"), p.SystemPrompt.Mode == "override"
-	return workspace, nil
+	return servers
 }
 
-func variables(wire []variable) []turn.Variable {
+func readVariables(variables []wire.Variable) []turn.Variable {
 	var converted []turn.Variable
-	for _, v := range wire {
+	for _, v := range variables {
 		converted = append(converted, turn.Variable(v))
 	}
 	return converted
+}
+
+func readSystemPrompt(prompt wire.SystemPrompt) (string, error) {
+	if prompt.Mode != "append" && prompt.Mode != "override" {
+		return "", wire.InvalidParams("systemPrompt.mode is %.40q; use append or override", prompt.Mode)
+	}
+	var texts []string
+	for _, block := range prompt.Content {
+		if block.Type != "text" || block.Text == nil {
+			return "", wire.InvalidParams("systemPrompt takes only text blocks")
+		}
+		texts = append(texts, *block.Text)
+	}
+	return strings.Join(texts, "\n\n"), nil
 }

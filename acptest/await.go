@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 )
 
 // Await waits until met returns true. It is asked again whenever the editor has
@@ -22,7 +22,8 @@ func (e *Editor) await(what string, done <-chan struct{}, met func() bool) {
 	deadline := time.NewTimer(e.options.Timeout)
 	defer deadline.Stop()
 	for {
-		changed, ended := e.nextChange(), isClosed(e.conn.Done())
+		changed := e.nextChange()
+		ended := isClosed(e.conn.Done())
 		if isClosed(done) || met() {
 			return
 		}
@@ -81,7 +82,7 @@ func (e *Editor) must(what string, err error) {
 
 func publicError(err error) error {
 	if failure, ok := errors.AsType[*client.Error](err); ok {
-		return &Error{failure.Code, failure.Message, string(failure.Data)}
+		return &Error{Code: failure.Code, Message: failure.Message, Data: string(failure.Data)}
 	}
 	return err
 }

@@ -68,17 +68,20 @@ func start(cmd *exec.Cmd) (*agent, error) {
 	}
 	defer stdout.Close()
 	a := &agent{output: output, done: make(chan struct{})}
-	cmd.Stdout, cmd.WaitDelay = stdout, strayOutputGrace
+	cmd.Stdout = stdout
+	cmd.WaitDelay = strayOutputGrace
 	if cmd.Stderr == nil {
 		cmd.Stderr = &a.stderr
 	}
-	if a.input, err = cmd.StdinPipe(); err == nil {
+	a.input, err = cmd.StdinPipe()
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	a.process, a.kill = cmd.Process, func() { _ = cmd.Process.Kill() }
+	a.process = cmd.Process
+	a.kill = func() { _ = cmd.Process.Kill() }
 	go func() {
 		defer close(a.done)
 		a.err = cmd.Wait()

@@ -1,16 +1,16 @@
 package acptest
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"maps"
 	"os"
 	"sync"
 	"time"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 )
 
 // T is the part of [testing.TB] that this package uses.
@@ -59,15 +59,15 @@ type Editor struct {
 	options Options
 	agent   *agent
 	conn    *client.Conn
+	input   *sentLines
 
-	mu          sync.Mutex
-	changed     chan struct{} // closed at the next change, and nil if nobody waits
-	initialized string
-	wire        []wireLine
-	sessions    map[string]*record
-	answers     []Answer
-	forms       []Form
-	buffers     map[string]string
+	mu       sync.Mutex
+	changed  chan struct{} // closed at the next change, and nil if nobody waits
+	wire     []wireLine
+	sessions map[string]*record
+	answers  []Answer
+	forms    []Form
+	buffers  map[string]string
 }
 
 // record is all that arrived for one session. Its slices only grow.
@@ -85,20 +85,8 @@ func newEditor(t T, agent *agent, options *Options) *Editor {
 	e.options.Timeout = cmp.Or(e.options.Timeout, defaultTimeout)
 	e.buffers = maps.Clone(e.options.Buffers)
 
-	callbacks := client.Options{
-		Update:     e.recordUpdate,
-		Permission: e.ask,
-		Observe:    e.recordLine,
-		Settled:    func() { e.change(func() {}) }, // a turn may have ended
-		Fault:      func(err error) { t.Errorf("acptest: %v", err) },
-	}
-	if e.options.Elicit != nil {
-		callbacks.Elicit = e.elicit
-	}
-	if e.buffers != nil {
-		callbacks.ReadFile, callbacks.WriteFile = e.readFile, e.writeFile
-	}
-	e.conn = client.New(agent.output, impatientWriter{agent.input, e.options.Timeout}, callbacks)
+	e.input = &sentLines{editor: e, writing: make(chan struct{}, 1)}
+	e.conn = client.New(&receivedLines{editor: e, in: bufio.NewReader(agent.output)}, e.input, e.clientOptions())
 	t.Cleanup(e.cleanUp)
 	if !e.options.SkipInitialize {
 		e.Initialize()
@@ -106,33 +94,40 @@ func newEditor(t T, agent *agent, options *Options) *Editor {
 	return e
 }
 
-// impatientWriter hangs up on an agent that has stopped reading.
-type impatientWriter struct {
-	w       io.WriteCloser
-	timeout time.Duration
-}
-
-func (w impatientWriter) Write(p []byte) (int, error) {
-	defer time.AfterFunc(w.timeout, func() { _ = w.w.Close() }).Stop()
-	return w.w.Write(p)
+func (e *Editor) clientOptions() client.Options {
+	options := client.Options{
+		Name:       "acptest",
+		Version:    "1",
+		Protocol:   e.options.Version,
+		Update:     e.recordUpdate,
+		Permission: e.ask,
+		BadLine:    func(err error) { e.t.Errorf("acptest: %v", err) },
+	}
+	if e.options.Capabilities != "" {
+		options.Capabilities = json.RawMessage(e.options.Capabilities)
+	}
+	if e.options.Elicit != nil {
+		options.Form = e.elicit
+	}
+	if e.buffers != nil {
+		options.ReadFile = e.readFile
+		options.WriteFile = e.writeFile
+	}
+	return options
 }
 
 // Initialize makes the handshake, unless that has been done, and returns the JSON of the agent's answer.
 func (e *Editor) Initialize() string {
 	e.t.Helper()
-	if result := read(e, func() string { return e.initialized }); result != "" {
-		return result
+	if result := e.conn.Agent().Raw; result != nil {
+		return string(result)
 	}
-	hello := client.Hello{
-		Version:      e.options.Version,
-		Info:         client.Implementation{Name: "acptest", Version: "1"},
-		Capabilities: e.raw(e.options.Capabilities),
-	}
+	e.raw(e.options.Capabilities)
 	result, err := e.within("initialize", func(ctx context.Context) (json.RawMessage, error) {
-		return e.conn.Initialize(ctx, hello)
+		err := e.conn.Initialize(ctx)
+		return e.conn.Agent().Raw, err
 	})
 	e.must("initialize", err)
-	e.change(func() { e.initialized = result })
 	return result
 }
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 )
 
 // Answer answers a permission question. A value other than the constants
@@ -159,9 +159,12 @@ type FormAnswer struct {
 // Forms returns the elicitations so far, in order.
 func (e *Editor) Forms() []Form { return read(e, func() []Form { return slices.Clone(e.forms) }) }
 
-func (e *Editor) elicit(ctx context.Context, request client.Elicitation) (client.ElicitationAnswer, error) {
-	form := Form{request.SessionID, request.Message, string(request.Schema)}
+func (e *Editor) elicit(ctx context.Context, request client.Form) (client.FormAnswer, error) {
+	form := Form{SessionID: request.SessionID, Message: request.Message, Schema: string(request.Schema)}
 	e.change(func() { e.forms = append(e.forms, form) })
 	answer := e.options.Elicit(ctx, form)
-	return client.ElicitationAnswer{Action: answer.Action, Content: json.RawMessage(answer.Content)}, nil
+	if answer.Content == "" {
+		return client.FormAnswer{Action: answer.Action}, nil
+	}
+	return client.FormAnswer{Action: answer.Action, Content: json.RawMessage(answer.Content)}, nil
 }

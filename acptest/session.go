@@ -4,9 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 )
 
 // Session is one session as the editor sees it. Its methods may be called concurrently.
@@ -65,16 +64,25 @@ func (e *Editor) OpenSession(setup Setup) (*Session, error) {
 	e.t.Helper()
 	s := &Session{ID: setup.ID, editor: e}
 	s.Forget()
-	params := client.Setup{Cwd: setup.Cwd, AdditionalDirectories: setup.AdditionalDirectories, MCPServers: e.raws(setup.MCPServers)}
-	opened, err := e.within("opening a session", func(ctx context.Context) (result json.RawMessage, err error) {
+	params := client.Setup{Cwd: setup.Cwd, AdditionalDirectories: setup.AdditionalDirectories}
+	for _, server := range setup.MCPServers {
+		params.MCPServers = append(params.MCPServers, client.MCPServer{Raw: e.raw(server)})
+	}
+	opened, err := e.within("opening a session", func(ctx context.Context) (_ json.RawMessage, err error) {
+		var session *client.Session
 		switch {
 		case setup.ID == "":
-			s.ID, result, err = e.conn.NewSession(ctx, params)
-			return result, err
+			session, err = e.conn.NewSession(ctx, params)
 		case setup.Replay:
-			return e.conn.LoadSession(ctx, s.ID, params)
+			session, err = e.conn.LoadSession(ctx, s.ID, params)
+		default:
+			session, err = e.conn.ResumeSession(ctx, s.ID, params)
 		}
-		return e.conn.ResumeSession(ctx, s.ID, params)
+		if err != nil {
+			return nil, err
+		}
+		s.ID = session.ID
+		return session.Raw, nil
 	})
 	if err != nil {
 		return nil, err
@@ -107,20 +115,23 @@ func (s *Session) Prompt(text string, attachments ...string) string {
 // Start sends a prompt without waiting. Empty text is left out.
 func (s *Session) Start(text string, attachments ...string) *Turn {
 	s.editor.t.Helper()
-	blocks := s.editor.raws(attachments)
+	var content []client.Content
 	if text != "" {
-		blocks = slices.Insert(blocks, 0, client.Text(text))
+		content = append(content, client.Text(text))
+	}
+	for _, attachment := range attachments {
+		content = append(content, client.Content(s.editor.raw(attachment)))
 	}
 	view := s.editor.Session(s.ID)
 	view.Forget()
-	turn := s.editor.conn.Prompt(s.ID, blocks...)
-	return &Turn{Request: s.editor.request("session/prompt", turn.Call), text: text, turn: turn, view: view}
+	turn := s.editor.conn.Session(s.ID).Start(context.Background(), content...)
+	return &Turn{Request: s.editor.request("session/prompt", turn.Request), text: text, turn: turn, view: view}
 }
 
 // Cancel sends session/cancel, and answers the session's open questions as cancelled.
 func (s *Session) Cancel() {
 	s.editor.t.Helper()
-	s.editor.must("session/cancel", s.editor.conn.Cancel(s.ID))
+	s.editor.must("session/cancel", s.editor.conn.Session(s.ID).Cancel(context.Background()))
 }
 
 // Close closes the session. An error fails the test.
@@ -133,7 +144,8 @@ func (s *Session) Close() {
 func (s *Session) SetOption(id, value string) string {
 	s.editor.t.Helper()
 	result, err := s.editor.within("session/set_config_option", func(ctx context.Context) (json.RawMessage, error) {
-		return s.editor.conn.SetOption(ctx, s.ID, id, value)
+		_, result, err := s.editor.conn.Session(s.ID).SetOption(ctx, id, value)
+		return result, err
 	})
 	s.editor.must("setting "+id, err)
 	return result
@@ -153,7 +165,7 @@ func (s *Session) Request(method, params string) *Request {
 		s.editor.t.Fatalf("acptest: not a JSON object: %s", params)
 	}
 	fields["sessionId"], _ = json.Marshal(s.ID) // a string, which can't fail
-	return s.editor.request(method, s.editor.conn.Start(method, fields))
+	return s.editor.request(method, s.editor.conn.Start(context.Background(), method, fields))
 }
 
 // Turn is a prompt and the work that follows. On version 1 it ends with the
@@ -174,8 +186,8 @@ func (t *Turn) what() string { return fmt.Sprintf("the end of the turn %.60q", t
 func (t *Turn) Result() (string, error) {
 	t.view.editor.t.Helper()
 	t.view.editor.awaitClosed(t.what(), t.turn.Done())
-	stopReason, err := t.turn.Wait(context.Background())
-	return stopReason, publicError(err)
+	result, err := t.turn.Wait(context.Background())
+	return result.StopReason, publicError(err)
 }
 
 // Wait waits for the stop reason. An error fails the test.

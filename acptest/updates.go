@@ -2,11 +2,12 @@ package acptest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 )
 
 // Update is one session/update.
@@ -45,7 +46,16 @@ type Diff struct {
 }
 
 func publicUpdate(u client.Update) Update {
-	return Update{u.Kind, u.MessageID, u.Text, u.State, string(u.Raw)}
+	update := Update{Kind: u.Name, MessageID: u.MessageID, State: u.State, JSON: string(u.Raw)}
+	switch u.Kind {
+	case client.KindMessage, client.KindThought, client.KindUserMessage:
+		update.Text = u.Text
+	case client.KindNotice:
+		var notice struct{ Title string }
+		_ = json.Unmarshal(u.Raw, &notice) // one without a title has no text
+		update.Text = notice.Title
+	}
+	return update
 }
 
 func publicToolCall(c client.ToolCall) ToolCall {
@@ -78,7 +88,7 @@ func (s *Session) updates() []client.Update {
 func (s *Session) Updates(kinds ...string) []Update {
 	var updates []Update
 	for _, update := range s.updates() {
-		if len(kinds) == 0 || slices.Contains(kinds, update.Kind) {
+		if len(kinds) == 0 || slices.Contains(kinds, update.Name) {
 			updates = append(updates, publicUpdate(update))
 		}
 	}
@@ -103,7 +113,7 @@ func (s *Session) joined(kind string) string {
 	byID := map[string]*strings.Builder{}
 	chunk := kind + "_chunk"
 	for _, update := range s.updates() {
-		if update.Kind != kind && update.Kind != chunk {
+		if update.Name != kind && update.Name != chunk {
 			continue
 		}
 		message := byID[update.MessageID]

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
-	"github.com/acpagent/acp-agent/internal/client"
 	"github.com/acpagent/acp-agent/internal/scripted"
 )
 
@@ -106,11 +106,11 @@ func (a *app) playDemo(ctx context.Context, root, project string) error {
 	}
 	h := &headless{server: newServer(settings, load, a.stderr), view: a.newView(a.stdout, a.stdout, project), cwd: project}
 	h.permit = func(_ context.Context, question client.Permission) (string, error) {
-		return h.view.Decide(question, "allow_once", "An editor would ask you here. The demo says yes."), nil
+		return h.view.Decide(question, client.AllowOnce, "An editor would ask you here. The demo says yes."), nil
 	}
-	stopReason, err := h.prompt(ctx, demoPrompt)
+	ended, err := h.prompt(ctx, demoPrompt)
 	_, _, writeErr := h.view.Close()
-	return errors.Join(outcome(stopReason, err, false), writeErr)
+	return errors.Join(outcome(ended.StopReason, err, false), writeErr)
 }
 
 // demoScript says a word at each pace.

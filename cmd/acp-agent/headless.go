@@ -2,13 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
 
+	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
-	"github.com/acpagent/acp-agent/internal/client"
 )
 
 // headless is one turn, with this program as both the agent and its editor.
@@ -28,8 +27,8 @@ func (a *app) newView(answer io.Writer, progress *os.File, cwd string) *console.
 	return console.NewView(console.ViewOptions{Answer: answer, Progress: progress, Color: color, Cwd: cwd})
 }
 
-// prompt returns the stop reason. The end of ctx cancels the turn as an editor would, so that it is recorded as cancelled.
-func (h *headless) prompt(ctx context.Context, text string) (stopReason string, err error) {
+// prompt runs the turn. The end of ctx cancels it as an editor would, so that it is recorded as cancelled.
+func (h *headless) prompt(ctx context.Context, text string) (_ client.Result, err error) {
 	h.server.quiet = true
 	requests, toServer := io.Pipe()
 	fromServer, replies := io.Pipe()
@@ -39,54 +38,38 @@ func (h *headless) prompt(ctx context.Context, text string) (stopReason string, 
 		defer requests.Close()
 		served <- h.server.Serve(context.WithoutCancel(ctx), requests, replies)
 	}()
-	conn := client.New(fromServer, toServer, client.Options{Update: h.view.Update, Permission: h.permit})
-	defer func() {
-		err = errors.Join(err, toServer.Close(), <-served)
-		<-conn.Done()
-	}()
-
-	if err := h.open(ctx, conn); err != nil {
-		return "", err
-	}
-	turn := conn.Prompt(h.sessionID, client.Text(text))
-	select {
-	case <-turn.Done():
-	case <-ctx.Done():
-		_ = conn.Cancel(h.sessionID) // if the connection has ended, so has the turn
-	}
-	return turn.Wait(context.WithoutCancel(ctx))
-}
-
-func (h *headless) open(ctx context.Context, conn *client.Conn) error {
-	_, err := conn.Initialize(ctx, client.Hello{
-		Info: client.Implementation{Name: programName, Version: version},
-		// Otherwise notices would come as the agent's words, and end up on stdout.
-		Capabilities: json.RawMessage(`{"session":{"notices":{}}}`),
+	conn := client.New(fromServer, toServer, client.Options{
+		Name: programName, Version: version, Update: h.view.Update, Permission: h.permit,
+		Notices: true, // otherwise they would come as the agent's words, and end up on stdout
 	})
-	switch {
-	case err != nil:
-	case h.sessionID == "":
-		h.sessionID, _, err = conn.NewSession(ctx, client.Setup{Cwd: h.cwd})
-	default:
-		err = h.resume(ctx, conn)
+	defer func() { err = errors.Join(err, toServer.Close(), <-served, conn.Close()) }()
+
+	session, err := h.open(ctx, conn)
+	if err != nil {
+		return client.Result{}, err
 	}
-	return err
+	h.sessionID = session.ID
+	return session.Prompt(ctx, client.Text(text))
 }
 
-// resume sets only the options that differ, since a session keeps what is set.
-func (h *headless) resume(ctx context.Context, conn *client.Conn) error {
-	result, err := conn.ResumeSession(ctx, h.sessionID, client.Setup{Cwd: h.cwd})
+func (h *headless) open(ctx context.Context, conn *client.Conn) (*client.Session, error) {
+	if err := conn.Initialize(ctx); err != nil {
+		return nil, err
+	}
+	if h.sessionID == "" {
+		return conn.NewSession(ctx, client.Setup{Cwd: h.cwd})
+	}
+	session, err := conn.ResumeSession(ctx, h.sessionID, client.Setup{Cwd: h.cwd})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var resumed struct {
-		ConfigOptions []struct{ ID, CurrentValue string }
-	}
-	err = json.Unmarshal(result, &resumed)
-	for _, option := range resumed.ConfigOptions {
-		if wanted, ok := h.overrides[option.ID]; ok && err == nil && wanted != option.CurrentValue {
-			_, err = conn.SetOption(ctx, h.sessionID, option.ID, wanted)
+	// Only the options that differ are set, since a session keeps what is set.
+	for _, option := range session.Options {
+		if wanted, ok := h.overrides[option.ID]; ok && wanted != option.Value {
+			if _, _, err := session.SetOption(ctx, option.ID, wanted); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return err
+	return session, nil
 }

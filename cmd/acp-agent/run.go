@@ -14,15 +14,12 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
-	"github.com/acpagent/acp-agent/internal/client"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const (
-	codeAuthRequired = -32000
-	maxPromptSize    = 16 << 20
-)
+const maxPromptSize = 16 << 20
 
 // runResult is the output of `run --json`.
 type runResult struct {
@@ -54,7 +51,8 @@ func (a *app) run(ctx context.Context) error {
 		}
 		return err
 	}
-	if result.ExitCode = exitCode(err); err != nil {
+	result.ExitCode = exitCode(err)
+	if err != nil {
 		result.Error = err.Error()
 	}
 	return errors.Join(err, printJSON(a, result))
@@ -94,14 +92,17 @@ func (a *app) runTurn(ctx context.Context, result *runResult) error {
 	var refused atomic.Bool
 	h.view = a.newView(answer, a.stderr, h.cwd)
 	h.permit = a.permitter(h.view, &refused)
-	result.StopReason, err = h.prompt(ctx, text)
-	result.SessionID, result.Retained = h.sessionID, settings.RetainHistory && h.sessionID != ""
+	ended, err := h.prompt(ctx, text)
+	result.StopReason = ended.StopReason
+	result.SessionID = h.sessionID
+	result.Retained = settings.RetainHistory && h.sessionID != ""
 	return cmp.Or(result.collect(h.view), outcome(result.StopReason, err, refused.Load()))
 }
 
 // readPrompt joins the arguments, and the text on stdin if the last is "-".
 func (a *app) readPrompt(ctx context.Context) (string, error) {
-	words, piped := a.args.Words, ""
+	words := a.args.Words
+	piped := ""
 	if last := len(words) - 1; last >= 0 && words[last] == "-" {
 		var err error
 		if piped, err = readAll(ctx, a.stdin); err != nil {
@@ -152,7 +153,8 @@ func (a *app) place(ctx context.Context, h *headless) (err error) {
 		if err != nil {
 			return err
 		}
-		h.sessionID, dir = info.ID, info.Cwd
+		h.sessionID = info.ID
+		dir = info.Cwd
 	}
 	if h.cwd, err = filepath.Abs(a.option("cwd", dir)); err != nil {
 		return err
@@ -172,7 +174,7 @@ func (a *app) permitter(view *console.View, refused *atomic.Bool) func(context.C
 			return view.Permit(ctx, question, prompter)
 		}
 		refused.Store(true)
-		return view.Decide(question, "reject_once", "Refused: this needs permission, and there is no terminal to ask on."), nil
+		return view.Decide(question, client.RejectOnce, "Refused: this needs permission, and there is no terminal to ask on."), nil
 	}
 }
 
@@ -197,10 +199,11 @@ func (a *app) keyboard() *os.File {
 func (r *runResult) collect(view *console.View) error {
 	messages, calls, err := view.Close()
 	for _, message := range messages {
-		r.Messages, r.Text = append(r.Messages, message), message
+		r.Messages = append(r.Messages, message)
+		r.Text = message
 	}
 	for _, call := range calls {
-		r.ToolCalls = append(r.ToolCalls, runCall{call.Title, call.Kind, call.Status, call.Input})
+		r.ToolCalls = append(r.ToolCalls, runCall{Title: call.Title, Kind: call.Kind, Status: call.Status, Input: call.Input})
 	}
 	return err
 }
@@ -209,13 +212,13 @@ func (r *runResult) collect(view *console.View) error {
 func outcome(stopReason string, err error, refused bool) error {
 	failure, fromAgent := errors.AsType[*client.Error](err)
 	switch {
-	case fromAgent && failure.Code == codeAuthRequired:
+	case fromAgent && failure.Code == client.CodeAuthRequired:
 		return usageErrorf("%w\nCheck the key with `acp-agent doctor`, or replace it with `acp-agent setup`.", err)
 	case err != nil:
 		return err
-	case stopReason == "cancelled":
+	case stopReason == client.StopCancelled:
 		return errInterrupted
-	case stopReason != "end_turn":
+	case stopReason != client.StopEndTurn:
 		return exitError{fmt.Errorf("the turn stopped before it was finished: %s", stopReason), exitStopped}
 	case refused:
 		return exitError{errors.New("a call was refused for lack of a terminal; " +

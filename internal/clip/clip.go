@@ -71,3 +71,9 @@ func Line(text string, limit int) string {
 	}
 	return Head(line, limit-len("…")) + "…"
 }
+
+// Marked reports whether text has a mark such as [Middle] leaves, and so may not be whole.
+func Marked(text string) bool {
+	_, rest, opened := strings.Cut(text, "[… ")
+	return opened && strings.Contains(rest, " …]\n")
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
-	"github.com/acpagent/acp-agent/internal/client"
 )
 
 func TestSafeSpellsOutWhatCouldMislead(t *testing.T) {
@@ -79,15 +79,15 @@ func TestTheAnswerIsKeptApartFromProgress(t *testing.T) {
 	var answer, progress strings.Builder
 	view := console.NewView(console.ViewOptions{Answer: &answer, Progress: &progress})
 	for _, update := range []client.Update{
-		{Kind: "agent_message_chunk", Text: "One"},
-		{Kind: "agent_message_chunk", Text: "."},
-		{Kind: "tool_call", Raw: []byte(`{"toolCallId":"a","title":"Read a","status":"in_progress"}`)},
-		{Kind: "tool_call", Raw: []byte(`{"toolCallId":"b","title":"Read b","status":"in_progress"}`)},
-		{Kind: "tool_call_update", Raw: []byte(`{"toolCallId":"b","status":"completed"}`)},
-		{Kind: "tool_call_update", Raw: []byte(`{"toolCallId":"a","status":"failed"}`)},
-		{Kind: "plan", Raw: []byte(`{"entries":[{"content":"Look","status":"completed"},{"content":"Fix","status":"pending"}]}`)},
-		{Kind: "notice", Text: "Retrying"},
-		{Kind: "agent_message_chunk", Text: "Two."},
+		{Kind: client.KindMessage, Text: "One"},
+		{Kind: client.KindMessage, Text: "."},
+		{Kind: client.KindToolCall, ToolCall: &client.ToolCall{ID: "a", Title: "Read a", Status: "in_progress"}},
+		{Kind: client.KindToolCall, ToolCall: &client.ToolCall{ID: "b", Title: "Read b", Status: "in_progress"}},
+		{Kind: client.KindToolCall, ToolCall: &client.ToolCall{ID: "b", Status: "completed"}},
+		{Kind: client.KindToolCall, ToolCall: &client.ToolCall{ID: "a", Status: "failed"}},
+		{Kind: client.KindPlan, Plan: []client.PlanStep{{Text: "Look", Status: "completed"}, {Text: "Fix", Status: "pending"}}},
+		{Kind: client.KindNotice, Text: "Retrying"},
+		{Kind: client.KindMessage, Text: "Two."},
 	} {
 		view.Update(update)
 	}

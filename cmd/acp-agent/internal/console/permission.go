@@ -6,34 +6,36 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 )
 
 // Permit shows all that a call would do, and returns the option that the user picks. Anything but a yes rejects.
 func (v *View) Permit(ctx context.Context, question client.Permission, prompter *Prompter) (string, error) {
 	v.asking.Lock()
 	defer v.asking.Unlock()
-	if prompter.DropTypeAhead(); ctx.Err() != nil {
+	prompter.DropTypeAhead()
+	if ctx.Err() != nil {
 		return "", nil
 	}
 	defer v.hold(question)()
 
 	choices := "[y]es, [N]o"
-	always := slices.IndexFunc(question.Options, func(o client.PermissionOption) bool { return o.Kind == "allow_always" })
+	always := slices.IndexFunc(question.Options, func(o client.PermissionOption) bool { return o.Kind == client.AllowAlways })
 	if always >= 0 {
 		choices += ", [a] " + Line(question.Options[always].Name)
 	}
 	for {
 		reply, err := prompter.Ask(ctx, "  Allow? "+choices+": ")
-		switch reply = strings.ToLower(reply); {
+		reply = strings.ToLower(reply)
+		switch {
 		case err != nil && !errors.Is(err, ErrNoAnswer):
 			return "", err
 		case reply == "y" || reply == "yes":
-			return question.Option("allow_once"), nil
+			return question.Option(client.AllowOnce), nil
 		case (reply == "a" || reply == "always") && always >= 0:
 			return question.Options[always].ID, nil
 		case reply == "" || reply == "n" || reply == "no":
-			return question.Option("reject_once"), nil
+			return question.Option(client.RejectOnce), nil
 		}
 	}
 }
@@ -59,7 +61,8 @@ func (v *View) hold(question client.Permission) (release func()) {
 		for _, update := range v.held {
 			v.apply(update)
 		}
-		v.holding, v.held = false, nil
+		v.holding = false
+		v.held = nil
 	}
 }
 

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/acpagent/acp-agent/internal/client"
+	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/internal/clip"
 )
 
@@ -79,18 +78,16 @@ func (v *View) Update(update client.Update) {
 
 func (v *View) apply(update client.Update) {
 	switch update.Kind {
-	case "agent_message_chunk":
+	case client.KindMessage:
 		v.say(update)
-	case "notice":
-		var notice struct{ Description string }
-		_ = json.Unmarshal(update.Raw, &notice) // the title alone will do
-		v.print(yellow, cmp.Or(notice.Description, update.Text))
-	case "plan":
-		v.showPlan(update.Raw)
-	default:
-		if call, ok := v.calls.Get(v.calls.Apply(update)); ok {
-			v.showCall(call)
-		}
+	case client.KindNotice:
+		v.print(yellow, update.Text)
+	case client.KindPlan:
+		v.showPlan(update.Plan)
+	case client.KindToolCall:
+		v.calls.Apply(update)
+		call, _ := v.calls.Get(update.ToolCall.ID)
+		v.showCall(call)
 	}
 }
 
@@ -99,7 +96,9 @@ func (v *View) say(chunk client.Update) {
 		v.endMessage()
 		v.messages = append(v.messages, &strings.Builder{})
 	}
-	v.inMessage, v.messageID, v.lastCall = true, chunk.MessageID, ""
+	v.inMessage = true
+	v.messageID = chunk.MessageID
+	v.lastCall = ""
 	v.messages[len(v.messages)-1].WriteString(chunk.Text)
 	if text := Safe(strings.TrimSuffix(chunk.Text, "\r")); text != "" {
 		v.answer(text)
@@ -108,31 +107,30 @@ func (v *View) say(chunk client.Update) {
 
 func (v *View) answer(text string) {
 	_, err := io.WriteString(v.options.Answer, text)
-	v.midLine, v.err = !strings.HasSuffix(text, "\n"), cmp.Or(v.err, err)
+	v.midLine = !strings.HasSuffix(text, "\n")
+	v.err = cmp.Or(v.err, err)
 }
 
 func (v *View) endMessage() {
-	if v.inMessage = false; v.midLine {
+	v.inMessage = false
+	if v.midLine {
 		v.answer("\n")
 	}
 }
 
 func (v *View) print(style, text string) {
 	v.endMessage()
-	if text = Safe(text); v.options.Color && style != plain {
+	text = Safe(text)
+	if v.options.Color && style != plain {
 		text = "\x1b[" + style + "m" + text + "\x1b[0m"
 	}
 	fmt.Fprintln(v.options.Progress, text)
 }
 
-func (v *View) showPlan(raw json.RawMessage) {
-	var plan struct {
-		Entries []struct{ Content, Status string }
-	}
-	_ = json.Unmarshal(raw, &plan) // a plan that can't be read has no entries
-	for _, entry := range plan.Entries {
-		mark := map[string]string{"completed": "x", "in_progress": ">"}[entry.Status]
-		v.print(faint, fmt.Sprintf("  [%1s] %s", mark, Line(entry.Content)))
+func (v *View) showPlan(plan []client.PlanStep) {
+	marks := map[string]string{"completed": "x", "in_progress": ">"}
+	for _, step := range plan {
+		v.print(faint, fmt.Sprintf("  [%1s] %s", marks[step.Status], Line(step.Text)))
 	}
 }
 
@@ -164,7 +162,8 @@ func (v *View) showTitle(call client.ToolCall) {
 	if v.lastCall != call.ID {
 		v.print(bold, "• "+Line(call.Title))
 	}
-	v.lastCall, v.shown[call.ID] = call.ID, max(v.shown[call.ID], titled)
+	v.lastCall = call.ID
+	v.shown[call.ID] = max(v.shown[call.ID], titled)
 }
 
 func (v *View) showDiffs(diffs []client.Diff) {

@@ -1,0 +1,219 @@
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/acpagent/acp-agent/acp/internal/wire"
+)
+
+// Kind says what an [Update] is about, the same on both versions.
+type Kind string
+
+// The kinds of update, each with the fields of [Update] that it sets.
+const (
+	KindOther       Kind = ""             // only Name and Raw
+	KindMessage     Kind = "message"      // Text, MessageID, Replaces: the agent's words
+	KindThought     Kind = "thought"      // the same, for its reasoning
+	KindUserMessage Kind = "user_message" // the same, for what the user said, or a subagent's parent
+	KindToolCall    Kind = "tool_call"    // ToolCall
+	KindTerminal    Kind = "terminal"     // Text, TerminalID, Replaces: a command's output, on version 2
+	KindPlan        Kind = "plan"         // Plan, or Text for one in Markdown; neither if it was removed
+	KindNotice      Kind = "notice"       // Text
+	KindTitle       Kind = "title"        // Text
+	KindContext     Kind = "context"      // Context
+	KindOptions     Kind = "options"      // Options
+	KindCommands    Kind = "commands"     // Commands
+	KindSubagent    Kind = "subagent"     // Subagent
+	KindState       Kind = "state"        // State, on version 2
+)
+
+// Update is one session/update. The fields that its [Kind] doesn't have are empty.
+type Update struct {
+	SessionID string
+	Kind      Kind
+	// Name is the protocol's name for it, such as "agent_message_chunk".
+	Name string
+
+	Text string
+	// Replaces is set if Text takes the place of all the text so far, and doesn't follow it.
+	Replaces   bool
+	MessageID  string
+	TerminalID string
+
+	// ToolCall has only what this update says of the call. [ToolCalls] puts that together.
+	ToolCall *ToolCall
+	Plan     []PlanStep
+	Context  *ContextUsage
+	Options  []Option
+	Commands []Command
+	Subagent *Subagent
+	// State is "running", "requires_action" or "idle".
+	State string
+
+	// Raw is the whole update object.
+	Raw json.RawMessage
+}
+
+// PlanStep is a step of the agent's plan.
+type PlanStep struct {
+	Text string
+	// Status is "pending", "in_progress" or "completed".
+	Status string
+}
+
+// ContextUsage is how full the model's context window is, in tokens.
+type ContextUsage struct {
+	Used, Size int
+	// Cost is the session's so far. Currency is empty if that isn't known.
+	Cost     float64
+	Currency string
+}
+
+// Command is a slash command, which is sent as the start of a prompt's text.
+type Command struct {
+	// Name has no slash.
+	Name, Description string
+	// Hint describes the argument, if the command takes one.
+	Hint string
+}
+
+// Subagent is announced on its parent's session. Its own updates bear its SessionID.
+type Subagent struct {
+	SessionID string
+	// Title and State are empty where they haven't changed.
+	Title, State string
+}
+
+func readUpdate(params json.RawMessage) (Update, error) {
+	sent := decodeLeniently[wire.Notification[json.RawMessage]](params)
+	u := Update{SessionID: sent.SessionID, Name: decodeLeniently[wire.BareUpdate](sent.Update).Kind, Raw: sent.Update}
+	if u.SessionID == "" || u.Name == "" {
+		return u, errors.New("an update needs a session and a kind")
+	}
+	switch strings.TrimSuffix(u.Name, wire.ChunkSuffix) {
+	case wire.KindAgentMessage:
+		u.readMessage(KindMessage)
+	case wire.KindAgentThought:
+		u.readMessage(KindThought)
+	case wire.KindUserMessage, wire.KindSessionMessage:
+		u.readMessage(KindUserMessage)
+	default:
+		u.readWork()
+		u.readSession()
+	}
+	return u, nil
+}
+
+func (u *Update) readMessage(kind Kind) {
+	u.Kind = kind
+	if strings.HasSuffix(u.Name, wire.ChunkSuffix) {
+		chunk := decodeLeniently[wire.Chunk](u.Raw)
+		u.MessageID = chunk.MessageID
+		u.Text = textOf(chunk.Content)
+		return
+	}
+	message := decodeLeniently[wire.Message](u.Raw)
+	u.MessageID = message.MessageID
+	u.Text = textOf(message.Content...)
+	u.Replaces = message.Content != nil
+}
+
+func textOf(blocks ...wire.ContentBlock) string {
+	var text strings.Builder
+	for _, block := range blocks {
+		text.WriteString(orEmpty(block.Text))
+	}
+	return text.String()
+}
+
+func orEmpty(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
+
+// readWork reads the updates about what the agent does in a turn.
+func (u *Update) readWork() {
+	switch u.Name {
+	case wire.KindToolCall, wire.KindToolCallUpdate:
+		u.Kind = KindToolCall
+		u.ToolCall = new(readToolCall(decodeLeniently[wire.ToolCall](u.Raw)))
+	case wire.KindToolContentChunk:
+		chunk := decodeLeniently[wire.ToolContentChunk](u.Raw)
+		u.Kind = KindToolCall
+		u.ToolCall = new(readToolCall(wire.ToolCall{ID: chunk.ID, Content: []wire.ToolContent{chunk.Content}}))
+	case wire.KindTerminal:
+		terminal := decodeLeniently[wire.TerminalUpdate](u.Raw)
+		u.Kind = KindTerminal
+		u.TerminalID = terminal.ID
+		if terminal.Output != nil {
+			u.Text = string(terminal.Output.Data)
+			u.Replaces = true
+		}
+	case wire.KindTerminalChunk:
+		chunk := decodeLeniently[wire.TerminalChunk](u.Raw)
+		u.Kind = KindTerminal
+		u.TerminalID = chunk.ID
+		u.Text = string(chunk.Data)
+	case wire.KindPlan, wire.KindPlanUpdate, wire.KindPlanRemoved:
+		sent := decodeLeniently[wire.PlanUpdate](u.Raw)
+		plan := cmp.Or(sent.Plan, &wire.Plan{Entries: sent.Entries})
+		u.Kind = KindPlan
+		u.Text = plan.Markdown
+		for _, entry := range plan.Entries {
+			u.Plan = append(u.Plan, PlanStep{Text: entry.Content, Status: entry.Status})
+		}
+	case wire.KindSubagent:
+		sent := decodeLeniently[wire.SubagentUpdate](u.Raw)
+		u.Kind = KindSubagent
+		u.Subagent = &Subagent{SessionID: sent.SessionID, Title: sent.Title, State: sent.State.State}
+	}
+}
+
+// readSession reads the updates about the session as a whole.
+func (u *Update) readSession() {
+	switch u.Name {
+	case wire.KindNotice:
+		notice := decodeLeniently[wire.Notice](u.Raw)
+		u.Kind = KindNotice
+		u.Text = noticeText(notice)
+	case wire.KindInfo:
+		if title := decodeLeniently[wire.InfoUpdate](u.Raw).Title; title != "" {
+			u.Kind = KindTitle
+			u.Text = title
+		}
+	case wire.KindUsage:
+		usage := decodeLeniently[wire.UsageUpdate](u.Raw)
+		u.Kind = KindContext
+		u.Context = &ContextUsage{Used: usage.Used, Size: usage.Size}
+		if usage.Cost != nil {
+			u.Context.Cost, _ = usage.Cost.Amount.Float64() // zero if there is none
+			u.Context.Currency = usage.Cost.Currency
+		}
+	case wire.KindOptions:
+		u.Kind = KindOptions
+		u.Options = readOptions(decodeLeniently[wire.OptionsUpdate](u.Raw).Options)
+	case wire.KindCommands:
+		u.Kind = KindCommands
+		for _, command := range decodeLeniently[wire.CommandsUpdate](u.Raw).Commands {
+			input := cmp.Or(command.Input, &wire.CommandInput{})
+			u.Commands = append(u.Commands, Command{Name: command.Name, Description: command.Description, Hint: input.Hint})
+		}
+	case wire.KindState:
+		u.Kind = KindState
+		u.State = decodeLeniently[wire.State](u.Raw).State
+	}
+}
+
+// noticeText joins a notice's title and description, unless the title only abridges the description.
+func noticeText(notice wire.Notice) string {
+	flat := strings.Join(strings.Fields(notice.Description), " ")
+	if flat != "" && strings.HasPrefix(flat, strings.TrimSuffix(notice.Title, "…")) {
+		return notice.Description
+	}
+	return strings.TrimSpace(notice.Title + "\n" + notice.Description)
+}

@@ -1,0 +1,44 @@
+package acp
+
+import (
+	"bytes"
+
+	"github.com/acpagent/acp-agent/acp/internal/wire"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/session"
+)
+
+// commandListBytes keeps any number of skills within one update.
+const commandListBytes = 48 << 10
+
+// listCommands calls into extensions, which may notify the user, so it is not called under the view's lock.
+func listCommands(p protocol, s *session.Session) []wire.Command {
+	var listed []wire.Command
+	room := commandListBytes
+	for _, offered := range s.Commands() {
+		command := wire.Command{Name: offered.Name, Description: clip.Line(offered.Description, 160)}
+		if offered.Hint != "" {
+			command.Input = &wire.CommandInput{Hint: clip.Line(offered.Hint, 80)}
+		}
+		command = p.command(command)
+		room -= len(wire.Encode(command)) + len(",")
+		if room > 0 {
+			listed = append(listed, command)
+		}
+	}
+	return listed
+}
+
+// sendCommands sends the list when it has changed, and again at the first prompt in case the editor dropped it.
+// It takes the view's lock itself.
+func (v *view) sendCommands(inPrompt bool) {
+	commands := listCommands(v.protocol, v.session)
+	list := wire.Encode(commands)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !bytes.Equal(list, v.commands.sent) || inPrompt && !v.commands.certain {
+		sendUpdate(v, v.id, wire.CommandsUpdate{Kind: wire.KindCommands, Commands: commands})
+	}
+	v.commands.sent = list
+	v.commands.certain = v.commands.certain || inPrompt
+}

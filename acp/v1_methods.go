@@ -1,0 +1,134 @@
+package acp
+
+import (
+	"context"
+
+	"github.com/acpagent/acp-agent/acp/internal/rpc"
+	"github.com/acpagent/acp-agent/acp/internal/wire"
+	"github.com/acpagent/acp-agent/session"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// protocolV1 is the stable version.
+type protocolV1 struct{}
+
+func offersV1(client wire.ClientCapabilities) offers {
+	return offers{
+		readFiles:      client.Files.Value.Read.Value,
+		writeFiles:     client.Files.Value.Write.Value,
+		forms:          client.Elicitation.Value.Form.Present,
+		terminalAuth:   string(client.Auth.Value.Terminal) == "true",
+		notices:        client.Session.Value.Notices.Present,
+		compaction:     client.Session.Value.Compaction.Present,
+		subagents:      client.Subagents.Present,
+		terminalOutput: client.Meta.Value.TerminalOutput.Value,
+	}
+}
+
+func (protocolV1) introduce(c *connection, request *rpc.Request) {
+	s := c.server
+	result := wire.InitializeResultV1{ProtocolVersion: 1, Info: agentInfo(s.Name, s.Version), AuthMethods: c.authMethods(), Meta: extensionsMeta}
+	can := &result.Capabilities
+	can.Prompt.Image = true
+	can.Prompt.EmbeddedContext = true
+	can.MCP.HTTP = s.connectsMCP()
+	can.MCP.SSE = s.connectsMCP()
+	can.Session.Close = &wire.Marker{}
+	can.Session.Fork = &wire.Marker{}
+	can.Session.Directories = &wire.Marker{}
+	can.Session.SystemPrompt = &wire.SystemPromptCapability{}
+	can.LoadSession = s.RetainHistory
+	can.Session.List = wire.MarkerIf(s.RetainHistory)
+	can.Session.Resume = wire.MarkerIf(s.RetainHistory)
+	can.Session.Delete = wire.MarkerIf(s.RetainHistory)
+	request.Reply(wire.Encode(result))
+}
+
+func (protocolV1) route(c *connection, request *rpc.Request) (method, error) {
+	switch request.Method {
+	case wire.MethodSetOption:
+		return c.setOptionV1, nil
+	case wire.MethodSetMode:
+		return c.setModeV1, nil
+	case wire.MethodFork:
+		return c.forkV1, nil
+	case wire.MethodLoad, wire.MethodResume:
+		return c.ifRetained(c.resumeV1), nil
+	case wire.MethodList:
+		return c.ifRetained(c.listSessions), nil
+	case wire.MethodAuthenticate:
+		return c.login, nil
+	}
+	return nil, nil
+}
+
+func (protocolV1) checkSetup(wire.SetupParams) error { return nil }
+
+func (protocolV1) setupResult(s *session.Session) wire.SetupResult {
+	return wire.SetupResult{Modes: modesV1(s.Engine().Settings().Mode)}
+}
+
+func (protocolV1) option(option wire.ConfigOption) wire.ConfigOption { return option }
+func (protocolV1) command(command wire.Command) wire.Command         { return command }
+
+func (protocolV1) newDialect(v *view) dialect {
+	return &dialectV1{view: v, calls: make(map[string]*callV1)}
+}
+
+func modesV1(current turn.Mode) *wire.Modes {
+	modes := &wire.Modes{Current: string(current)}
+	for _, choice := range modeChoices() {
+		modes.Modes = append(modes.Modes, wire.Mode{ID: choice.Value, Name: choice.Name, Description: choice.Description})
+	}
+	return modes
+}
+
+// resumeV1 serves session/load too. Neither may come during a turn, whose updates would mix with the replay.
+func (c *connection) resumeV1(request *rpc.Request) error {
+	params, err := decodeSession[wire.SetupParams](request)
+	if err != nil {
+		return err
+	}
+	if s, err := c.registry.Get(params.SessionID); err == nil && s.Busy() {
+		return session.ErrBusy
+	}
+	return c.resume(opening{request: request, params: params, replay: request.Method == wire.MethodLoad})
+}
+
+func (c *connection) forkV1(request *rpc.Request) error {
+	params, err := decodeSession[wire.SetupParams](request)
+	if err != nil {
+		return err
+	}
+	return c.open(opening{request: request, params: params}, func(ctx context.Context, workspace turn.Workspace, client session.Client) (*session.Session, error) {
+		return c.registry.Fork(ctx, params.SessionID, workspace, client)
+	})
+}
+
+func (c *connection) setOptionV1(request *rpc.Request) error {
+	params, err := decodeSession[wire.SetOptionParams](request)
+	if err != nil {
+		return err
+	}
+	return c.setOption(params, func(v *view, change turn.Settings) {
+		if change.Mode != "" {
+			sendUpdate(v, v.id, wire.ModeUpdate{Kind: wire.KindMode, Current: string(change.Mode)})
+		}
+		request.Reply(wire.Encode(wire.OptionsUpdate{Options: v.options()}))
+	})
+}
+
+func (c *connection) setModeV1(request *rpc.Request) error {
+	params, err := decodeSession[wire.SetModeParams](request)
+	if err != nil {
+		return err
+	}
+	if params.ModeID == "" {
+		return wire.InvalidParams("modeId is missing")
+	}
+	option := wire.SetOptionParams{SessionParams: params.SessionParams, ConfigID: "mode", Value: wire.Encode(params.ModeID)}
+	return c.setOption(option, func(v *view, _ turn.Settings) {
+		v.sendOptions()
+		request.Reply(nil)
+	})
+}
