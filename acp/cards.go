@@ -8,6 +8,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 const (
@@ -91,8 +92,8 @@ func rawInput(arguments string, limit int) string {
 	return string(wire.Encode(clip.Middle(arguments, limit/2, "")))
 }
 
-func textContent(markdown string) wire.ToolContent {
-	return wire.ToolContent{Type: "content", Content: new(wire.Text(markdown))}
+func textContent(text string) wire.ToolContent {
+	return wire.ToolContent{Type: "content", Content: new(wire.Text(text))}
 }
 
 // outputContent returns a call's output, unless its diff says it all. What came from a file or a program is shown as code.
@@ -103,19 +104,5 @@ func outputContent(card history.Card) []wire.ToolContent {
 	case card.Kind == history.ToolThink, card.Kind == history.ToolFetch:
 		return []wire.ToolContent{textContent(card.Output)}
 	}
-	return []wire.ToolContent{textContent(fenced("", card.Output))}
-}
-
-func fenced(language, text string) string {
-	longest := 2
-	run := 0
-	for i := range len(text) {
-		run++
-		if text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+	return []wire.ToolContent{textContent(markdown.Block("", card.Output))}
 }

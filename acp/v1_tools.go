@@ -7,6 +7,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -109,7 +110,7 @@ func (d *dialectV1) showOutput(target string, output turn.Output) {
 	case call.terminal:
 		update.Meta = &wire.TerminalMeta{Output: &wire.TerminalEvent{ID: output.CallID, Data: output.Text}}
 	case output.Exit == nil:
-		update.Content = []wire.ToolContent{textContent(fenced("", call.output))}
+		update.Content = []wire.ToolContent{textContent(markdown.Block("", call.output))}
 	default:
 		return
 	}
@@ -147,7 +148,7 @@ func (d *dialectV1) permission(target string, request turn.Permission) json.RawM
 	return fit(request.Card, func(card history.Card) wire.PermissionParams {
 		described := d.describe(card, call, request.Subagent != "" && target == d.id)
 		if card.Command != "" && strings.TrimSpace(card.Command) != card.Title {
-			described.Content = append(described.Content, textContent(fenced("sh", card.Command)))
+			described.Content = append(described.Content, textContent(markdown.Block("sh", card.Command)))
 		}
 		if request.Reason != "" {
 			described.Content = append(described.Content, textContent(clip.Line(request.Reason, 1000)))

@@ -10,6 +10,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 // diffsV2 describes the diffs of a call, where those of one file are next to each other.
@@ -43,7 +44,7 @@ func fileDiffV2(diffs []history.Diff) []wire.ToolContent {
 		content[0].Patch = &wire.Patch{Format: "git_patch", Text: header + whole.String()}
 	}
 	if clipped.Len() > 0 {
-		content = append(content, textContent(fenced("diff", clipped.String())))
+		content = append(content, textContent(markdown.Block("diff", clipped.String())))
 	}
 	return content
 }

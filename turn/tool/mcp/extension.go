@@ -33,6 +33,9 @@ type Extension struct {
 	patience time.Duration
 }
 
+// ConnectsMCP reports true, which has an acp.Server advertise the transports to editors.
+func (Extension) ConnectsMCP() bool { return true }
+
 // Open implements [turn.Extension]. It starts connecting, and returns at once.
 func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Features, error) {
 	configs := slices.Concat(workspace.MCPServers, e.Servers)
