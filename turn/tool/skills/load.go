@@ -42,11 +42,19 @@ func (s *session) prepareLoad(env *turn.Env, in input) (turn.Action, error) {
 		if err != nil {
 			return turn.Result{}, fmt.Errorf("%.200q of the skill %s can't be loaded: %w", file, found.Name, err)
 		}
-		if file == manifest {
-			s.readings.note(env, found.Name, text)
-			text = strings.TrimSpace(text) + "\n\n" + found.describeFolder()
+		if file != manifest {
+			return page(text, in.Offset, env.ResultBytes())
 		}
-		return page(text, in.Offset, env.ResultBytes())
+		s.readings.note(env, found.Name, text)
+		// Instructions hold for the rest of the conversation, so they outlive pruning and compaction.
+		heading := "Skill " + found.Name + "\n"
+		result, err := page(strings.TrimSpace(text)+"\n\n"+found.describeFolder(), in.Offset, env.ResultBytes()-len(heading))
+		if err != nil {
+			return turn.Result{}, err
+		}
+		result.Text = heading + result.Text
+		env.Keep(result.Text)
+		return result, nil
 	}
 	return turn.Action{Title: title, Kind: history.ToolRead, Access: turn.Access{Effect: turn.EffectNone}, Run: run}, nil
 }

@@ -176,3 +176,14 @@ func BenchmarkFiftySkills(b *testing.B) {
 		}
 	})
 }
+
+func TestALoadedSkillOutlivesCompaction(t *testing.T) {
+	f := newFixture(t)
+	f.skill("user/release", "Ship it.")
+	f.open().do(acptest.Call("skill", `{"name":"release"}`))
+	f.model.Add(acptest.Say("A summary."))
+	f.say("/compact")
+	f.say("And now?")
+	require.Contains(t, f.heard(), "A summary.")
+	require.Contains(t, f.heard(), "Run the steps for")
+}
