@@ -39,7 +39,7 @@ func commands() []command {
 	storage := []string{"data-dir", "store"}
 	return []command{
 		{name: "", run: (*app).stdio, settings: agent, lenient: true, server: true},
-		{name: "run", run: (*app).run, options: []string{"json", "resume", "cwd"}, settings: agent, takesWords: true},
+		{name: "run", run: (*app).run, options: []string{"json", "stream-json", "resume", "continue", "cwd"}, settings: agent, takesWords: true},
 		{name: "demo", run: (*app).demo},
 		{name: "setup", run: (*app).setup, moreSettings: []string{"provider", "base-url", "model"}, lenient: true},
 		{name: "doctor", run: (*app).doctor, options: []string{"offline"}, moreSettings: config.FlagsOf(agent...)},
@@ -59,6 +59,7 @@ func commands() []command {
 func options() []config.Option {
 	return []config.Option{
 		{Name: "help"}, {Name: "version"}, {Name: "json"}, {Name: "offline"}, {Name: "dry-run"},
+		{Name: "continue"}, {Name: "stream-json"},
 		{Name: "resume", TakesValue: true}, {Name: "cwd", TakesValue: true},
 		{Name: "format", TakesValue: true}, {Name: "older-than", TakesValue: true},
 	}

@@ -15,6 +15,8 @@ type headless struct {
 	server *server
 	view   *console.View
 	permit func(context.Context, client.Permission) (string, error)
+	// listen, if set, also gets each update.
+	listen func(client.Update)
 	cwd    string
 	// sessionID names a stored session to continue. For a new one, prompt sets it.
 	sessionID string
@@ -39,7 +41,7 @@ func (h *headless) prompt(ctx context.Context, text string) (_ client.Result, er
 		served <- h.server.Serve(context.WithoutCancel(ctx), requests, replies)
 	}()
 	conn := client.New(fromServer, toServer, client.Options{
-		Name: programName, Version: version, Update: h.view.Update, Permission: h.permit,
+		Name: programName, Version: version, Update: h.update, Permission: h.permit,
 		Notices: true, // otherwise they would come as the agent's words, and end up on stdout
 	})
 	defer func() { err = errors.Join(err, toServer.Close(), <-served, conn.Close()) }()
@@ -50,6 +52,13 @@ func (h *headless) prompt(ctx context.Context, text string) (_ client.Result, er
 	}
 	h.sessionID = session.ID
 	return session.Prompt(ctx, client.Text(text))
+}
+
+func (h *headless) update(update client.Update) {
+	if h.listen != nil {
+		h.listen(update)
+	}
+	h.view.Update(update)
 }
 
 func (h *headless) open(ctx context.Context, conn *client.Conn) (*client.Session, error) {

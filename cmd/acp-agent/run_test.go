@@ -21,8 +21,14 @@ type runResult struct {
 	Text       string
 	Messages   []string
 	ToolCalls  []struct{ Kind, Status string } `json:"tool_calls"`
-	Error      string
-	ExitCode   int `json:"exit_code"`
+	Usage      struct {
+		Input  int `json:"input_tokens"`
+		Output int `json:"output_tokens"`
+		Cost   float64
+	}
+	ChangedFiles []string `json:"changed_files"`
+	Error        string
+	ExitCode     int `json:"exit_code"`
 }
 
 func TestHelpAndVersion(t *testing.T) {
@@ -52,6 +58,8 @@ func TestABadCommandLineExitsWith2(t *testing.T) {
 		"run hi --jsno":                  "did you mean `--json`?",
 		"run hi --cwd missing":           "not a directory",
 		"run hi --effort huge":           "`--effort` must be one of",
+		"run hi --continue --resume a":   "not both",
+		"run hi --deny run(":             `"run(" is malformed`,
 		"demo --json":                    "belongs to another command",
 		"version extra":                  "belongs to no flag",
 		"serve":                          "--listen",

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -79,38 +78,6 @@ func (a *app) sessions(ctx context.Context) error {
 		return usageErrorf("sessions %s needs %s", action.name, action.words)
 	}
 	return a.withArchive(ctx, action.run)
-}
-
-func listSessions(ctx context.Context, store history.Store, cwd string) ([]history.Info, error) {
-	var all []history.Info
-	for query := (history.Query{Cwd: cwd, Limit: 500}); ; {
-		page, err := store.List(ctx, query)
-		all = append(all, page.Sessions...)
-		if err != nil || page.Next == "" {
-			return all, err
-		}
-		query.Cursor = page.Next
-	}
-}
-
-// findSession takes an id, or the start of exactly one.
-func findSession(ctx context.Context, store history.Store, prefix string) (history.Info, error) {
-	if info, err := store.Stat(ctx, prefix); !errors.Is(err, history.ErrNotFound) {
-		return info, err
-	}
-	matches, err := listSessions(ctx, store, "")
-	matches = slices.DeleteFunc(matches, func(info history.Info) bool {
-		return prefix == "" || !strings.HasPrefix(info.ID, strings.ToLower(prefix))
-	})
-	switch {
-	case err != nil:
-		return history.Info{}, err
-	case len(matches) == 0:
-		return history.Info{}, fmt.Errorf("no stored session's id starts with %q; `acp-agent sessions` lists them", prefix)
-	case len(matches) > 1:
-		return history.Info{}, fmt.Errorf("%d sessions start with %q, such as %s and %s; give more of the id", len(matches), prefix, matches[0].ID, matches[1].ID)
-	}
-	return store.Stat(ctx, matches[0].ID)
 }
 
 // selected is the sessions of --cwd, or all.
@@ -235,8 +202,7 @@ func (a archive) export(ctx context.Context) error {
 // exportLog writes the session's description and then its events, but not the key to its digests.
 func (a archive) exportLog(info history.Info, events []history.Event) error {
 	out := bufio.NewWriter(a.stdout)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := newEncoder(out)
 	err := encoder.Encode(info)
 	for _, event := range events {
 		if err == nil && event.DigestKey == nil {

@@ -1,0 +1,102 @@
+//go:build unix
+
+package main_test
+
+import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
+)
+
+func TestRulesFromFlagsAddToTheFiles(t *testing.T) {
+	t.Parallel()
+	w := configured(t, shell("touch a"), shell("touch b"), shell("mkdir c"), shell("mkdir d"), shell("touch e"))
+	w.configure("allow = ['run(touch a)']\ndeny = ['run(touch e)']")
+	w.cli(0, "run", "--allow", "run(touch *)", "--allow", "run(mkdir *)", "--deny", "run(mkdir d)", "go")
+	assert.Equal(t, []string{filepath.Join(w.work, "a"), filepath.Join(w.work, "b"), filepath.Join(w.work, "c")}, filesIn(t, w.work))
+}
+
+func TestJSONCountsThisTurnAloneWithItsSubagents(t *testing.T) {
+	t.Parallel()
+	used := func(step acptest.Step) acptest.Step { return acptest.Reply(step, acptest.Usage(1000, 10)) }
+	write := func(name string) acptest.Step {
+		return used(acptest.Call("write_file", `{"path":"`+name+`","content":"x"}`))
+	}
+	w := configured(t, write("first"), used(acptest.Say("One.")),
+		used(acptest.Call("delegate", `{"task":"Write it"}`)), write("sub/second"), used(acptest.Say("Written.")), used(acptest.Say("Two.")))
+	w.configure("mode = 'accept-edits'\nretain_history = true\n[prices.scripted]\ninput = 1\noutput = 100")
+
+	first := decode[runResult](t, w.cli(0, "run", "--json", "go").stdout)
+	assert.Equal(t, []string{"first"}, first.ChangedFiles)
+	second := decode[runResult](t, w.cli(0, "run", "--json", "--continue", "more").stdout)
+	assert.Equal(t, []string{"sub/second"}, second.ChangedFiles)
+	assert.Equal(t, []int{4000, 40}, []int{second.Usage.Input, second.Usage.Output})
+	assert.InDelta(t, 0.008, second.Usage.Cost, 1e-9)
+}
+
+func TestJSONTellsWhatAFailedTurnChangedWithoutHistory(t *testing.T) {
+	t.Parallel()
+	w := configured(t, acptest.Reply(acptest.Call("write_file", `{"path":"a","content":"x"}`), acptest.Usage(7, 1)), acptest.Fail(400, "no"))
+	got := decode[runResult](t, w.cli(1, "run", "--json", "--mode", "accept-edits", "go").stdout)
+	assert.Equal(t, []string{"a"}, got.ChangedFiles)
+	assert.Equal(t, 7, got.Usage.Input)
+	assert.Empty(t, filesIn(t, w.home))
+	assert.Contains(t, w.cli(2, "run", "--json").stdout, `"usage":{"input_tokens":0,"output_tokens":0,"cache_read_tokens":0},"changed_files":[]`)
+}
+
+func TestContinueTakesTheLatestUsedSessionOfTheDirectory(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	assert.Contains(t, w.cli(1, "run", "--continue", "go").stderr, "no stored session")
+	link := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(w.work, link))
+	w.cli(0, "run", "--retain-history", "older-question")
+	w.cli(0, "run", "--retain-history", "--cwd", link, "latest-question")
+	w.cli(0, "run", "--retain-history", "--cwd", t.TempDir(), "other-question")
+	editor := w.launch("--retain-history")
+	editor.NewSession(w.work)
+	require.NoError(t, editor.HangUp())
+
+	w.cli(0, "run", "--continue", "go on")
+	assert.Contains(t, w.lastBody(), "latest-question")
+	assert.NotRegexp(t, "older-question|other-question", w.lastBody())
+}
+
+func TestStreamJSONGivesEachUpdateAsItComesAndThenTheResult(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	w := configured(t, acptest.Reply(acptest.Say("Early\n"), acptest.Stall(release), acptest.Call("glob", `{"pattern":"*"}`)), acptest.Say("Late"))
+	cmd := w.command("run", "--stream-json", "go")
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+
+	type line struct {
+		SessionID string
+		Update    struct{ SessionUpdate string }
+	}
+	var kinds []string
+	var last, sessionID string
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		last = lines.Text()
+		if update := decode[line](t, last); update.SessionID != "" {
+			kinds = append(kinds, update.Update.SessionUpdate)
+			sessionID = update.SessionID
+		}
+		if strings.Contains(last, "Early") && !strings.Contains(last, "exit_code") {
+			close(release)
+		}
+	}
+	require.NoError(t, cmd.Wait())
+	assert.Subset(t, kinds, []string{"agent_message_chunk", "tool_call", "tool_call_update"})
+	result := decode[runResult](t, last)
+	assert.Equal(t, sessionID, result.SessionID)
+	assert.Equal(t, "Late", result.Text)
+}
