@@ -1,6 +1,9 @@
 package acp
 
 import (
+	"os"
+	"slices"
+
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 )
@@ -13,19 +16,45 @@ const (
 // authMethods always has one that the agent handles, since some clients offer no terminal.
 func (c *connection) authMethods() []wire.AuthMethod {
 	reload := wire.AuthMethod{ID: reloadMethod, Name: "Reread the settings", Description: "Use the API key that is now in the agent's settings"}
-	if !c.offers.terminalAuth || len(c.server.SetupArgs) == 0 {
+	if !c.offersSetup() {
 		return []wire.AuthMethod{reload}
 	}
-	setup := wire.AuthMethod{ID: setupMethod, Type: "terminal", Name: "Set up", Description: "Pick a provider and enter its key", Args: c.server.SetupArgs}
+	setup := wire.AuthMethod{ID: setupMethod, Name: "Set up", Description: "Pick a provider and enter its key"}
+	if c.offers.terminalAuth {
+		setup.Type = "terminal"
+		setup.Args = c.server.SetupArgs
+	}
+	if c.offers.authCommand {
+		setup.Meta = c.server.setupCommand()
+	}
 	return []wire.AuthMethod{setup, reload}
 }
 
+func (c *connection) offersSetup() bool {
+	return len(c.server.SetupArgs) > 0 && (c.offers.terminalAuth || c.offers.authCommand)
+}
+
+// setupCommand spells out what a client that knows the protocol's own way would run: this program again, with more arguments.
+func (s *Server) setupCommand() *wire.AuthMeta {
+	program, err := os.Executable()
+	if err != nil {
+		program = os.Args[0]
+	}
+	var meta wire.AuthMeta
+	meta.Terminal.Command = program
+	meta.Terminal.Args = slices.Concat(os.Args[1:], s.SetupArgs)
+	meta.Terminal.Env = s.SetupEnv
+	meta.Terminal.Label = "Set up " + agentInfo(s.Name, s.Version).Name
+	return &meta
+}
+
+// login rereads the settings. A client that has run the setup command may name that method.
 func (c *connection) login(request *rpc.Request) error {
 	params, err := decode[wire.LoginParams](request)
 	if err != nil {
 		return err
 	}
-	if params.MethodID != reloadMethod {
+	if params.MethodID != reloadMethod && (params.MethodID != setupMethod || !c.offersSetup()) {
 		return wire.InvalidParams("there is no authentication method %.40q; use %q", params.MethodID, reloadMethod)
 	}
 	if err := c.registry.Authenticate(); err != nil {

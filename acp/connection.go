@@ -2,14 +2,13 @@ package acp
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
-	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
+	"github.com/acpagent/acp-agent/turn"
 )
 
 // lastRequestsWait is how long the requests that came before the end of input have to be answered.
@@ -33,8 +32,8 @@ type protocol interface {
 	introduce(c *connection, request *rpc.Request)
 	// route returns the method for a request that the versions don't serve alike, and else nil.
 	route(c *connection, request *rpc.Request) (method, error)
-	// checkSetup refuses params for opening a session that the version rules out.
-	checkSetup(params wire.SetupParams) error
+	// readSetup refuses what the version rules out when a session is opened, and returns the settings to start with.
+	readSetup(params wire.SetupParams, workspace turn.Workspace) ([]turn.Settings, error)
 	// setupResult returns what the version adds to the response that opens a session.
 	// It may call into extensions, so it is not called under the view's lock.
 	setupResult(s *session.Session) wire.SetupResult
@@ -53,7 +52,7 @@ type connection struct {
 	// work outlives the end of input, so that requests already received can be answered.
 	work    context.Context
 	endWork context.CancelFunc
-	// inUse is set by the first request after initialize. It belongs to the read loop.
+	// inUse is set by the first request after initialize, even one that is refused. It belongs to the read loop.
 	inUse bool
 
 	mu        sync.Mutex // never held while another lock is taken
@@ -84,11 +83,13 @@ func (c *connection) handle(request *rpc.Request) {
 		return
 	}
 	serve, err := c.route(request)
+	if err == nil || c.protocol != nil && !request.IsNotification() {
+		c.inUse = true
+	}
 	if err != nil {
 		fail(request, "", err)
 		return
 	}
-	c.inUse = true
 	target, _ := decode[wire.SessionParams](request) // the method reports bad params
 	c.lanes.run(target.SessionID, func() {
 		defer containPanic(c.server.logger(), request)
@@ -211,5 +212,5 @@ func (c *connection) view(sessionID string) (*view, error) {
 	if v := c.viewOf(s); v != nil {
 		return v, nil
 	}
-	return nil, fmt.Errorf("%w: %.80q", history.ErrNotFound, sessionID)
+	return nil, errNoSession(sessionID)
 }

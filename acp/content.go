@@ -63,7 +63,10 @@ func readResource(r wire.Resource) (history.Block, error) {
 	if r.Text != nil {
 		return resourceBlock(r.URI, "", r.Text), nil
 	}
-	data, err := decodeBase64(*cmp.Or(r.Blob, new(string)))
+	if r.Blob == nil {
+		return history.Block{}, errors.New("the resource has neither text nor blob")
+	}
+	data, err := decodeBase64(*r.Blob)
 	if err != nil {
 		return history.Block{}, err
 	}

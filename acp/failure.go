@@ -2,6 +2,7 @@ package acp
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
@@ -11,6 +12,8 @@ import (
 )
 
 func errNotInitialized() error { return wire.InvalidRequest("send initialize first") }
+
+func errNoSession(id string) error { return fmt.Errorf("%w: %.80q", history.ErrNotFound, id) }
 
 // fail answers the request with err, unless that is nil.
 func fail(request *rpc.Request, sessionID string, err error) {

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
-	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -132,7 +130,7 @@ func (c *handlerConn) view(sessionID string) (*view, error) {
 	s := c.sessions[sessionID]
 	switch {
 	case s == nil:
-		return nil, fmt.Errorf("%w: %.80q", history.ErrNotFound, sessionID)
+		return nil, errNoSession(sessionID)
 	case s.cancel != nil:
 		return nil, session.ErrBusy
 	}
@@ -177,7 +175,7 @@ func (c *handlerConn) finish(s *handlerSession, sub *submission, err error) {
 	defer c.mu.Unlock()
 	s.cancel = nil
 	s.view.locked(func() {
-		sub.view.dialect.finished(sub, turn.Report{Stop: turn.StopEndTurn}, err)
+		s.view.dialect.finished(sub, turn.Report{Stop: turn.StopEndTurn}, err)
 	})
 	if s.closing != nil {
 		s.closing.Reply(nil)

@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
@@ -13,15 +14,15 @@ type offers struct {
 	readFiles, writeFiles bool
 	forms, terminalAuth   bool
 	notices, compaction   bool
-	subagents             bool
-	// terminalOutput is Zed's extension for showing a command that the agent runs.
-	terminalOutput bool
+	subagents, plans      bool
+	// These are Zed's extensions: for showing a command that the agent runs, and for running one that logs in.
+	terminalOutput, authCommand bool
 }
 
 type initializeParams = wire.InitializeParams[wire.ClientCapabilities]
 
-// extensionsMeta advertises steering where the vendors' adapters do.
-var extensionsMeta = json.RawMessage(`{"steering":{"supported":true}}`)
+// extensionsMeta advertises steering where the vendors' adapters do, and under a key of our own, as version 2 asks.
+var extensionsMeta = json.RawMessage(`{"steering":{"supported":true},"io.github.acpagent/steering":{"supported":true}}`)
 
 // initialize picks the version. It needs nothing but the number, and does no work that could be slow.
 func (c *connection) initialize(request *rpc.Request) error {
@@ -49,8 +50,8 @@ func readInitialize(request *rpc.Request, inUse bool) (initializeParams, error) 
 		return params, wire.InvalidRequest("initialize can't be repeated once the connection is in use")
 	case err != nil:
 		return params, err
-	case asked == nil || *asked < 0:
-		return params, wire.InvalidParams("protocolVersion must be a whole number, such as 1")
+	case asked == nil || *asked < 0 || *asked > math.MaxUint16:
+		return params, wire.InvalidParams("protocolVersion must be a whole number up to 65535, such as 1")
 	case *asked == 0 && params.InfoV2.Present:
 		return params, &Error{
 			Code: wire.CodeUnsupportedVersion, Message: "protocol versions 1 and 2 are supported",

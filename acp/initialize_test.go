@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/acpagent/acp-agent/acp"
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/mcp"
 )
 
 func uninitialized(t *testing.T, server *acp.Server) *acptest.Editor {
@@ -90,15 +92,53 @@ func TestOpenSessionRereadsTheKeyAfterItWasRefused(t *testing.T) {
 }
 
 func TestLogoutHoldsForItsOwnConnectionUntilLogin(t *testing.T) {
-	server := retaining(acptest.NewModel())
-	editor, s := open(t, server, acptest.Options{Version: 2})
-	_, other := open(t, server, acptest.Options{Version: 2})
+	inBothVersions(t, func(t *testing.T, version int) {
+		server := retaining(acptest.NewModel())
+		editor, s := open(t, server, acptest.Options{Version: version})
+		_, other := open(t, server, acptest.Options{Version: version})
 
-	editor.Call("auth/logout", "{}")
-	assert.Equal(t, -32000, s.Start("hi").Failure().Code)
-	assert.Equal(t, "end_turn", other.Prompt("hi"))
-	editor.Call("auth/login", `{"methodId":"reload-credentials"}`)
-	assert.Equal(t, "end_turn", s.Prompt("hi"))
+		editor.Call([]string{"logout", "auth/logout"}[version-1], "{}")
+		assert.Equal(t, -32000, s.Start("hi").Failure().Code)
+		assert.Equal(t, "end_turn", other.Prompt("hi"))
+		editor.Call([]string{"authenticate", "auth/login"}[version-1], `{"methodId":"reload-credentials"}`)
+		assert.Equal(t, "end_turn", s.Prompt("hi"))
+	})
+}
+
+func TestZedIsGivenTheWholeCommandThatSetsUp(t *testing.T) {
+	server := retaining(acptest.NewModel())
+	zed := &acptest.Options{Capabilities: `{"_meta":{"terminal-auth":true}}`}
+	assert.NotContains(t, acptest.Connect(t, server, zed).Initialize(), "terminal-auth", "there is nothing to run")
+
+	server = retaining(acptest.NewModel())
+	server.SetupArgs = []string{"setup"}
+	server.SetupEnv = map[string]string{"CONFIG": "/a"}
+	editor := acptest.Connect(t, server, zed)
+	type command struct {
+		Command, Label string
+		Args           []string
+		Env            map[string]string
+	}
+	setup := decoded[struct {
+		AuthMethods []struct {
+			ID, Type string
+			Meta     map[string]command `json:"_meta"`
+		}
+	}](t, editor.Initialize()).AuthMethods[0]
+	program, err := os.Executable()
+	require.NoError(t, err)
+
+	assert.Empty(t, setup.Type, "Zed doesn't offer the protocol's own type")
+	assert.Equal(t, command{Command: program, Label: "Set up acp-agent", Args: append(os.Args[1:], "setup"), Env: server.SetupEnv}, setup.Meta["terminal-auth"])
+	editor.Call("authenticate", fmt.Sprintf(`{"methodId":%q}`, setup.ID))
+	assert.Equal(t, -32602, acptest.Connect(t, server, nil).Start("authenticate", `{"methodId":"setup"}`).Failure().Code)
+}
+
+func TestMCPIsAdvertisedWhenTheAgentHasTheExtension(t *testing.T) {
+	server := retaining(acptest.NewModel())
+	server.Agent.Extensions = []turn.Extension{offering(1, ""), mcp.Extension{}}
+	assert.Contains(t, acptest.Connect(t, server, nil).Initialize(), `"mcpCapabilities":{"http":true,"sse":true}`)
+	assert.Contains(t, acptest.Connect(t, server, &v2).Initialize(), `"mcp":{"stdio":{},"http":{}}`)
 }
 
 func TestPipedRequestsAreAnsweredAfterTheEndOfInput(t *testing.T) {

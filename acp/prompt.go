@@ -92,6 +92,8 @@ func (c *connection) cancel(request *rpc.Request) error {
 	}
 	if s, err := c.registry.Get(params.SessionID); err == nil {
 		s.Cancel()
+	} else if root := c.rootOf(params.SessionID); root != nil {
+		root.cancelChild(params.SessionID)
 	}
 	request.Reply(nil) // for a client that sends it as a request
 	return nil

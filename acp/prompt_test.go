@@ -241,3 +241,30 @@ func TestV1KeepsASideAnswerApartFromTheMessageThatIsStreaming(t *testing.T) {
 		assert.Equal(t, "end_turn", main.Wait())
 	})
 }
+
+func TestV1ResultCountsTheTurnsTokensWithCachedOnesApart(t *testing.T) {
+	cached := history.Usage{InputTokens: new(100), OutputTokens: new(5), CacheReadTokens: new(60), CacheWriteTokens: new(30)}
+	model := acptest.NewModel(acptest.Reply(acptest.Call("edit", "{}"), acptest.Usage(20, 2)), acptest.Reply(acptest.Say("a"), acptest.Report(cached)))
+	_, s := open(t, retaining(model, editing("a", "b")), acptest.Options{})
+
+	assert.JSONEq(t, `{"stopReason":"end_turn","usage":{"totalTokens":127,"inputTokens":30,"outputTokens":7,"cachedReadTokens":60,"cachedWriteTokens":30}}`,
+		s.Start("go").Request.Wait())
+	assert.Equal(t, `{"stopReason":"end_turn"}`, s.Start("again").Request.Wait(), "nothing was reported")
+}
+
+func TestV2PatchHasOnlyWhatIsWholeAndTheRestFollowsAsText(t *testing.T) {
+	var lines []string
+	for n := range 3000 {
+		lines = append(lines, fmt.Sprintf("line %d\n", n+1))
+	}
+	before := strings.Join(lines, "")
+	after := strings.NewReplacer("line 10\n", "ten\n", "line 2000\n", strings.Repeat("a new line\n", 9000)).Replace(before)
+	_, s := open(t, retaining(acptest.NewModel(acptest.Call("edit", "{}")), editing(before, after)), v2)
+	s.Prompt("go")
+
+	call := s.ToolCalls()[0]
+	require.Len(t, call.Diffs, 1)
+	assert.Contains(t, call.Diffs[0].Patch, "+ten\n")
+	assert.NotContains(t, call.Diffs[0].Patch, "left out")
+	assert.Regexp(t, "(?s)^```diff\n@@.*\\+a new line.*bytes left out", call.Text)
+}

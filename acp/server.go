@@ -41,6 +41,8 @@ type Server struct {
 	MCP bool
 	// SetupArgs, if set, are offered as terminal authentication: the client reruns its command with them appended.
 	SetupArgs []string
+	// SetupEnv is added to that command's environment in Zed, which runs it without the variables that it gave the agent.
+	SetupEnv map[string]string
 	// Logger never receives conversation content. The default discards.
 	Logger *slog.Logger
 

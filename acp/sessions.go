@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"reflect"
 	"time"
@@ -20,6 +21,8 @@ type opening struct {
 	resumed bool
 	// replay asks for the conversation so far.
 	replay bool
+	// info is the session's, once it is open.
+	info history.Info
 }
 
 // opener is [session.Registry.New], or its like.
@@ -65,7 +68,8 @@ func (c *connection) open(o opening, open opener) error {
 	if err != nil {
 		return err
 	}
-	if err := c.protocol.checkSetup(o.params); err != nil {
+	changes, err := c.protocol.readSetup(o.params, workspace)
+	if err != nil {
 		return err
 	}
 	v := newView(&c.editor)
@@ -73,7 +77,15 @@ func (c *connection) open(o opening, open opener) error {
 	if err != nil {
 		return err
 	}
-	c.adopt(s, v).attach(c.work, o)
+	v = c.adopt(s, v)
+	for _, change := range changes {
+		// The protocol says to ignore a value that isn't on offer. The response has those that hold.
+		if err := s.Engine().Pick(change); err != nil && !errors.Is(err, turn.ErrBadSetting) {
+			c.server.logger().Warn("storing a session's initial options", "error", err)
+		}
+	}
+	o.info = s.Info()
+	v.attach(c.work, o)
 	return nil
 }
 

@@ -1,11 +1,13 @@
 package acp
 
 import (
+	"context"
 	"slices"
 
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -65,7 +67,8 @@ func (c *child) state() wire.State {
 
 // sendChild announces a subagent on its parent's session, or reports its state there.
 func (v *view) sendChild(c *child, current wire.State) {
-	sendUpdate(v, c.parent, wire.SubagentUpdate{Kind: wire.KindSubagent, SessionID: c.ID, Title: c.Task, State: current})
+	controls := &wire.Controls{Cancel: &wire.Marker{}}
+	sendUpdate(v, c.parent, wire.SubagentUpdate{Kind: wire.KindSubagent, SessionID: c.ID, Title: c.Task, Capabilities: controls, State: current})
 }
 
 // sendTask shows what a subagent was asked as its parent's words, since they are not the user's.
@@ -98,10 +101,36 @@ func (v *view) hasChild(id string) bool {
 	return v.child(id) != nil
 }
 
-// checkRestrictions refuses a request that names a subagent, unless it stops one of its calls or terminals.
+// checkRestrictions refuses a request that names a subagent, unless it stops that or one of its calls or terminals.
 func (c *connection) checkRestrictions(method, sessionID string) error {
-	if method == wire.MethodCancelToolCall || method == wire.MethodCancelTerminal || c.rootOf(sessionID) == nil {
+	stops := method == wire.MethodCancel || method == wire.MethodCancelToolCall || method == wire.MethodCancelTerminal
+	if stops || c.rootOf(sessionID) == nil {
 		return nil
 	}
 	return wire.InvalidParams("%s is a subagent's session, which takes no %s", sessionID, method)
+}
+
+// cancelChild stops one subagent, if it is at work. Its parent hears of that, and goes on.
+// It takes the view's lock itself.
+func (v *view) cancelChild(id string) {
+	callID := ""
+	v.locked(func() {
+		if c := v.child(id); c != nil && !c.Done {
+			callID = c.CallID
+		}
+	})
+	inBackground := func(task turn.Task) bool { return task.Subagent == id }
+	if callID != "" && !stopTask(v.session, inBackground) {
+		v.session.Engine().CancelCall(callID)
+	}
+}
+
+// stopTask starts to stop the running background task that matches, and reports whether there is one.
+func stopTask(s *session.Session, matches func(turn.Task) bool) bool {
+	tasks := s.Stream().Tasks()
+	i := slices.IndexFunc(tasks, func(task turn.Task) bool { return !task.Done && matches(task) })
+	if i >= 0 {
+		s.Go(func(ctx context.Context) { _ = s.Stream().Stop(ctx, tasks[i].ID) }) // fails only if it has ended anyway
+	}
+	return i >= 0
 }

@@ -178,3 +178,27 @@ func TestV2ResumeAnnouncesBackgroundWorkAgainBeforeItIsListed(t *testing.T) {
 		}, names[slices.Index(names, "replay_complete"):])
 	})
 }
+
+func TestOneSubagentCanBeCancelledAndItsParentGoesOn(t *testing.T) {
+	for name, step := range map[string]acptest.Step{"foreground": delegate, "background": delegateInBackground} {
+		for _, options := range []acptest.Options{withSubagents, v2} {
+			t.Run(fmt.Sprint(name, " v", options.Version), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					release := make(chan struct{})
+					editor, s := open(t, delegating(steps(step, acptest.Stall(release)), steps(acptest.Stall(nil))), options)
+					running := s.Start("go")
+					child := childOf(t, editor, s)
+					s.AwaitUpdate("subagent_update", `"capabilities":{"cancel":{}}`)
+					synctest.Wait()
+
+					child.Cancel()
+					s.AwaitUpdate("subagent_update", `"stopReason":"cancelled"`)
+					child.Cancel() // it has ended, so this does nothing
+					synctest.Wait()
+					close(release)
+					assert.Equal(t, "end_turn", running.Wait())
+				})
+			})
+		}
+	}
+}

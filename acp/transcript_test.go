@@ -123,6 +123,8 @@ func playSessions(editor *acptest.Editor, s *acptest.Session, dir string) {
 		{"session/set_mode", `{"modeId":"ask"}`},
 		{"_session/steering", `{"prompt":[{"type":"text","text":"Wait"}]}`},
 		{"session/list", ""},
+		{"logout", ""},
+		{"auth/logout", ""},
 		{"authenticate", `{"methodId":"reload-credentials"}`},
 		{"auth/login", `{"methodId":"reload-credentials"}`},
 		{"session/close", ""},

@@ -123,21 +123,25 @@ func (v *view) sendCompaction(target string, state turn.CompactionState) {
 	sendUpdate(v, target, update)
 }
 
-// sendPlan sends as much of a plan as fits in the update that write returns.
-func (v *view) sendPlan(target string, plan *history.Plan, write func([]wire.PlanEntry) wire.PlanUpdate) {
+// planID names a session's one plan, for clients that know plans by their ids.
+const planID = "plan"
+
+// sendPlan sends as much of a plan as fits in an update.
+func (v *view) sendPlan(target string, plan *history.Plan) {
 	sendUpdate(v, target, shrink(func(limit int) wire.PlanUpdate {
 		entries := make([]wire.PlanEntry, min(len(plan.Steps), 2*limit/minEntryBytes))
 		for i := range entries {
 			step := plan.Steps[i]
 			entries[i] = wire.PlanEntry{Content: clip.Line(step.Text, max(limit/len(entries), minEntryBytes)), Priority: "medium", Status: step.Status}
 		}
-		return write(entries)
+		switch {
+		case !v.offers.plans:
+			return wire.PlanUpdate{Kind: wire.KindPlan, Entries: entries}
+		case len(entries) == 0:
+			return wire.PlanUpdate{Kind: wire.KindPlanRemoved, PlanID: planID}
+		}
+		return wire.PlanUpdate{Kind: wire.KindPlanUpdate, Plan: &wire.Plan{Type: "items", ID: planID, Entries: entries}}
 	}))
-}
-
-// namedPlan is the update for a client that knows plans by their ids. A session has one plan.
-func namedPlan(entries []wire.PlanEntry) wire.PlanUpdate {
-	return wire.PlanUpdate{Kind: wire.KindPlanUpdate, Plan: &wire.Plan{Type: "items", ID: "plan", Entries: entries}}
 }
 
 func idleState(stop turn.Stop, err error) wire.State {

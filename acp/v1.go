@@ -28,7 +28,7 @@ type dialectV1 struct {
 }
 
 // attached has the next turn announce the subagents at work again: a client forgets them when it loads or resumes.
-func (d *dialectV1) attached(_, replayed bool) {
+func (d *dialectV1) attached(o opening) {
 	var again backlog
 	for _, c := range d.children {
 		if d.isAtWork(c) {
@@ -37,7 +37,7 @@ func (d *dialectV1) attached(_, replayed bool) {
 	}
 	d.held = slices.Concat(again, d.held)
 	d.speaking = ""
-	if replayed {
+	if o.replay {
 		clear(d.calls)
 	}
 }
@@ -62,7 +62,7 @@ func (d *dialectV1) submitted() {
 func (d *dialectV1) finished(sub *submission, report turn.Report, err error) {
 	d.flushQueued()
 	if reason := stopReason(report.Stop, err); reason != "" {
-		sub.request.Reply(wire.Encode(wire.PromptResultV1{StopReason: reason}))
+		sub.request.Reply(wire.Encode(wire.PromptResultV1{StopReason: reason, Usage: usageV1(report.Record)}))
 	} else {
 		fail(sub.request, d.id, err)
 	}
@@ -71,6 +71,21 @@ func (d *dialectV1) finished(sub *submission, report turn.Report, err error) {
 	if d.prompts == 0 {
 		d.hold()
 	}
+}
+
+// usageV1 returns nil if no provider reported any. The record counts cached tokens as input, and the protocol counts them apart.
+func usageV1(run history.Run) *wire.Usage {
+	usage := wire.Usage{Total: run.InputTokens + run.OutputTokens, Output: run.OutputTokens, CacheRead: run.CacheReadTokens}
+	if usage.Total == 0 {
+		return nil
+	}
+	for _, attempt := range run.Receipts {
+		if attempt.CacheWriteTokens != nil {
+			usage.CacheWrite += *attempt.CacheWriteTokens
+		}
+	}
+	usage.Input = max(run.InputTokens-usage.CacheRead-usage.CacheWrite, 0)
+	return &usage
 }
 
 func (d *dialectV1) show(target string, u turn.Update) {
@@ -94,7 +109,7 @@ func (d *dialectV1) show(target string, u turn.Update) {
 	case u.Message != nil && u.Message.Role == history.RoleAssistant:
 		d.speak(target, u.Message.ID, turn.Delta{Text: u.Message.Text()})
 	case u.Plan != nil:
-		d.sendPlan(target, u.Plan, baselinePlan)
+		d.sendPlan(target, u.Plan)
 	case u.Context != nil:
 		d.sendContext(target, *u.Context)
 	case u.Compaction != nil:
@@ -104,10 +119,6 @@ func (d *dialectV1) show(target string, u turn.Update) {
 		d.sendChild(c, c.state())
 		d.linkChild(target, u.Child)
 	}
-}
-
-func baselinePlan(entries []wire.PlanEntry) wire.PlanUpdate {
-	return wire.PlanUpdate{Kind: wire.KindPlan, Entries: entries}
 }
 
 func (d *dialectV1) beginMessage(target, kind, messageID string, piece wire.ContentBlock) {

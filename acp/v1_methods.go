@@ -21,6 +21,8 @@ func offersV1(client wire.ClientCapabilities) offers {
 		notices:        client.Session.Value.Notices.Present,
 		compaction:     client.Session.Value.Compaction.Present,
 		subagents:      client.Subagents.Present,
+		plans:          client.Plan.Present,
+		authCommand:    client.Meta.Value.TerminalAuth.Value,
 		terminalOutput: client.Meta.Value.TerminalOutput.Value,
 	}
 }
@@ -37,6 +39,8 @@ func (protocolV1) introduce(c *connection, request *rpc.Request) {
 	can.Session.Fork = &wire.Marker{}
 	can.Session.Directories = &wire.Marker{}
 	can.Session.SystemPrompt = &wire.SystemPromptCapability{}
+	can.Session.Options = &wire.Marker{}
+	can.Auth.Logout = &wire.Marker{}
 	can.LoadSession = s.RetainHistory
 	can.Session.List = wire.MarkerIf(s.RetainHistory)
 	can.Session.Resume = wire.MarkerIf(s.RetainHistory)
@@ -50,6 +54,8 @@ func (protocolV1) route(c *connection, request *rpc.Request) (method, error) {
 		return c.setOptionV1, nil
 	case wire.MethodSetMode:
 		return c.setModeV1, nil
+	case wire.MethodOptions:
+		return c.previewOptionsV1, nil
 	case wire.MethodFork:
 		return c.forkV1, nil
 	case wire.MethodLoad, wire.MethodResume:
@@ -58,11 +64,15 @@ func (protocolV1) route(c *connection, request *rpc.Request) (method, error) {
 		return c.ifRetained(c.listSessions), nil
 	case wire.MethodAuthenticate:
 		return c.login, nil
+	case wire.MethodLogoutV1:
+		return c.logout, nil
 	}
 	return nil, nil
 }
 
-func (protocolV1) checkSetup(wire.SetupParams) error { return nil }
+func (protocolV1) readSetup(params wire.SetupParams, _ turn.Workspace) ([]turn.Settings, error) {
+	return readInitialOptions(params.Options)
+}
 
 func (protocolV1) setupResult(s *session.Session) wire.SetupResult {
 	return wire.SetupResult{Modes: modesV1(s.Engine().Settings().Mode)}
@@ -73,14 +83,6 @@ func (protocolV1) command(command wire.Command) wire.Command         { return co
 
 func (protocolV1) newDialect(v *view) dialect {
 	return &dialectV1{view: v, calls: make(map[string]*callV1)}
-}
-
-func modesV1(current turn.Mode) *wire.Modes {
-	modes := &wire.Modes{Current: string(current)}
-	for _, choice := range modeChoices() {
-		modes.Modes = append(modes.Modes, wire.Mode{ID: choice.Value, Name: choice.Name, Description: choice.Description})
-	}
-	return modes
 }
 
 // resumeV1 serves session/load too. Neither may come during a turn, whose updates would mix with the replay.
@@ -100,35 +102,10 @@ func (c *connection) forkV1(request *rpc.Request) error {
 	if err != nil {
 		return err
 	}
+	if params.CursorID != nil {
+		return wire.InvalidParams("there is no cursor %.40q; a fork takes the whole session", *params.CursorID)
+	}
 	return c.open(opening{request: request, params: params}, func(ctx context.Context, workspace turn.Workspace, client session.Client) (*session.Session, error) {
 		return c.registry.Fork(ctx, params.SessionID, workspace, client)
-	})
-}
-
-func (c *connection) setOptionV1(request *rpc.Request) error {
-	params, err := decodeSession[wire.SetOptionParams](request)
-	if err != nil {
-		return err
-	}
-	return c.setOption(params, func(v *view, change turn.Settings) {
-		if change.Mode != "" {
-			sendUpdate(v, v.id, wire.ModeUpdate{Kind: wire.KindMode, Current: string(change.Mode)})
-		}
-		request.Reply(wire.Encode(wire.OptionsUpdate{Options: v.options()}))
-	})
-}
-
-func (c *connection) setModeV1(request *rpc.Request) error {
-	params, err := decodeSession[wire.SetModeParams](request)
-	if err != nil {
-		return err
-	}
-	if params.ModeID == "" {
-		return wire.InvalidParams("modeId is missing")
-	}
-	option := wire.SetOptionParams{SessionParams: params.SessionParams, ConfigID: "mode", Value: wire.Encode(params.ModeID)}
-	return c.setOption(option, func(v *view, _ turn.Settings) {
-		v.sendOptions()
-		request.Reply(nil)
 	})
 }

@@ -29,12 +29,13 @@ const maxKeyLength = 255
 
 var replayComplete = wire.BareUpdate{Kind: wire.KindReplayComplete}
 
-func (d *dialectV2) attached(resumed, replayed bool) {
-	if replayed {
+func (d *dialectV2) attached(o opening) {
+	if o.replay {
 		sendUpdate(d.view, d.id, replayComplete)
 	}
-	if resumed {
-		d.announceWork(replayed)
+	if o.resumed {
+		sendUpdate(d.view, d.id, infoUpdate(o.info.Title, o.info.Updated))
+		d.announceWork(o.replay)
 	} else {
 		d.reported[d.id] = summary(d.ownState())
 	}
@@ -116,7 +117,7 @@ func (d *dialectV2) show(target string, u turn.Update) {
 	case u.Output != nil:
 		d.showOutput(*u.Output)
 	case u.Plan != nil:
-		d.sendPlan(target, u.Plan, namedPlan)
+		d.sendPlan(target, u.Plan)
 	case u.Notice != nil:
 		d.sendNotice(target, *u.Notice)
 	case u.Context != nil:

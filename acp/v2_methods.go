@@ -3,8 +3,6 @@ package acp
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"slices"
 
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
@@ -22,6 +20,7 @@ func offersV2(client wire.ClientCapabilities) offers {
 		notices:      true,
 		compaction:   true,
 		subagents:    true,
+		plans:        true,
 	}
 }
 
@@ -66,7 +65,19 @@ func (protocolV2) route(c *connection, request *rpc.Request) (method, error) {
 	return nil, nil
 }
 
-func (protocolV2) checkSetup(wire.SetupParams) error { return nil }
+func (protocolV2) readSetup(_ wire.SetupParams, workspace turn.Workspace) ([]turn.Settings, error) {
+	named := make(map[string]bool)
+	for _, server := range workspace.MCPServers {
+		if server.Transport != "stdio" && server.Transport != "http" {
+			return nil, wire.InvalidParams("MCP server %.40q has the type %.40q; use stdio or http", server.Name, server.Transport)
+		}
+		if named[server.Name] {
+			return nil, wire.InvalidParams("two MCP servers are named %.40q", server.Name)
+		}
+		named[server.Name] = true
+	}
+	return nil, nil
+}
 
 func (p protocolV2) setupResult(s *session.Session) wire.SetupResult {
 	return wire.SetupResult{Commands: listCommands(p, s)}
@@ -112,7 +123,11 @@ func (c *connection) setOptionV2(request *rpc.Request) error {
 	if err != nil {
 		return err
 	}
+	if params.Type != "id" && params.Type != "" {
+		return wire.InvalidParams("type is %.40q; every option takes an id", params.Type)
+	}
 	return c.setOption(params, func(v *view, _ turn.Settings) {
+		v.sendOptions()
 		request.Reply(wire.Encode(wire.OptionsUpdate{Options: v.options()}))
 	})
 }
@@ -142,14 +157,4 @@ func (c *connection) cancelWorkV2(request *rpc.Request) error {
 	}
 	request.Reply(nil)
 	return nil
-}
-
-// stopTask starts to stop the running background task that matches, and reports whether there is one.
-func stopTask(s *session.Session, matches func(turn.Task) bool) bool {
-	tasks := s.Stream().Tasks()
-	i := slices.IndexFunc(tasks, func(task turn.Task) bool { return !task.Done && matches(task) })
-	if i >= 0 {
-		s.Go(func(ctx context.Context) { _ = s.Stream().Stop(ctx, tasks[i].ID) }) // fails only if it has ended anyway
-	}
-	return i >= 0
 }

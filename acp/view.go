@@ -42,7 +42,7 @@ type view struct {
 // Its methods are called under the view's lock, but for prompt.
 type dialect interface {
 	// attached is called before the response that opens the session, and after any replay.
-	attached(resumed, replayed bool)
+	attached(o opening)
 	// opened is called after that response.
 	opened()
 	replay(card history.Card)
@@ -97,7 +97,7 @@ func (v *view) attach(ctx context.Context, o opening) {
 	if o.replay {
 		v.replay(ctx, v.session.Stream().Events())
 	}
-	v.dialect.attached(o.resumed, o.replay)
+	v.dialect.attached(o)
 	if !o.resumed {
 		result.SessionID = v.id
 	}
@@ -219,8 +219,12 @@ func (v *view) hold() {
 // Retitled implements [session.Client].
 func (v *view) Retitled(title string) {
 	v.locked(func() {
-		sendUpdate(v, v.id, wire.InfoUpdate{Kind: wire.KindInfo, Title: title, UpdatedAt: timestamp(time.Now())})
+		sendUpdate(v, v.id, infoUpdate(title, time.Now()))
 	})
+}
+
+func infoUpdate(title string, updated time.Time) wire.InfoUpdate {
+	return wire.InfoUpdate{Kind: wire.KindInfo, Title: title, UpdatedAt: timestamp(updated)}
 }
 
 // TaskChanged implements [session.Client].

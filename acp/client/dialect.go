@@ -85,7 +85,7 @@ func (dialectV1) prompted(turn *Turn, result json.RawMessage) {
 		turn.finish(Result{}, fmt.Errorf("the result of session/prompt has no stop reason: %.200s", result))
 		return
 	}
-	turn.finish(Result{StopReason: read.StopReason, Raw: result}, nil)
+	turn.finish(Result{StopReason: read.StopReason, Usage: (*Usage)(read.Usage), Raw: result}, nil)
 }
 
 // dialectV2 has a turn end with the first idle state after the response to its prompt.

@@ -44,8 +44,15 @@ const (
 type Result struct {
 	// StopReason is [StopEndTurn], [StopCancelled], "max_tokens", "max_turn_requests" or "refusal".
 	StopReason string
+	// Usage is nil if the agent doesn't report it, which it can only on version 1.
+	Usage *Usage
 	// Raw is the prompt's result, or on version 2 the idle state that ended the turn.
 	Raw json.RawMessage
+}
+
+// Usage counts the tokens of a turn, as the agent reports them.
+type Usage struct {
+	Total, Input, Output, CacheRead, CacheWrite int
 }
 
 // Prompt sends a message, and waits for its turn to end. A turn that failed gives an [*Error].

@@ -80,7 +80,8 @@ type Command struct {
 	Hint string
 }
 
-// Subagent is announced on its parent's session. Its own updates bear its SessionID.
+// Subagent is announced on its parent's session. Its own updates bear its SessionID,
+// and [Session.Cancel] stops it alone, where the agent allows that.
 type Subagent struct {
 	SessionID string
 	// Title and State are empty where they haven't changed.

@@ -139,6 +139,9 @@ func (a *app) stdio(ctx context.Context) error {
 	s := newServer(settings, a.load, a.log())
 	defer s.close()
 	s.SetupArgs = []string{"setup"}
+	if settings.File != "" {
+		s.SetupEnv = map[string]string{"ACP_AGENT_CONFIG": settings.File}
+	}
 	return s.Serve(ctx, a.stdin, a.stdout)
 }
 

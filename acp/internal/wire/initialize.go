@@ -24,6 +24,7 @@ type ClientCapabilities struct {
 	Elicitation Optional[ElicitationCapabilities]   `json:"elicitation,omitzero"`
 	Session     Optional[ClientSessionCapabilities] `json:"session,omitzero"`   // v1
 	Subagents   Optional[Marker]                    `json:"subagents,omitzero"` // v1
+	Plan        Optional[Marker]                    `json:"plan,omitzero"`      // v1
 	Meta        Optional[ClientMeta]                `json:"_meta,omitzero"`
 }
 
@@ -53,6 +54,7 @@ type ClientSessionCapabilities struct {
 // ClientMeta has Zed's extensions.
 type ClientMeta struct {
 	TerminalOutput Optional[bool] `json:"terminal_output,omitzero"`
+	TerminalAuth   Optional[bool] `json:"terminal-auth,omitzero"`
 }
 
 // InitializeResultV1 is an agent's introduction on version 1.
@@ -83,7 +85,11 @@ type AgentCapabilitiesV1 struct {
 		List         *Marker                 `json:"list,omitempty"`
 		Resume       *Marker                 `json:"resume,omitempty"`
 		Delete       *Marker                 `json:"delete,omitempty"`
+		Options      *Marker                 `json:"options,omitempty"`
 	} `json:"sessionCapabilities"`
+	Auth struct {
+		Logout *Marker `json:"logout,omitempty"`
+	} `json:"auth,omitzero"`
 }
 
 // InitializeResultV2 is an agent's introduction on version 2.
@@ -121,12 +127,23 @@ type SystemPromptCapability struct {
 
 // AuthMethod is a way to log in.
 type AuthMethod struct {
-	ID          string   `json:"id,omitempty"`       // v1
-	MethodID    string   `json:"methodId,omitempty"` // v2
-	Type        string   `json:"type,omitempty"`
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Args        []string `json:"args,omitempty"`
+	ID          string    `json:"id,omitempty"`       // v1
+	MethodID    string    `json:"methodId,omitempty"` // v2
+	Type        string    `json:"type,omitempty"`
+	Name        string    `json:"name"`
+	Description string    `json:"description"`
+	Args        []string  `json:"args,omitempty"`
+	Meta        *AuthMeta `json:"_meta,omitempty"` // v1
+}
+
+// AuthMeta is Zed's extension for logging in on a terminal. Unlike the protocol's own way, it gives the whole command.
+type AuthMeta struct {
+	Terminal struct {
+		Command string            `json:"command"`
+		Args    []string          `json:"args"`
+		Env     map[string]string `json:"env,omitempty"`
+		Label   string            `json:"label"`
+	} `json:"terminal-auth"`
 }
 
 // LoginParams pick an [AuthMethod].

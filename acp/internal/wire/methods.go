@@ -14,6 +14,8 @@ const (
 	MethodSteer      = "_session/steering"
 
 	MethodAuthenticate = "authenticate"     // v1
+	MethodLogoutV1     = "logout"           // v1
+	MethodOptions      = "session/options"  // v1
 	MethodLoad         = "session/load"     // v1
 	MethodFork         = "session/fork"     // v1
 	MethodSetMode      = "session/set_mode" // v1

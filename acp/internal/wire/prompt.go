@@ -31,6 +31,16 @@ func Text(text string) ContentBlock { return ContentBlock{Type: "text", Text: &t
 // PromptResultV1 ends a turn.
 type PromptResultV1 struct {
 	StopReason string `json:"stopReason"`
+	Usage      *Usage `json:"usage,omitempty"`
+}
+
+// Usage counts the tokens of a turn. Total is the sum of the others.
+type Usage struct {
+	Total      int `json:"totalTokens"`
+	Input      int `json:"inputTokens"`
+	Output     int `json:"outputTokens"`
+	CacheRead  int `json:"cachedReadTokens,omitempty"`
+	CacheWrite int `json:"cachedWriteTokens,omitempty"`
 }
 
 // PromptResultV2 says that a prompt has been inserted. An idle [State] ends its turn.

@@ -10,7 +10,7 @@ type SessionParams struct {
 // Session lets generic code read the id from any params that embed these.
 func (p SessionParams) Session() string { return p.SessionID }
 
-// SetupParams are those of session/new, load, resume and fork.
+// SetupParams are those of session/new, load, resume, fork and options.
 type SetupParams struct {
 	SessionParams
 	Cwd         string   `json:"cwd"`
@@ -18,7 +18,9 @@ type SetupParams struct {
 	// MCPServers are each an [MCPServer]. One that is malformed doesn't spoil the others.
 	MCPServers   []json.RawMessage `json:"mcpServers"`
 	SystemPrompt *SystemPrompt     `json:"systemPrompt,omitempty"`
-	ReplayFrom   *ReplayFrom       `json:"replayFrom,omitempty"` // v2
+	ReplayFrom   *ReplayFrom       `json:"replayFrom,omitempty"`    // v2
+	Options      []SetOptionParams `json:"configOptions,omitempty"` // v1
+	CursorID     *string           `json:"cursorId,omitempty"`      // a v1 fork
 }
 
 // SystemPrompt is a client's addition to the system prompt, or its replacement.

@@ -164,8 +164,9 @@ type BackgroundWork struct {
 
 // SubagentUpdate announces a subagent on its parent's session, or reports its state there.
 type SubagentUpdate struct {
-	Kind      string `json:"sessionUpdate"`
-	SessionID string `json:"sessionId"`
-	Title     string `json:"title"`
-	State     State  `json:"state,omitzero"`
+	Kind         string    `json:"sessionUpdate"`
+	SessionID    string    `json:"sessionId"`
+	Title        string    `json:"title"`
+	Capabilities *Controls `json:"capabilities,omitempty"`
+	State        State     `json:"state,omitzero"`
 }
