@@ -41,6 +41,19 @@ linters:
             - { pkg: github.com/acpagent/acp-agent/turn/tool, desc: the core links no tool }
             - { pkg: github.com/acpagent/acp-agent/history/sqlite, desc: the core links no database }
             - { pkg: github.com/acpagent/acp-agent/history/postgres, desc: the core links no database }
+        client: # It links no agent code.
+          files: ["**/acp/client/**", "**/acp/internal/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/sourcegraph/jsonrpc2
+            - github.com/acpagent/acp-agent/acp/internal
+            - github.com/acpagent/acp-agent/internal/clip
+            - github.com/acpagent/acp-agent/internal/text
+        transport:
+          files: ["**/acp/*.go", "**/acp/client/**", "**/acptest/**"]
+          deny:
+            - { pkg: github.com/sourcegraph/jsonrpc2, desc: the one transport is acp/internal/rpc }
         json-rpc:
           # Diagnostics speak the Language Server Protocol, which is JSON-RPC too.
           files: ["**/session/**", "**/turn/**", "**/history/**", "!**/turn/tool/diagnostics/**"]
