@@ -81,7 +81,7 @@ func (c *connection) setOption(params wire.SetOptionParams, confirm func(v *view
 	if err != nil {
 		return err
 	}
-	if err := v.session.Engine().Pick(change); err != nil {
+	if err := v.session.Pick(c.work, change); err != nil {
 		return err
 	}
 	v.locked(func() { confirm(v, change) })

@@ -46,7 +46,7 @@ func (c *connection) resume(o opening) error {
 		case err == nil && !c.server.RetainHistory:
 			return nil, wire.InvalidParams("without retained history, a session resumes only with the directories and servers that it has")
 		}
-		return c.registry.Load(ctx, workspace, client)
+		return c.registry.Reopen(ctx, workspace, client)
 	})
 }
 

@@ -119,8 +119,6 @@ func TestSessionHasOneWriterButAnyoneMayForkIt(t *testing.T) {
 	s.Prompt("shared")
 	second, dir := acptest.Connect(t, server, nil), t.TempDir()
 
-	_, err := second.OpenSession(acptest.Setup{ID: s.ID, Cwd: dir, Replay: true})
-	assert.ErrorContains(t, err, "open elsewhere")
 	assert.Contains(t, second.Session(s.ID).Request("session/delete", "").Failure().Message, "open elsewhere")
 
 	fork := second.Session(decoded[struct{ SessionID string }](t, second.Session(s.ID).Call("session/fork", fmt.Sprintf(`{"cwd":%q}`, dir))).SessionID)
@@ -129,6 +127,37 @@ func TestSessionHasOneWriterButAnyoneMayForkIt(t *testing.T) {
 	assert.Equal(t, "shared", model.Requests()[1].Messages[0].Text())
 	assert.Contains(t, model.Requests()[1].System, dir)
 	assert.Equal(t, "original", model.Requests()[2].Messages[2].Text())
+}
+
+func TestReopenedSessionTakesTheHoldAtItsFirstPromptAndCatchesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		model := acptest.NewModel()
+		server := retaining(model)
+		first, s := open(t, server, acptest.Options{})
+		s.Prompt("early")
+		second := acptest.Connect(t, server, nil).LoadSession(s.ID, t.TempDir())
+		second.SetOption("mode", "plan")
+		assert.Contains(t, second.Start("too soon").Failure().Message, "open elsewhere")
+
+		s.SetOption("mode", "unrestricted")
+		s.Prompt("late")
+		waiting := second.Start("mine")
+		time.Sleep(time.Second)
+		require.NoError(t, first.HangUp())
+		assert.Equal(t, "end_turn", waiting.Wait())
+
+		sent := model.Requests()[2].Messages
+		assert.Equal(t, []string{"early", "late", "mine"}, []string{sent[0].Text(), sent[2].Text(), sent[4].Text()})
+		assert.Contains(t, second.Text(), "went on elsewhere")
+		events, err := server.Store.Read(t.Context(), s.ID)
+		require.NoError(t, err)
+		runs := history.Runs(events, false)
+		require.Len(t, runs, 3)
+		assert.Equal(t, "plan", runs[2].Evidence[0].Capability.Mode, "the mode is the one that this editor shows")
+		for _, run := range runs {
+			assert.Equal(t, history.RunCompleted, run.Status)
+		}
+	})
 }
 
 func TestLoadRefusesABusyOrUnknownSessionAndHarmsNeither(t *testing.T) {
@@ -149,7 +178,10 @@ func TestListIsPagedNewestFirstAndDeleteErases(t *testing.T) {
 		dir := t.TempDir()
 		for range history.DefaultPageSize {
 			time.Sleep(time.Second)
-			editor.NewSession(dir).Close()
+			used := editor.NewSession(dir)
+			used.Prompt("a question")
+			used.Close()
+			editor.NewSession(dir).Close() // never used, so never listed
 		}
 		time.Sleep(time.Second)
 		oldest.Prompt("Fix the\nbuild " + strings.Repeat("x", 200))

@@ -95,7 +95,7 @@ func (v *view) attach(ctx context.Context, o opening) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if o.replay {
-		v.replay(ctx, v.session.Stream().Events())
+		v.replay(ctx)
 	}
 	v.dialect.attached(o)
 	if !o.resumed {
@@ -146,7 +146,12 @@ func (v *view) detach() {
 	v.flow()
 }
 
-func (v *view) replay(ctx context.Context, events []history.Event) {
+func (v *view) replay(ctx context.Context) {
+	events, err := v.session.Stream().Outline(context.WithoutCancel(ctx))
+	if err != nil {
+		v.dialect.show(v.id, turn.Update{Notice: &turn.Notice{Warning: true, Text: "The earlier conversation can't be shown: " + err.Error()}})
+		return
+	}
 	for _, entry := range history.Transcript(events) {
 		_ = v.link.Admit(ctx) // a load that was received is answered, even after the end of input
 		switch {

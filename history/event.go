@@ -45,6 +45,10 @@ type Event struct {
 	// Reviewed is the last event that a completed background review has read.
 	Reviewed int64 `json:"reviewed,omitempty"`
 
+	// Checkpoint stands for all the events before it, where a session is opened: see [Log.Checkpoint].
+	// Whatever reads a log from its start passes over it.
+	Checkpoint []Event `json:"checkpoint,omitzero"`
+
 	// Damaged marks a record that a store could not read. Only Seq is valid.
 	Damaged bool `json:"damaged,omitempty"`
 }

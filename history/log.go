@@ -12,26 +12,33 @@ import (
 // ErrSealed is the error of an append to a sealed [Log].
 var ErrSealed = errors.New("the session is closed")
 
-// sealGrace is how long Seal lets a slow store finish.
-const sealGrace = time.Second
+// storeGrace is how long a slow store gets to finish a write once nobody wants to wait for it.
+const storeGrace = time.Second
 
 // Log is the events of one open session. It is safe for concurrent use.
 //
 // An append ignores cancellation, since a cancelled turn still owes its record.
 // Events that the store refused stay in the log and go out again with the next
 // append, so a full disk or a lost database costs nothing once it is back.
+//
+// A log from [OpenLog] or [CreateLog] on a [RangeStore] keeps only its recent events in memory: see [Log.Checkpoint].
 type Log struct {
-	writer Writer
-	ctx    context.Context // of writes; ends only when Seal gives up on the store
-	abort  context.CancelFunc
+	// store is nil for a log from NewLog.
+	store Store
+	id    string
+	ctx   context.Context // of writes; ends only when Seal gives up on the store
+	abort context.CancelFunc
 
-	writing sync.Mutex // held across a write to the store; taken before mu
-	stored  int        // how many events the store has
+	writing sync.Mutex // held across each use of the store; taken before mu
+	writer  Writer
 
-	mu           sync.Mutex
-	events       []Event
+	mu sync.Mutex
+	window
+	// unstored counts the events at the window's end that the store doesn't have yet.
+	unstored     int
 	conversation *conversation // nil when it must be projected afresh
 	revision     int
+	hurry        *hurry
 	sealed       bool
 }
 
@@ -39,25 +46,33 @@ type Log struct {
 // With a nil writer the log lives in memory alone.
 func NewLog(writer Writer, past []Event) *Log {
 	ctx, abort := context.WithCancel(context.Background())
-	return &Log{writer: writer, ctx: ctx, abort: abort, events: slices.Clip(past), stored: len(past)}
+	return &Log{writer: writer, ctx: ctx, abort: abort, window: window{events: slices.Clip(past)}}
 }
 
 // Stage adds events, giving each its Seq and Time, and leaves them for the next
 // [Log.Append] or [Log.Flush] to store. It lets the events of one step share a transaction.
 func (l *Log) Stage(events ...Event) error {
+	if err := l.reachBack(events); err != nil {
+		return err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.sealed {
 		return ErrSealed
 	}
+	l.add(events)
+	return nil
+}
+
+// add is Stage for a caller that holds mu.
+func (l *Log) add(events []Event) {
 	now := time.Now().UTC().Truncate(time.Microsecond)
 	for _, e := range events {
 		e.Time = now
-		e.Seq = 1
-		if n := len(l.events); n > 0 {
-			e.Seq = l.events[n-1].Seq + 1
-		}
+		e.Seq = l.lastSeq() + 1
 		l.events = append(l.events, e)
+		l.unstored++
+		l.tailBytes += sizeOf(e)
 		if rewritesPast(e) {
 			l.conversation = nil
 			l.revision++
@@ -65,7 +80,6 @@ func (l *Log) Stage(events ...Event) error {
 			l.conversation.apply(e)
 		}
 	}
-	return nil
 }
 
 // Append adds events, and returns once they and all before them are stored.
@@ -81,20 +95,34 @@ func (l *Log) Append(events ...Event) error {
 // Flush returns once all that was staged is stored.
 func (l *Log) Flush() error { return l.Append() }
 
+// flush needs the caller to hold writing.
 func (l *Log) flush() error {
-	events := l.Events()
-	if l.writer == nil || l.stored == len(events) {
+	l.mu.Lock()
+	staged := l.staged()
+	hurry := l.hurry
+	l.mu.Unlock()
+	switch {
+	case len(staged) == 0, l.writer == nil && l.store == nil:
 		return nil
+	case l.writer == nil:
+		return ErrHeld
 	}
-	if err := l.writer.Append(l.ctx, events[l.stored:]); err != nil {
+	err := hurry.bound(l.ctx, func(ctx context.Context) error { return l.writer.Append(ctx, staged) })
+	if err != nil {
 		return fmt.Errorf("saving the session's history: %w", err)
 	}
-	l.stored = len(events)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unstored -= len(staged)
 	return nil
 }
 
-// Events returns the events so far. The caller must not change them.
-func (l *Log) Events() []Event {
+// staged needs the caller to hold mu.
+func (l *Log) staged() []Event { return slices.Clip(l.events[len(l.events)-l.unstored:]) }
+
+// Recent returns the events that are in memory, which costs nothing. After a checkpoint they are only those that
+// bear on the session as it is now: its conversation, settings, plan and spending. The caller must not change them.
+func (l *Log) Recent() []Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clip(l.events)
@@ -137,11 +165,11 @@ func (l *Log) Seal() error {
 		return nil
 	}
 	defer l.abort()
+	defer time.AfterFunc(storeGrace, l.abort).Stop()
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	if l.writer == nil {
 		return nil
 	}
-	defer time.AfterFunc(sealGrace, l.abort).Stop()
-	l.writing.Lock()
-	defer l.writing.Unlock()
 	return errors.Join(l.flush(), l.writer.Close())
 }

@@ -9,12 +9,16 @@ import (
 // PruneAboveBytes is the length above which an [Event]'s Prune takes a tool result's text out of the model's context.
 const PruneAboveBytes = 500
 
+const prunedOpening = "[This old result ("
+
 // pruned returns a result as the model sees it once it is old: a note, and what its call asked to keep.
+// A checkpoint holds results in that form, so pruning one again changes nothing.
 func pruned(result ToolResult, keep string) ToolResult {
-	if len(result.Text) <= max(PruneAboveBytes, len(keep)) && len(result.Images) == 0 {
+	short := len(result.Text) <= max(PruneAboveBytes, len(keep))
+	if len(result.Images) == 0 && (short || strings.HasPrefix(result.Text, prunedOpening) && strings.HasSuffix(result.Text, strings.TrimSpace(keep))) {
 		return result
 	}
-	note := fmt.Sprintf("[This old result (%d bytes) was removed to save room. If you need it and the call is safe to repeat, make it again.]", len(result.Text))
+	note := fmt.Sprintf(prunedOpening+"%d bytes) was removed to save room. If you need it and the call is safe to repeat, make it again.]", len(result.Text))
 	result.Text = strings.TrimSpace(note + "\n" + keep)
 	result.Images = nil
 	return result

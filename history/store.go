@@ -32,6 +32,14 @@ type Store interface {
 	Delete(ctx context.Context, id string) error
 }
 
+// RangeStore is a [Store] that can read a session from its end. With one, a long session costs no more to keep open, or to open, than a short one.
+type RangeStore interface {
+	Store
+	// ReadBefore is Read for the events with a Seq from first up to, but not including, before. It picks first so that
+	// there are at most span of them, and no later one is left out. A first of 1 or less means that there are no earlier ones.
+	ReadBefore(ctx context.Context, id string, before int64, span int) (events []Event, first int64, err error)
+}
+
 // Writer is the one hold on a stored session. The hold ends with Close or with
 // the process. Its methods are not called concurrently.
 type Writer interface {

@@ -63,6 +63,6 @@ func isUnseen(b Block) bool {
 // conversation and settings, but not its run records, which stay with the session that paid for them.
 func Fork(events []Event) []Event {
 	return slices.DeleteFunc(slices.Clone(events), func(e Event) bool {
-		return e.Damaged || e.DigestKey != nil || e.RunStart != nil || e.RunEnd != nil || e.Receipt != nil || e.Outcome != nil
+		return e.Damaged || isCheckpoint(e) || e.DigestKey != nil || e.RunStart != nil || e.RunEnd != nil || e.Receipt != nil || e.Outcome != nil
 	})
 }

@@ -17,8 +17,8 @@ import (
 // ErrBadWorkspace is wrapped by the error of a workspace whose directories can't be worked in.
 var ErrBadWorkspace = errors.New("invalid directory")
 
-// source gives a session that is opening its writer, which may be nil, and its events so far.
-type source func() (history.Writer, []history.Event, error)
+// source gives a session that is opening its log, and says whether that holds the stored session.
+type source func() (log *history.Log, held bool, err error)
 
 // New opens an empty session with a new id, and stores it at once. A nil client allows nothing that needs permission.
 func (r *Registry) New(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
@@ -29,6 +29,25 @@ func (r *Registry) New(ctx context.Context, workspace turn.Workspace, client Cli
 // Load opens the retained session workspace.SessionID. If it is open here it is
 // closed first, unless it is at work. It fails with [history.ErrNotFound], [history.ErrHeld] or [ErrBusy].
 func (r *Registry) Load(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
+	return r.load(workspace, client, func() (*history.Log, bool, error) {
+		log, err := history.OpenLog(ctx, r.options.Store, workspace.SessionID)
+		if err == nil {
+			_, err = log.Hold(ctx)
+		}
+		return log, true, err
+	})
+}
+
+// Reopen is [Registry.Load] for an editor, whose last process may still have the session open. It holds the session
+// only from its first prompt, scope or [Session.Pick]. That waits briefly for any other holder, and first catches up.
+func (r *Registry) Reopen(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
+	return r.load(workspace, client, func() (*history.Log, bool, error) {
+		log, err := history.OpenLog(ctx, r.options.Store, workspace.SessionID)
+		return log, false, err
+	})
+}
+
+func (r *Registry) load(workspace turn.Workspace, client Client, from source) (*Session, error) {
 	id := workspace.SessionID
 	if !r.options.RetainHistory {
 		return nil, fmt.Errorf("%w; history is not retained", notFound(id))
@@ -44,17 +63,7 @@ func (r *Registry) Load(ctx context.Context, workspace turn.Workspace, client Cl
 			return nil, err
 		}
 	}
-	return r.open(workspace, client, func() (history.Writer, []history.Event, error) {
-		writer, err := r.options.Store.Open(ctx, id)
-		if err != nil {
-			return nil, nil, err
-		}
-		events, err := r.options.Store.Read(ctx, id)
-		if err != nil {
-			return nil, nil, errors.Join(err, writer.Close())
-		}
-		return writer, events, nil
-	})
+	return r.open(workspace, client, from)
 }
 
 // Fork opens a new session that starts with the conversation of another:
@@ -74,10 +83,15 @@ func (r *Registry) Fork(ctx context.Context, id string, workspace turn.Workspace
 
 func (r *Registry) eventsOf(ctx context.Context, id string) ([]history.Event, error) {
 	s, err := r.Get(id)
-	if err == nil {
+	if err == nil && r.options.Store == nil {
 		return s.stream.Events(), nil
 	}
-	if !r.options.RetainHistory {
+	if err == nil {
+		// The store has the whole of it, where memory may not.
+		if err := s.stream.log.Flush(); err != nil && !errors.Is(err, history.ErrHeld) {
+			return nil, err
+		}
+	} else if !r.options.RetainHistory {
 		return nil, err
 	}
 	if _, err := r.options.Store.Stat(ctx, id); err != nil {
@@ -90,19 +104,13 @@ func (r *Registry) eventsOf(ctx context.Context, id string) ([]history.Event, er
 func (r *Registry) create(ctx context.Context, workspace turn.Workspace, client Client, events []history.Event) (*Session, error) {
 	store, id := r.options.Store, workspace.SessionID
 	stored := false
-	s, err := r.open(workspace, client, func() (history.Writer, []history.Event, error) {
+	s, err := r.open(workspace, client, func() (*history.Log, bool, error) {
 		if store == nil {
-			return nil, events, nil
+			return history.NewLog(nil, events), true, nil
 		}
-		writer, err := store.Create(ctx, id, filepath.Clean(workspace.Cwd))
+		log, err := history.CreateLog(ctx, store, id, filepath.Clean(workspace.Cwd), events)
 		stored = err == nil
-		if err != nil || len(events) == 0 {
-			return writer, events, err
-		}
-		if err := writer.Append(ctx, events); err != nil {
-			return nil, nil, errors.Join(err, writer.Close())
-		}
-		return writer, events, nil
+		return log, true, err
 	})
 	if err != nil && stored {
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), teardownWait)
@@ -124,9 +132,9 @@ func (r *Registry) open(workspace turn.Workspace, client Client, from source) (*
 		return nil, err
 	}
 	var s *Session
-	writer, events, err := from()
+	log, held, err := from()
 	if err == nil {
-		s, err = r.newSession(agent, workspace, client, history.NewLog(writer, events))
+		s, err = r.newSession(agent, workspace, client, log, held)
 	}
 	if refused := r.register(s); refused != nil {
 		return nil, errors.Join(refused, s.close(refused))

@@ -43,7 +43,7 @@ func (s *Session) enqueue(ctx context.Context, p *pending) error {
 	if p.beside {
 		s.running = append(s.running, p)
 		s.workers.Go(func() {
-			report, err := p.work(p.ctx)
+			report, err := s.perform(p)
 			s.finish(p, report, err)
 		})
 		return nil
@@ -85,6 +85,9 @@ func (s *Session) work(p *pending) {
 	for p != nil {
 		report, err := s.takeTurn(p)
 		s.finish(p, report, err)
+		if err := s.engine.Checkpoint(); err != nil {
+			s.logger.Warn("a checkpoint could not be stored", "cause", causeOf(err))
+		}
 		if err == nil && report.Stop == turn.StopEndTurn {
 			s.reviewIfDue()
 		}
@@ -116,11 +119,19 @@ func (s *Session) takeTurn(p *pending) (turn.Report, error) {
 	if s.needsModels.Swap(false) {
 		s.engine.FetchModels(p.ctx)
 	}
-	report, err := p.work(p.ctx)
+	defer s.stream.log.HurryAfter(p.ctx)()
+	report, err := s.perform(p)
 	if failure, ok := errors.AsType[*turn.ModelError](err); ok && failure.Kind == turn.FailureAuth {
 		s.staleCredentials.Store(true)
 	}
 	return report, err
+}
+
+func (s *Session) perform(p *pending) (turn.Report, error) {
+	if err := s.hold(p.ctx, holdWait); err != nil {
+		return turn.Report{}, err
+	}
+	return p.work(p.ctx)
 }
 
 // refreshCredentials lets a key that was stored by another process take effect without a restart.

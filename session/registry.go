@@ -89,11 +89,14 @@ func (r *Registry) Prompts() int {
 	return r.admitted
 }
 
-// List returns a page of the stored sessions. Without retention it returns all of
+// List returns a page of the stored sessions that have had a prompt or are open here. Without retention it returns all of
 // this registry's own, since no other connection may learn of another's.
 func (r *Registry) List(ctx context.Context, query history.Query) (history.Page, error) {
 	if r.options.RetainHistory {
-		return r.options.Store.List(ctx, query)
+		return history.ListUsed(ctx, r.options.Store, query, func(id string) bool {
+			_, err := r.Get(id)
+			return err == nil
+		})
 	}
 	if query.Cursor != "" {
 		return history.Page{}, history.ErrBadCursor

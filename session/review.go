@@ -22,7 +22,7 @@ const (
 
 // reviewIfDue starts a background review, unless a prompt is waiting.
 func (s *Session) reviewIfDue() {
-	if !isReviewDue(s.stream.Events(), s.reviewed.Load(), s.agent.Review.Every) {
+	if !isReviewDue(s.stream.log.Recent(), s.reviewed.Load(), s.agent.Review.Every) {
 		return
 	}
 	s.mu.Lock()
@@ -96,7 +96,7 @@ func causeOf(err error) string {
 
 // review runs one review, and stages the mark if it completes.
 func (s *Session) review(ctx context.Context, options turn.ReviewOptions) (turn.Report, error) {
-	events := s.stream.Events()
+	events := s.stream.log.Recent()
 	through := events[len(events)-1].Seq
 	report, err := s.engine.Review(ctx, options)
 	if err != nil {

@@ -37,6 +37,9 @@ type Session struct {
 	// needsModels is set until a session with no editor, which would ask for the list, has its models' windows and prices.
 	needsModels atomic.Bool
 
+	holding sync.Mutex // held while the hold on the log is being taken; taken before mu
+	held    atomic.Bool
+
 	workers sync.WaitGroup
 
 	mu      sync.Mutex
@@ -48,7 +51,7 @@ type Session struct {
 	working bool       // a goroutine is taking prompts from waiting
 }
 
-func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, client Client, log *history.Log) (*Session, error) {
+func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, client Client, log *history.Log, held bool) (*Session, error) {
 	unwatched := client == nil
 	if unwatched {
 		client = unattended{}
@@ -62,20 +65,22 @@ func (r *Registry) newSession(agent *turn.Agent, workspace turn.Workspace, clien
 	s.stream = &Stream{session: s, log: log}
 	var err error
 	s.engine, err = turn.NewEngine(s.ctx, turn.EngineOptions{
-		Agent: agent, Workspace: workspace, Log: log, User: client, Background: background{s.stream},
+		Agent: agent, Workspace: workspace, Log: log, User: client, Background: background{s.stream}, Unheld: !held,
 	})
 	if err != nil {
 		s.cancel(err)
 		return nil, errors.Join(err, s.releaseHistory())
 	}
 	s.logger = cmp.Or(agent.Logger, s.logger).With("session", s.ID())
-	s.restore(log.Events())
+	s.held.Store(held)
+	s.restore(log.Recent())
 	s.needsModels.Store(unwatched)
 	return s, nil
 }
 
 func (s *Session) restore(events []history.Event) {
 	damaged := 0
+	s.mu.Lock()
 	for _, e := range events {
 		switch {
 		case e.Damaged:
@@ -88,6 +93,7 @@ func (s *Session) restore(events []history.Event) {
 			s.keys[e.Message.Key] = e.Message.ID
 		}
 	}
+	s.mu.Unlock()
 	if damaged > 0 {
 		s.logger.Warn("the stored session has damaged records", "count", damaged)
 		s.notify(turn.Notice{Warning: true, Text: fmt.Sprintf("Stored records of this session that are damaged and were skipped: %d. The rest is intact.", damaged)})
@@ -112,7 +118,7 @@ func (s *Session) Engine() *turn.Engine { return s.engine }
 // Info describes the session. Created is when it was opened here.
 func (s *Session) Info() history.Info {
 	info := history.Info{ID: s.ID(), Cwd: s.workspace.Cwd, Created: s.opened, Updated: s.opened, Held: true}
-	if events := s.stream.Events(); len(events) > 0 && events[len(events)-1].Time.After(s.opened) {
+	if events := s.stream.log.Recent(); len(events) > 0 && events[len(events)-1].Time.After(s.opened) {
 		info.Updated = events[len(events)-1].Time
 	}
 	s.mu.Lock()

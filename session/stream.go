@@ -43,8 +43,11 @@ type task struct {
 	done   chan struct{}
 }
 
-// Events returns the session's history. The caller must not change it.
+// Events returns the session's history, as [history.Log.Events] does. The caller must not change it.
 func (s *Stream) Events() []history.Event { return s.log.Events() }
+
+// Outline returns the session's history without its bulk, as [history.Log.Outline] does.
+func (s *Stream) Outline(ctx context.Context) ([]history.Event, error) { return s.log.Outline(ctx) }
 
 // Post adds a message to the inbox. The model reads it at its next step, or with the next prompt.
 func (s *Stream) Post(message history.Message) error {

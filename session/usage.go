@@ -20,8 +20,11 @@ const (
 	bytesPerToken = 4
 )
 
-func (s *Session) usage(context.Context, string) (turn.Reply, error) {
-	events := s.stream.Events()
+func (s *Session) usage(ctx context.Context, _ string) (turn.Reply, error) {
+	events, err := s.stream.Outline(ctx)
+	if err != nil {
+		return turn.Reply{}, err
+	}
 	runs := history.Runs(events, true)
 	parts := []string{
 		spendingTable(runs),

@@ -93,6 +93,15 @@ func newAccount(budget Budget, events []history.Event) *account {
 	return a
 }
 
+// restore starts again from what the events have spent. No call may be in flight.
+func (a *account) restore(events []history.Event) {
+	spent := newAccount(a.budget, events)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.total = spent.total
+	a.reported = spent.reported
+}
+
 func (a *account) reserve(run *meter, c charge) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -89,6 +89,16 @@ func (c *choices) pick(change Settings) error {
 	return c.log.Stage(history.Event{Settings: new(c.picked)})
 }
 
+// restate stages what is picked, if the log says otherwise.
+func (c *choices) restate(logged history.Settings) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.picked == logged {
+		return nil
+	}
+	return c.log.Stage(history.Event{Settings: new(c.picked)})
+}
+
 // takeModels changes to an agent's models. If the one that the user picked is no longer
 // on offer, it goes on with the agent's own and returns the reason.
 func (c *choices) takeModels(agent *Agent) error {

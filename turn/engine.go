@@ -7,25 +7,29 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 )
 
-// EngineOptions are the parts of a session that its [Engine] works with. All are required.
+// EngineOptions are the parts of a session that its [Engine] works with. All but Unheld are required.
 type EngineOptions struct {
 	Agent      *Agent
 	Workspace  Workspace
 	Log        *history.Log
 	User       User
 	Background Background
+	// Unheld is set if another process may still be writing the Log. The engine then
+	// repairs nothing, and must not run anything, until [Engine.CatchUp].
+	Unheld bool
 }
 
 // Engine runs the turns of one session. It is safe for concurrent use,
 // but the caller keeps [Engine.Run] and [Engine.Compact] to one at a time.
 type Engine struct {
-	// The engine has no lock: these fields never change, and each part guards its own state.
+	// These fields never change once a run has started, and each part guards its own state.
 	ctx        context.Context // the session's
 	agent      *Agent
 	limits     Limits
@@ -45,6 +49,8 @@ type Engine struct {
 	system     *systemPrompt
 	calls      *activeCalls
 	hooks      atomic.Pointer[[]Hook]
+	// running is held for reading by each run, so that a checkpoint can tell that there is none.
+	running sync.RWMutex
 }
 
 // NewEngine continues the session in options.Log, and opens the agent's extensions.
@@ -58,7 +64,7 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	past := summarizeLog(log.Events())
+	past := summarizeLog(log.Recent())
 	e := &Engine{
 		ctx: ctx, agent: agent, limits: agent.Limits.withDefaults(), workspace: workspace,
 		log: log, user: options.User, background: options.Background,
@@ -67,14 +73,16 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 		secrets: &vault{},
 		choices: newChoices(agent, log, past.settings),
 		policy:  policy,
-		account: newAccount(agent.Budget, log.Events()),
+		account: newAccount(agent.Budget, log.Recent()),
 		system:  &systemPrompt{log: log, frozen: past.system},
 		calls:   &activeCalls{},
 	}
 	e.SetHooks()
 	e.takeCredentials(agent)
-	if err := e.repair(past); err != nil {
-		return nil, err
+	if !options.Unheld {
+		if err := e.repair(past); err != nil {
+			return nil, err
+		}
 	}
 	workspace.Notify = e.notify
 	workspace.Logger = e.logger
@@ -129,6 +137,28 @@ func (e *Engine) repair(past logSummary) error {
 		return e.log.Append(repairs...)
 	}
 	return e.log.Stage(repairs...)
+}
+
+// CatchUp takes up what the log has gained, once an engine that was made Unheld has it to itself.
+// The settings stay as the user sees them here, whatever was picked elsewhere.
+func (e *Engine) CatchUp() error {
+	events := e.log.Recent()
+	past := summarizeLog(events)
+	e.account.restore(events)
+	e.system.restore(past.system)
+	if err := e.choices.restate(past.settings); err != nil {
+		return err
+	}
+	return e.repair(past)
+}
+
+// Checkpoint is [history.Log.Checkpoint], unless a run is under way.
+func (e *Engine) Checkpoint() error {
+	if !e.running.TryLock() {
+		return nil
+	}
+	defer e.running.Unlock()
+	return e.log.Checkpoint()
 }
 
 // Close closes the extensions and waits for them. The engine's context must have ended.

@@ -23,7 +23,7 @@ func (r *Run) keptState(through int64, room int) string {
 	var plan *history.Plan
 	var texts []string
 	var changes []history.FileChange
-	for event := range history.InEffect(r.thread.log.Events()) {
+	for event := range history.InEffect(r.thread.log.Recent()) {
 		switch {
 		case event.Plan != nil:
 			plan = event.Plan

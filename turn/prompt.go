@@ -44,6 +44,12 @@ func (s *systemPrompt) current() history.System {
 	return s.frozen
 }
 
+func (s *systemPrompt) restore(stored history.System) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.frozen = stored
+}
+
 // freeze keeps a prompt for its basis, unless a side question got there first, and returns the one that holds.
 func (s *systemPrompt) freeze(written history.System) (string, error) {
 	s.mu.Lock()

@@ -125,8 +125,9 @@ func (r *Run) workFor(parent *Run) {
 
 // execute is the whole life of a run: its start is logged, body runs, and its end is stored however it came.
 func (r *Run) execute(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
+	r.engine.running.RLock()
+	defer r.engine.running.RUnlock()
 	log := r.engine.log
-	first := len(log.Events())
 	if err := log.Stage(history.Event{Run: r.id, RunStart: &history.RunStart{Origin: r.role.origin, Parent: r.parent}}); err != nil {
 		return Report{}, err
 	}
@@ -147,12 +148,21 @@ func (r *Run) execute(ctx context.Context, body func(ctx context.Context, run *R
 	if err == nil {
 		err = stored
 	}
-	records := history.Runs(log.Events()[first:], false)
+	records := history.Runs(sinceStartOf(r.id, log.Recent()), false)
 	if i := slices.IndexFunc(records, func(record history.Run) bool { return record.ID == r.id }); i >= 0 {
 		report.Record = records[i]
 	}
 	r.logger.Info("turn ended", "run", r.id, "status", string(end.Status), "calls", report.Record.ProviderCalls)
 	return report, r.engine.secrets.set().RedactError(err)
+}
+
+func sinceStartOf(run string, events []history.Event) []history.Event {
+	for i, e := range slices.Backward(events) {
+		if e.RunStart != nil && e.Run == run {
+			return events[i:]
+		}
+	}
+	return nil
 }
 
 // answer is the whole life of a run that is one loop.

@@ -26,7 +26,7 @@ func newThread(past []history.Event) *thread {
 
 // fork projects a snapshot afresh from the events, so it shares no message with its parent.
 func (t *thread) fork() *thread {
-	snapshot := newThread(t.log.Events())
+	snapshot := newThread(t.log.Recent())
 	snapshot.gauge.follow(&t.gauge)
 	return snapshot
 }

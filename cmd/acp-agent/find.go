@@ -24,6 +24,13 @@ func listSessions(ctx context.Context, store history.Store, cwd string) ([]histo
 	}
 }
 
+// usedSessions is a store whose list leaves out the sessions that never had a prompt.
+type usedSessions struct{ history.Store }
+
+func (s usedSessions) List(ctx context.Context, query history.Query) (history.Page, error) {
+	return history.ListUsed(ctx, s.Store, query, nil)
+}
+
 // findSession takes an id, or the start of exactly one.
 func findSession(ctx context.Context, store history.Store, prefix string) (history.Info, error) {
 	if info, err := store.Stat(ctx, prefix); !errors.Is(err, history.ErrNotFound) {

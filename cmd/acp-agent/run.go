@@ -118,7 +118,7 @@ func (s *server) tally() *report.Tally {
 		s.Store = history.NewMemoryStore()
 	}
 	tally := report.NewTally(s.Store)
-	s.Store = tally
+	s.Store = tally.AsStore()
 	return tally
 }
 

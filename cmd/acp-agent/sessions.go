@@ -92,6 +92,7 @@ func (a archive) selected(ctx context.Context) (_ []history.Info, err error) {
 }
 
 func (a archive) list(ctx context.Context) error {
+	a.store = usedSessions{a.store}
 	infos, err := a.selected(ctx)
 	if err != nil {
 		return err
@@ -171,6 +172,7 @@ func (a archive) withSession(ctx context.Context, write func(history.Info, []his
 	if err != nil {
 		return err
 	}
+	events = slices.DeleteFunc(events, func(e history.Event) bool { return e.Checkpoint != nil }) // they only repeat others
 	if info.Held {
 		a.notef("the session is open in an agent, so more may follow")
 	}

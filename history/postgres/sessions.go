@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -54,6 +55,18 @@ func scanInfo(row pgx.CollectableRow) (history.Info, error) {
 func (s *Store) Read(ctx context.Context, id string) ([]history.Event, error) {
 	return query(ctx, s, scanEvent,
 		`SELECT seq, record FROM acp_agent_events WHERE session = (SELECT key FROM acp_agent_sessions WHERE id = $1) ORDER BY seq`, []byte(id))
+}
+
+// ReadBefore implements [history.RangeStore].
+func (s *Store) ReadBefore(ctx context.Context, id string, before int64, span int) ([]history.Event, int64, error) {
+	events, err := query(ctx, s, scanEvent,
+		`SELECT seq, record FROM acp_agent_events WHERE session = (SELECT key FROM acp_agent_sessions WHERE id = $1) AND seq < $2
+		ORDER BY seq DESC LIMIT $3`, []byte(id), before, span)
+	slices.Reverse(events)
+	if len(events) < span {
+		return events, 1, err
+	}
+	return events, events[0].Seq, err
 }
 
 func scanEvent(row pgx.CollectableRow) (history.Event, error) {

@@ -41,19 +41,20 @@ func (db *database) appendEvents(key int64, id string, batch record.Batch) error
 	})
 }
 
-// readEvents reads a session from one snapshot. Where a damaged page ends the
-// scan early, it marks the next event as damaged and seeks the one after.
-func (db *database) readEvents(ctx context.Context, id string) ([]history.Event, error) {
+// readEvents reads, from one snapshot, a session's latest span of Seqs below before, and returns where that starts.
+// Where a damaged page ends the scan early, it marks the next event as damaged and seeks the one after.
+func (db *database) readEvents(ctx context.Context, id string, before, span int64) (events []history.Event, first int64, err error) {
 	if _, err := db.exec("BEGIN"); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer db.exec("ROLLBACK") //nolint:errcheck // nothing was written
-	key, last, err := db.extent(id)
+	key, highest, err := db.extent(id)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	var events []history.Event
-	next := int64(1)
+	last := min(highest, before-1)
+	first = max(last-span+1, 1)
+	next := first
 	collect := func(row *sql.Rows) error {
 		var rowID int64
 		var data sql.RawBytes
@@ -61,18 +62,22 @@ func (db *database) readEvents(ctx context.Context, id string) ([]history.Event,
 			return err
 		}
 		if seq := rowID - eventID(key, 0); seq >= next && seq <= last {
-			events, next = append(events, record.Decode(seq, data)), seq+1
+			events = append(events, record.Decode(seq, data))
+			next = seq + 1
 		}
 		return ctx.Err()
 	}
 	for next <= last {
 		err := db.each(collect, `SELECT id, record FROM events WHERE id BETWEEN ? AND ? ORDER BY id`, eventID(key, next), eventID(key, last))
 		if err != nil && !isDamage(err) {
-			return nil, err
+			return nil, 0, err
 		}
-		if next <= last {
-			events, next = append(events, record.Damaged(next)), next+1
+		// Seqs may have gaps, so only the session's very last event is known to exist.
+		if next > last || err == nil && last < highest {
+			break
 		}
+		events = append(events, record.Damaged(next))
+		next++
 	}
-	return events, nil
+	return events, first, nil
 }

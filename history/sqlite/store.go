@@ -48,7 +48,8 @@ func (s *Store) Close() error {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	db := s.db
-	s.db, s.closed = nil, true
+	s.db = nil
+	s.closed = true
 	if db == nil {
 		return nil
 	}
@@ -150,12 +151,21 @@ func (s *Store) Stat(ctx context.Context, id string) (history.Info, error) {
 
 // Read implements [history.Store].
 func (s *Store) Read(ctx context.Context, id string) ([]history.Event, error) {
-	var events []history.Event
-	err := s.use(ctx, reportMissing, func(db *database) (err error) {
-		events, err = db.readEvents(ctx, id)
+	events, _, err := s.readSpan(ctx, id, maxSeq+1, maxSeq)
+	return events, err
+}
+
+// ReadBefore implements [history.RangeStore].
+func (s *Store) ReadBefore(ctx context.Context, id string, before int64, span int) ([]history.Event, int64, error) {
+	return s.readSpan(ctx, id, before, int64(span))
+}
+
+func (s *Store) readSpan(ctx context.Context, id string, before, span int64) (events []history.Event, first int64, err error) {
+	err = s.use(ctx, reportMissing, func(db *database) (err error) {
+		events, first, err = db.readEvents(ctx, id, before, span)
 		return err
 	})
-	return events, unlessNotFound(err)
+	return events, first, unlessNotFound(err)
 }
 
 // List implements [history.Store].

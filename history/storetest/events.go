@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"context"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -27,6 +28,28 @@ func (s suite) largeEventsRoundTrip() {
 	}
 	s.save("a", "/", events...)
 	assert.True(s, reflect.DeepEqual(events, s.read("a")), "the events came back changed")
+}
+
+// rangesAddUpToTheWhole is for a store that is a [history.RangeStore].
+func (s suite) rangesAddUpToTheWhole() {
+	ranged, ok := s.store.(history.RangeStore)
+	if !ok {
+		s.Skip("the store doesn't read in ranges")
+	}
+	events := []history.Event{said(2), said(3), said(4), said(11), said(12), {Seq: 14, Time: at(14), Checkpoint: []history.Event{said(12)}}}
+	s.save("a", "/", events...)
+	for span := 1; span <= 7; span++ {
+		var all []history.Event
+		for before := int64(math.MaxInt64); before > 1; {
+			page, first, err := ranged.ReadBefore(s.Context(), "a", before, span)
+			require.NoError(s, err)
+			require.LessOrEqual(s, len(page), span)
+			require.Less(s, first, before)
+			all = slices.Concat(page, all)
+			before = first
+		}
+		assert.Equal(s, events, all)
+	}
 }
 
 func (s suite) appendSetsUpdatedAndTitle() {

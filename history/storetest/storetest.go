@@ -28,6 +28,7 @@ func Run(t *testing.T, newStore func(t *testing.T) history.Store) {
 		{"DeleteErasesOneSession", suite.deleteErasesOneSession},
 		{"EveryFieldRoundTrips", suite.everyFieldRoundTrips},
 		{"LargeEventsRoundTrip", suite.largeEventsRoundTrip},
+		{"RangesAddUpToTheWhole", suite.rangesAddUpToTheWhole},
 		{"AppendSetsUpdatedAndTitle", suite.appendSetsUpdatedAndTitle},
 		{"AppendSkipsStoredEvents", suite.appendSkipsStoredEvents},
 		{"CancelledAppendIsAllOrNothing", suite.cancelledAppendIsAllOrNothing},

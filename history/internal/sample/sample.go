@@ -46,6 +46,8 @@ func fill(v reflect.Value, name string) {
 	switch {
 	case v.Type() == reflect.TypeFor[[]byte]():
 		v.SetBytes(append([]byte{0, 0xff, 0xc0, '\n', 0x80}, name...))
+	case v.Type() == reflect.TypeFor[[]history.Event](): // which would nest without end
+		v.Set(reflect.ValueOf([]history.Event{{Seq: 1, Title: name}}))
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(time.Unix(int64(len(name)), 0).UTC()))
 	case v.Kind() == reflect.String:

@@ -50,6 +50,23 @@ func NewTally(store history.Store) *Tally {
 	return &Tally{Store: store, files: map[string]fileStates{}}
 }
 
+// AsStore returns the tally as a store that reads in ranges if the one under it does.
+func (t *Tally) AsStore() history.Store {
+	if ranged, ok := t.Store.(history.RangeStore); ok {
+		return rangedTally{Tally: t, ranged: ranged}
+	}
+	return t
+}
+
+type rangedTally struct {
+	*Tally
+	ranged history.RangeStore
+}
+
+func (t rangedTally) ReadBefore(ctx context.Context, id string, before int64, span int) ([]history.Event, int64, error) {
+	return t.ranged.ReadBefore(ctx, id, before, span)
+}
+
 // Create implements [history.Store].
 func (t *Tally) Create(ctx context.Context, id, cwd string) (history.Writer, error) {
 	return t.watch(t.Store.Create(ctx, id, cwd))

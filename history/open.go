@@ -1,0 +1,136 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// CreateLog stores a new session that starts with events, and returns its log, which holds it.
+// If the events can't be stored, the session is not left behind.
+func CreateLog(ctx context.Context, store Store, id, cwd string, events []Event) (*Log, error) {
+	writer, err := store.Create(ctx, id, cwd)
+	if err != nil {
+		return nil, err
+	}
+	if len(events) > 0 {
+		if err := writer.Append(ctx, events); err != nil {
+			return nil, errors.Join(err, writer.Close(), store.Delete(context.WithoutCancel(ctx), id))
+		}
+	}
+	l := NewLog(writer, events)
+	l.store = store
+	l.id = id
+	l.tailBytes = sizeOfAll(events)
+	return l, nil
+}
+
+// OpenLog returns the log of a stored session without holding it, so another may go on writing.
+// Events can be staged, but until [Log.Hold] succeeds, storing them fails with [ErrHeld].
+func OpenLog(ctx context.Context, store Store, id string) (*Log, error) {
+	if _, err := store.Stat(ctx, id); err != nil {
+		return nil, err
+	}
+	l := NewLog(nil, nil)
+	l.store = store
+	l.id = id
+	var err error
+	l.window, err = l.read(ctx, &backReader{})
+	return l, err
+}
+
+// Hold makes the log the session's one writer, and takes in what others have stored since it was
+// opened. What was staged meanwhile comes after that. It fails with [ErrHeld] or [ErrNotFound].
+func (l *Log) Hold(ctx context.Context) (grew bool, err error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.writer != nil || l.store == nil {
+		return false, nil
+	}
+	writer, err := l.store.Open(ctx, l.id)
+	if err != nil {
+		return false, err
+	}
+	grew, err = l.catchUp(ctx)
+	if err != nil {
+		return false, errors.Join(err, writer.Close())
+	}
+	l.writer = writer
+	return grew, nil
+}
+
+func (l *Log) catchUp(ctx context.Context) (grew bool, err error) {
+	l.mu.Lock()
+	known := l.lastSeq() - int64(l.unstored)
+	sealed := l.sealed
+	l.mu.Unlock()
+	if sealed {
+		return false, ErrSealed
+	}
+	if ranged, ok := l.store.(RangeStore); ok {
+		last, _, err := ranged.ReadBefore(ctx, l.id, noSeq, 1)
+		if err != nil || (window{events: last}).lastSeq() == known {
+			return false, err
+		}
+	}
+	stored, err := l.read(ctx, &backReader{})
+	if err != nil || stored.lastSeq() == known {
+		return false, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	staged := l.staged()
+	l.window = stored
+	l.unstored = 0
+	l.conversation = nil
+	l.revision++
+	l.add(staged)
+	return true, nil
+}
+
+// Events returns all of the session's events. The caller must not change them.
+//
+// After a checkpoint that reads the whole session from the store, and gives [Log.Recent] if it can't.
+// That and [Log.Outline] serve most purposes for less.
+func (l *Log) Events() []Event {
+	recent, partial := l.snapshot()
+	if !partial {
+		return recent
+	}
+	stored, err := l.store.Read(context.Background(), l.id)
+	if err != nil {
+		return recent
+	}
+	return joined(slices.DeleteFunc(stored, isCheckpoint), recent)
+}
+
+// Outline returns all of the session's events, though the older ones may lack their bulk: the text of
+// tool results that are pruned, and evidence. It has all that a transcript, undo and the run totals need.
+func (l *Log) Outline(ctx context.Context) ([]Event, error) {
+	recent, partial := l.snapshot()
+	if !partial {
+		return recent, nil
+	}
+	stored, err := l.read(ctx, &backReader{whole: true})
+	return joined(stored.events, recent), err
+}
+
+func (l *Log) snapshot() (recent []Event, partial bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clip(l.events), l.partial
+}
+
+// joined returns the stored events up to the last of recent, and after them those of recent that aren't stored yet.
+func joined(stored, recent []Event) []Event {
+	stored = stored[:countThrough(stored, (window{events: recent}).lastSeq())]
+	return append(stored, recent[countThrough(recent, (window{events: stored}).lastSeq()):]...)
+}
+
+// countThrough counts the events whose Seq is at most seq.
+func countThrough(events []Event, seq int64) int {
+	if i := slices.IndexFunc(events, func(e Event) bool { return e.Seq > seq }); i >= 0 {
+		return i
+	}
+	return len(events)
+}

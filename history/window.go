@@ -1,0 +1,206 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	// noSeq is past every event.
+	noSeq = math.MaxInt64
+	// pageSpan is how many events are read from a store at a time.
+	pageSpan = 64
+)
+
+// window is the events that a log has in memory: those of a checkpoint, if any, and all after it.
+//
+// Its invariant is that they project to the same conversation as the whole log would. An undo or a redo of a run
+// from before the checkpoint would break that, so the window is first read again from a checkpoint before that run.
+type window struct {
+	events []Event
+	// partial is set if the store has more than events do.
+	partial bool
+	// baseBytes and tailBytes are the rough sizes of the checkpoint, and of what was stored after it.
+	baseBytes, tailBytes int
+}
+
+func (w window) lastSeq() int64 {
+	if len(w.events) == 0 {
+		return 0
+	}
+	return w.events[len(w.events)-1].Seq
+}
+
+// read returns the window that reader picks from the store. A store that can't read in ranges gives all.
+func (l *Log) read(ctx context.Context, reader *backReader) (window, error) {
+	ranged, ok := l.store.(RangeStore)
+	if !ok {
+		events, err := l.store.Read(ctx, l.id)
+		return window{events: slices.Clip(events)}, err
+	}
+	for before := int64(noSeq); before > 1 && !reader.done; {
+		page, first, err := ranged.ReadBefore(ctx, l.id, before, pageSpan)
+		if err != nil {
+			return window{}, fmt.Errorf("reading the session's history: %w", err)
+		}
+		for i := len(page) - 1; i >= 0 && !reader.done; i-- {
+			reader.take(page[i])
+		}
+		before = first
+	}
+	slices.Reverse(reader.events)
+	return reader.window, nil
+}
+
+// backReader builds a window from a session's events, latest first.
+type backReader struct {
+	window
+	// whole keeps it from stopping at a checkpoint.
+	whole bool
+	// needs are the runs that are undone or redone, and whose start is still to come.
+	needs       []string
+	pruned      int64
+	checkpoints int
+	done        bool
+}
+
+func (r *backReader) take(e Event) {
+	if isCheckpoint(e) {
+		r.takeCheckpoint(e)
+		return
+	}
+	r.tailBytes += sizeOf(e)
+	r.pruned = max(r.pruned, e.Prune)
+	if run := movedRun(e); run != "" {
+		r.needs = append(r.needs, run)
+	}
+	if e.RunStart != nil {
+		r.needs = slices.DeleteFunc(r.needs, func(run string) bool { return run == e.Run })
+	}
+	if e.Result != nil && e.Seq <= r.pruned {
+		e.Result = new(pruned(*e.Result, e.Keep))
+		r.partial = true
+	}
+	if r.checkpoints > 1 {
+		e.Evidence = nil
+	}
+	r.events = append(r.events, e)
+}
+
+func (r *backReader) takeCheckpoint(e Event) {
+	r.checkpoints++
+	r.partial = true
+	r.pruned = max(r.pruned, prunedThrough(e.Checkpoint))
+	r.events = append(r.events, Event{Seq: e.Seq, Time: e.Time})
+	if r.whole || len(r.needs) > 0 {
+		return
+	}
+	for _, kept := range slices.Backward(e.Checkpoint) {
+		r.events = append(r.events, kept)
+	}
+	r.baseBytes = sizeOfAll(e.Checkpoint)
+	r.done = true
+}
+
+func isCheckpoint(e Event) bool { return e.Checkpoint != nil }
+
+// movedRun returns the run that the event undoes or redoes, if any.
+func movedRun(e Event) string {
+	if e.Undo != "" {
+		return e.Undo
+	}
+	return e.Redo
+}
+
+// reachBack widens the window, if need be, so that it holds all of each run that the events undo or redo.
+func (l *Log) reachBack(events []Event) error {
+	var needs []string
+	for _, e := range events {
+		if run := movedRun(e); run != "" {
+			needs = append(needs, run)
+		}
+	}
+	if len(needs) == 0 {
+		return nil
+	}
+	recent, partial := l.snapshot()
+	if !partial || holdsStartsOf(recent, needs) {
+		return nil
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if err := l.flush(); err != nil {
+		return err
+	}
+	wider, err := l.read(l.ctx, &backReader{needs: needs})
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	wider.events = append(wider.events, l.staged()...)
+	l.window = wider
+	return nil
+}
+
+func holdsStartsOf(events []Event, runs []string) bool {
+	started := make(map[string]bool)
+	for _, e := range events {
+		if e.RunStart != nil {
+			started[e.Run] = true
+		}
+	}
+	return !slices.ContainsFunc(runs, func(run string) bool { return !started[run] })
+}
+
+// sizeOf is roughly how many bytes an event takes, in memory or stored.
+func sizeOf(e Event) int {
+	const eventBytes, evidenceBytes = 300, 500
+	size := eventBytes + evidenceBytes*len(e.Evidence) + len(e.Keep)
+	if e.Message != nil {
+		for _, b := range e.Message.Blocks {
+			size += sizeOfBlock(b)
+		}
+	}
+	if e.Result != nil {
+		size += sizeOfBlock(Block{Result: e.Result})
+	}
+	if e.Card != nil {
+		size += len(e.Card.Output)
+		for _, diff := range e.Card.Diffs {
+			size += len(diff.Old) + len(diff.New)
+		}
+	}
+	if e.Change != nil {
+		size += len(e.Change.Removed) + len(e.Change.Inserted)
+	}
+	return size
+}
+
+func sizeOfBlock(b Block) int {
+	size := len(b.Text) + len(b.State)
+	switch {
+	case b.Image != nil:
+		size += len(b.Image.Data)
+	case b.Resource != nil && b.Resource.Content != nil:
+		size += len(*b.Resource.Content)
+	case b.Call != nil:
+		size += len(b.Call.Arguments)
+	case b.Result != nil:
+		size += len(b.Result.Text)
+		for _, image := range b.Result.Images {
+			size += len(image.Data)
+		}
+	}
+	return size
+}
+
+func sizeOfAll(events []Event) int {
+	size := 0
+	for _, e := range events {
+		size += sizeOf(e)
+	}
+	return size
+}

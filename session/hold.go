@@ -1,0 +1,72 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const (
+	// holdWait is how long a first write waits for the session's last holder, which may be on its way out.
+	holdWait = 2 * time.Second
+	holdPoll = 50 * time.Millisecond
+)
+
+// hold makes a session that was reopened the one writer of its log, and catches up with that.
+// Every write of the session's own comes after it. It fails with [history.ErrHeld] after waiting this long.
+func (s *Session) hold(ctx context.Context, wait time.Duration) error {
+	if s.held.Load() {
+		return nil
+	}
+	deadline := time.After(wait)
+	for {
+		err := s.tryHold(ctx)
+		if !errors.Is(err, history.ErrHeld) {
+			return err
+		}
+		select {
+		case <-time.After(holdPoll):
+		case <-deadline:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Session) tryHold(ctx context.Context) error {
+	s.holding.Lock()
+	defer s.holding.Unlock()
+	if s.held.Load() {
+		return nil
+	}
+	grew, err := s.stream.log.Hold(ctx)
+	if err != nil {
+		return err
+	}
+	if grew {
+		s.restore(s.stream.log.Recent())
+		s.notify(turn.Notice{Text: "This session went on elsewhere after it was opened here. The model has all of it; reopen it to see the rest."})
+	}
+	if err := s.engine.CatchUp(); err != nil {
+		return err
+	}
+	s.held.Store(true)
+	return nil
+}
+
+// Pick is [turn.Engine.Pick] for a session that may have been reopened. While another holds
+// the session, the choice takes effect here, and is stored once this one does.
+func (s *Session) Pick(ctx context.Context, change turn.Settings) error {
+	if err := s.hold(ctx, 0); err != nil && !errors.Is(err, history.ErrHeld) {
+		return err
+	}
+	err := s.engine.Pick(change)
+	if errors.Is(err, history.ErrHeld) && !s.held.Load() {
+		return nil
+	}
+	return err
+}
