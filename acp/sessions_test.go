@@ -133,6 +133,7 @@ func TestReopenedSessionTakesTheHoldAtItsFirstPromptAndCatchesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		model := acptest.NewModel()
 		server := retaining(model)
+		server.Store = history.NewMemoryStore()
 		first, s := open(t, server, acptest.Options{})
 		s.Prompt("early")
 		second := acptest.Connect(t, server, nil).LoadSession(s.ID, t.TempDir())
