@@ -61,6 +61,28 @@ func commonPrefix(a, b string) int {
 // FirstDifference returns the number of the first line in which two texts differ.
 func FirstDifference(a, b string) int { return lineAt(a, commonPrefix(a, b)) }
 
+// Span is some whole lines of a text.
+type Span struct {
+	// First is the number of the first line.
+	First int
+	Text  string
+}
+
+// Removed returns the lines of before that after doesn't keep, in order.
+func Removed(before, after string) []Span {
+	before = terminated(before)
+	var spans []Span
+	line, at := 1, 0
+	for _, edit := range changedLines(before, terminated(after)) {
+		line += strings.Count(before[at:edit.Start], "\n")
+		at = edit.Start
+		if edit.End > edit.Start {
+			spans = append(spans, Span{First: line, Text: before[edit.Start:edit.End]})
+		}
+	}
+	return spans
+}
+
 // lineAt returns the number of the line that offset is in.
 func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 

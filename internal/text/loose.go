@@ -30,6 +30,12 @@ func (l looseness) String() string {
 	}
 }
 
+// The characters that pass for ASCII's quotes.
+const (
+	SingleQuotes = "‘’‚‛ʼ"
+	DoubleQuotes = "“”„‟"
+)
+
 // Plain returns the ASCII space or quote that r looks like, or else r.
 func Plain(r rune) rune {
 	switch {
@@ -37,9 +43,9 @@ func Plain(r rune) rune {
 		return r
 	case unicode.Is(unicode.Zs, r):
 		return ' '
-	case strings.ContainsRune("‘’‚‛ʼ", r):
+	case strings.ContainsRune(SingleQuotes, r):
 		return '\''
-	case strings.ContainsRune("“”„‟", r):
+	case strings.ContainsRune(DoubleQuotes, r):
 		return '"'
 	default:
 		return r

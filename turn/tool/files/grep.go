@@ -76,7 +76,7 @@ func grep(ctx context.Context, t target, pattern *search.Pattern, glob string) (
 		return turn.Result{}, t.explain(err)
 	}
 	found := findings{env: t.env, limit: maxMatches}
-	for hit := range search.Grep(ctx, files, pattern, maxMatches+1) {
+	for hit := range search.Grep(ctx, files, pattern, search.Limits{Kept: maxMatches + 1, Counted: maxMatches + 1}) {
 		name, ok := found.admit(hit.File)
 		for i := 0; ok && i < len(hit.Lines); i++ {
 			ok = found.add(fmt.Sprintf("%s:%d:%s", name, hit.Lines[i].Number, hit.Lines[i].Text))

@@ -5,20 +5,28 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
-// commonDir returns where the work tree at root keeps its config and excludes.
+// gitDirOf returns where the work tree at root keeps its index.
 // In a submodule or a linked work tree, .git is a file that points there.
-func commonDir(root string) string {
+func gitDirOf(root string) string {
 	gitDir := filepath.Join(root, ".git")
 	if target, ok := strings.CutPrefix(read(gitDir), "gitdir:"); ok {
-		gitDir = against(root, target)
+		return against(root, target)
 	}
+	return gitDir
+}
+
+// commonDir returns where the config and excludes are, which linked work trees share.
+func commonDir(gitDir string) string {
 	return against(gitDir, read(filepath.Join(gitDir, "commondir")))
 }
 
 func against(dir, path string) string {
-	if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+	path = strings.TrimSpace(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(dir, path)
@@ -40,7 +48,7 @@ func globalExcludes(gitDir string) string {
 	}
 	path := filepath.Join(userDir, "ignore")
 	for _, config := range configs {
-		path = cmp.Or(excludesSetting(read(config)), path)
+		path = cmp.Or(setting(read(config), "core", "excludesfile"), path)
 	}
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(home, rest)
@@ -48,20 +56,21 @@ func globalExcludes(gitDir string) string {
 	return path
 }
 
-// excludesSetting returns core.excludesFile from a git config file. It doesn't follow includes.
-func excludesSetting(config string) (path string) {
-	inCore := false
-	for line := range strings.Lines(strings.TrimPrefix(config, "\uFEFF")) {
+// setting returns a value from a git config file. It doesn't follow includes.
+func setting(config, section, name string) (value string) {
+	inSection := false
+	for line := range strings.Lines(text.TrimBOM(config)) {
 		line = strings.TrimSpace(line)
 		if header, ok := strings.CutPrefix(line, "["); ok {
 			header, line, _ = strings.Cut(header, "]")
-			inCore = strings.EqualFold(strings.TrimSpace(header), "core")
+			inSection = strings.EqualFold(strings.TrimSpace(header), section)
 		}
-		if key, value, _ := strings.Cut(line, "="); inCore && strings.EqualFold(strings.TrimSpace(key), "excludesfile") {
-			path = configValue(value)
+		key, raw, _ := strings.Cut(line, "=")
+		if inSection && strings.EqualFold(strings.TrimSpace(key), name) {
+			value = configValue(raw)
 		}
 	}
-	return path
+	return value
 }
 
 func configValue(raw string) string {

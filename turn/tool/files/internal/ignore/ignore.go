@@ -4,6 +4,7 @@ package ignore
 import (
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/internal/disk"
 	"github.com/acpagent/acp-agent/internal/paths"
@@ -16,6 +17,11 @@ type Rules struct {
 	outer    *Rules
 	prefix   int // the length of the patterns' directory, with its separator
 	patterns []pattern
+
+	// isTracked is nil outside a repository. It takes a whole path.
+	isTracked func(path string) bool
+	// onlyTracked is set in an ignored directory, which is entered for the sake of tracked files alone.
+	onlyTracked bool
 }
 
 // Above returns the rules that dir inherits from its repository's root down, or
@@ -32,7 +38,8 @@ func Above(dir, top string) *Rules {
 	}
 	parents := paths.Descent(top, dir)
 	for i, parent := range parents[:len(parents)-1] {
-		if rules = rules.Enter(parent, parent == root, true); rules.Ignores(parents[i+1], true) {
+		rules = rules.Enter(parent, parent == root, true)
+		if rules.Ignores(parents[i+1], true) {
 			rules = nil
 		}
 	}
@@ -43,8 +50,7 @@ func Above(dir, top string) *Rules {
 func (r *Rules) Enter(dir string, hasGit, hasIgnore bool) *Rules {
 	if hasGit {
 		// A repository owes nothing to one that it lies in.
-		gitDir := commonDir(dir)
-		r = (*Rules)(nil).with(dir, globalExcludes(gitDir)).with(dir, filepath.Join(gitDir, "info", "exclude"))
+		r = ofRepository(dir)
 	}
 	if hasIgnore {
 		r = r.with(dir, filepath.Join(dir, ".gitignore"))
@@ -52,15 +58,43 @@ func (r *Rules) Enter(dir string, hasGit, hasIgnore bool) *Rules {
 	return r
 }
 
+func ofRepository(root string) *Rules {
+	gitDir := gitDirOf(root)
+	// The index is read only if something is ignored.
+	index := sync.OnceValue(func() tracked { return readTracked(gitDir) })
+	rules := &Rules{isTracked: func(path string) bool { return index().covers(filepath.ToSlash(path[prefixOf(root):])) }}
+	common := commonDir(gitDir)
+	return rules.with(root, globalExcludes(common)).with(root, filepath.Join(common, "info", "exclude"))
+}
+
+func prefixOf(dir string) int { return len(strings.TrimSuffix(dir, string(filepath.Separator))) + 1 }
+
 func (r *Rules) with(dir, file string) *Rules {
 	patterns := parse(read(file))
 	if len(patterns) == 0 {
 		return r
 	}
-	return &Rules{outer: r, prefix: len(strings.TrimSuffix(dir, string(filepath.Separator))) + 1, patterns: patterns}
+	inner := &Rules{outer: r, prefix: prefixOf(dir), patterns: patterns}
+	if r != nil {
+		inner.isTracked = r.isTracked
+		inner.onlyTracked = r.onlyTracked
+	}
+	return inner
 }
 
-// Ignores reports whether the rules leave out an entry of their directory, given its whole path.
+// Admit reports whether git sees an entry of the rules' directory, given its whole path:
+// no pattern ignores it, or it is tracked all the same. A directory inherits the rules that it returns.
+func (r *Rules) Admit(path string, isDir bool) (inherited *Rules, ok bool) {
+	if r == nil || !r.onlyTracked && !r.Ignores(path, isDir) {
+		return r, true
+	}
+	if r.isTracked == nil || !r.isTracked(path) {
+		return nil, false
+	}
+	return &Rules{isTracked: r.isTracked, onlyTracked: true}, true
+}
+
+// Ignores reports whether the patterns leave out an entry of their directory, given its whole path.
 func (r *Rules) Ignores(path string, isDir bool) bool {
 	path = filepath.ToSlash(path)
 	name := path[strings.LastIndexByte(path, '/')+1:]

@@ -51,7 +51,7 @@ func TestTheExcludesFileIsFoundInAConfig(t *testing.T) {
 		"[Core] excludesFile=\"C:\\\\a;b\"\r\n":        `C:\a;b`,
 		"[core]\n;excludesfile=a\n[x]\nexcludesfile=b": "",
 	} {
-		assert.Equal(t, want, excludesSetting(config))
+		assert.Equal(t, want, setting(config, "core", "excludesfile"))
 	}
 }
 
@@ -79,6 +79,17 @@ func FuzzPatterns(f *testing.F) {
 func FuzzExcludesSetting(f *testing.F) {
 	f.Add("[core]\nexcludesfile = \"a\\")
 	f.Fuzz(func(t *testing.T, config string) {
-		require.Equal(t, "last", excludesSetting(config+"\n[core]\nexcludesfile = last"))
+		require.Equal(t, "last", setting(config+"\n[core]\nexcludesfile = last", "core", "excludesfile"))
+	})
+}
+
+func FuzzParseIndex(f *testing.F) {
+	entry := strings.Repeat("\x00", 62)
+	f.Add("DIRC\x00\x00\x00\x02\x00\x00\x00\x01" + entry + "a\x00link\x00\x00\x00\x01x")
+	f.Add("DIRC\x00\x00\x00\x04\x00\x00\x00\x02" + entry + "\x00ab\x00" + entry + "\x01c\x00")
+	f.Fuzz(func(t *testing.T, data string) {
+		paths, rest := parseIndex(data, 20)
+		assert.LessOrEqual(t, len(paths)*len(entry)+len(extension(rest, "link")), len(data))
+		assert.NotContains(t, strings.Join(paths, ""), "\x00")
 	})
 }

@@ -2,6 +2,8 @@ package ignore
 
 import (
 	"strings"
+
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 // pattern is one line of an ignore file.
@@ -16,7 +18,7 @@ type pattern struct {
 
 func parse(content string) []pattern {
 	var patterns []pattern
-	for line := range strings.Lines(strings.TrimPrefix(content, "\uFEFF")) {
+	for line := range strings.Lines(text.TrimBOM(content)) {
 		line = trimSpaces(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
 		if strings.HasPrefix(line, "#") {
 			continue

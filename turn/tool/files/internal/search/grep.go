@@ -12,7 +12,15 @@ const batchFiles = 32
 // Hit is a file with matching lines, or one that could not be read.
 type Hit struct {
 	File
+	// Lines are the first of the Count that match.
 	Lines []Line
+	Count int
+}
+
+// Limits bound the work on each file.
+type Limits struct {
+	// Kept is the most lines that a [Hit] holds, and Counted the most that are looked for.
+	Kept, Counted int
 }
 
 // Line is a line that matches. Of a long one, Text is the part around the match.
@@ -26,8 +34,8 @@ type batch struct {
 	hits  chan []Hit
 }
 
-// Grep yields, in the order of files, the first perFile matching lines of each that is text. It stops when ctx ends.
-func Grep(ctx context.Context, files func(context.Context) iter.Seq[File], pattern *Pattern, perFile int) iter.Seq[Hit] {
+// Grep yields, in the order of files, the matching lines of each that is text. It stops when ctx ends.
+func Grep(ctx context.Context, files func(context.Context) iter.Seq[File], pattern *Pattern, limits Limits) iter.Seq[Hit] {
 	return func(yield func(Hit) bool) {
 		var running sync.WaitGroup
 		defer running.Wait()
@@ -37,7 +45,7 @@ func Grep(ctx context.Context, files func(context.Context) iter.Seq[File], patte
 		running.Go(func() { deal(ctx, files(ctx), work, inOrder) })
 		for range workers() {
 			running.Go(func() {
-				s := scanner{matcher: newMatcher(pattern), limit: perFile}
+				s := scanner{matcher: newMatcher(pattern), limits: limits}
 				for b := range work {
 					b.hits <- s.scanAll(ctx, b.files)
 				}
@@ -70,7 +78,8 @@ func deal(ctx context.Context, files iter.Seq[File], work, inOrder chan<- batch)
 		}
 	}
 	for file := range files {
-		if pending = append(pending, file); len(pending) == batchFiles && !send() {
+		pending = append(pending, file)
+		if len(pending) == batchFiles && !send() {
 			return
 		}
 	}

@@ -39,7 +39,7 @@ func TestLinesAreFoundInEveryKindOfTextFile(t *testing.T) {
 	} {
 		dir := plant(t, map[string]string{"file": c.content})
 		var got []Line
-		for hit := range Grep(t.Context(), Tree{Dir: dir, Top: dir}.Files, compile(t, c.expression), 10) {
+		for hit := range Grep(t.Context(), Tree{Dir: dir, Top: dir}.Files, compile(t, c.expression), Limits{10, 10}) {
 			require.NoError(t, hit.Err)
 			got = hit.Lines
 		}
@@ -55,19 +55,20 @@ func TestHitsComeInOrderAndStopOnRequest(t *testing.T) {
 	dir := plant(t, files)
 	tree, pattern := Tree{Dir: dir, Top: dir}, compile(t, "hit")
 	var paths []string
-	for hit := range Grep(t.Context(), tree.Files, pattern, 2) {
+	for hit := range Grep(t.Context(), tree.Files, pattern, Limits{2, 10}) {
 		paths = append(paths, hit.Path)
 		require.Len(t, hit.Lines, 2)
+		require.Equal(t, 3, hit.Count)
 	}
 	assert.Len(t, paths, 400)
 	assert.True(t, slices.IsSorted(paths))
 
-	for range Grep(t.Context(), tree.Files, pattern, 2) {
+	for range Grep(t.Context(), tree.Files, pattern, Limits{2, 10}) {
 		break // TestMain sees to it that no goroutine stays
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	assert.Empty(t, slices.Collect(Grep(ctx, tree.Files, pattern, 2)))
+	assert.Empty(t, slices.Collect(Grep(ctx, tree.Files, pattern, Limits{2, 10})))
 }
 
 // agreesWithRegexp checks that the filters lose no line.
@@ -147,7 +148,7 @@ func BenchmarkGrep(b *testing.B) {
 			lines := 0
 			for b.Loop() {
 				lines = 0
-				for hit := range Grep(b.Context(), tree.Files, compile(b, c[1]), math.MaxInt) {
+				for hit := range Grep(b.Context(), tree.Files, compile(b, c[1]), Limits{math.MaxInt, math.MaxInt}) {
 					lines += len(hit.Lines)
 				}
 			}

@@ -21,7 +21,7 @@ const (
 // scanner searches one file at a time, in chunks of whole lines.
 type scanner struct {
 	matcher *matcher
-	limit   int
+	limits  Limits
 	buffer  []byte
 }
 
@@ -31,21 +31,22 @@ func (s *scanner) scanAll(ctx context.Context, files []File) []Hit {
 		if ctx.Err() != nil {
 			break
 		}
-		hit := Hit{File: file}
+		var hit Hit
 		if file.Err == nil {
-			hit.Lines, hit.Err = s.scanFile(ctx, file.Target)
+			hit, file.Err = s.scanFile(ctx, file.Target)
 		}
-		if hit.Err != nil || len(hit.Lines) > 0 {
+		hit.File = file
+		if hit.Err != nil || hit.Count > 0 {
 			hits = append(hits, hit)
 		}
 	}
 	return hits
 }
 
-func (s *scanner) scanFile(ctx context.Context, path string) ([]Line, error) {
+func (s *scanner) scanFile(ctx context.Context, path string) (Hit, error) {
 	file, err := open(path)
 	if err != nil {
-		return nil, err
+		return Hit{}, err
 	}
 	defer file.Close()
 	if s.buffer == nil {
@@ -53,7 +54,7 @@ func (s *scanner) scanFile(ctx context.Context, path string) ([]Line, error) {
 	}
 	filled, last, err := s.fill(file, 0)
 	if err != nil {
-		return nil, err
+		return Hit{}, err
 	}
 	head := s.buffer[:filled]
 	if !mayBeEncoded(head) {
@@ -61,7 +62,7 @@ func (s *scanner) scanFile(ctx context.Context, path string) ([]Line, error) {
 	}
 	encoding, isText := text.Sniff(head)
 	if !isText {
-		return nil, nil
+		return Hit{}, nil
 	}
 	return s.scan(ctx, encoding.Reader(io.MultiReader(bytes.NewReader(slices.Clone(head[encoding.Mark:])), file)), 0, false)
 }
@@ -81,7 +82,8 @@ func (s *scanner) fill(r io.Reader, filled int) (total int, last bool, err error
 }
 
 // scan searches the filled part of the buffer, and then the rest of r.
-func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) (lines []Line, err error) {
+func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) (hit Hit, err error) {
+	latest := 0
 	for number := 1; ctx.Err() == nil; {
 		end := filled
 		if !last {
@@ -90,25 +92,32 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) 
 		chunk, counted := s.buffer[:end], 0
 		for start, line := range s.matcher.lines(chunk) {
 			if bytes.IndexByte(line, 0) >= 0 {
-				return nil, nil // binary after all
+				return Hit{}, nil // binary after all
 			}
-			number, counted = number+bytes.Count(chunk[counted:start], []byte{'\n'}), start
-			if len(lines) == 0 || lines[len(lines)-1].Number != number {
-				lines = append(lines, Line{Number: number, Text: s.excerpt(line)})
+			number += bytes.Count(chunk[counted:start], []byte{'\n'})
+			counted = start
+			if number == latest {
+				continue // another piece of a huge line
 			}
-			if len(lines) == s.limit {
-				return lines, nil
+			latest = number
+			hit.Count++
+			if hit.Count <= s.limits.Kept {
+				hit.Lines = append(hit.Lines, Line{Number: number, Text: s.excerpt(line)})
+			}
+			if hit.Count == s.limits.Counted {
+				return hit, nil
 			}
 		}
 		if last {
 			break
 		}
 		number += bytes.Count(chunk[counted:], []byte{'\n'})
-		if filled, last, err = s.fill(r, copy(s.buffer, s.buffer[end:filled])); err != nil {
-			return nil, err
+		filled, last, err = s.fill(r, copy(s.buffer, s.buffer[end:filled]))
+		if err != nil {
+			return Hit{}, err
 		}
 	}
-	return lines, nil
+	return hit, nil
 }
 
 // chunkEnd returns where the buffer's whole lines end. It makes room for a line that doesn't fit.

@@ -96,11 +96,12 @@ func (t Tree) list(dir string, rules *ignore.Rules, depth int) []entry {
 	entries := make([]entry, 0, len(found))
 	for _, item := range found {
 		path := prefix + item.Name()
+		inherited, admitted := rules.Admit(path, item.IsDir())
 		switch {
-		case item.Name() == ".git" || rules.Ignores(path, item.IsDir()):
+		case item.Name() == ".git" || !admitted:
 		case item.IsDir():
 			if depth != t.Depth && (t.Enter == nil || t.Enter(path)) {
-				entries = append(entries, entry{list: sync.OnceValue(func() []entry { return t.list(path, rules, depth+1) })})
+				entries = append(entries, entry{list: sync.OnceValue(func() []entry { return t.list(path, inherited, depth+1) })})
 			}
 		case t.Keep == nil || t.Keep(filepath.ToSlash(path[below:])):
 			if target, ok := t.target(path, item.Type()); ok {

@@ -66,10 +66,43 @@ func TestWithoutARepositoryRulesCountFromTheTop(t *testing.T) {
 	assert.Equal(t, []string{"a.go"}, names(t.Context(), Tree{Dir: filepath.Join(dir, "top", "src"), Top: filepath.Join(dir, "top")}))
 }
 
-func TestTheWalkAgreesWithGit(t *testing.T) {
+func gitIn(t *testing.T, dir string) func(args ...string) []string {
+	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("git is not installed")
 	}
+	return func(args ...string) []string {
+		command := exec.Command("git", args...)
+		command.Dir = dir
+		// A hook that runs the tests would otherwise point git at its own repository.
+		command.Env = []string{"HOME=" + os.Getenv("HOME"), "GIT_CONFIG_NOSYSTEM=1"}
+		out, err := command.Output()
+		require.NoError(t, err)
+		return strings.Fields(string(out))
+	}
+}
+
+func TestTrackedFilesAreFoundInEveryFormOfIndex(t *testing.T) {
+	long := "lib/" + strings.Repeat("n", 200)
+	for name, c := range map[string]struct{ init, then []string }{
+		"version 2": {then: []string{"status"}},
+		"version 3": {then: []string{"update-index", "--skip-worktree", "lib/a"}},
+		"version 4": {then: []string{"update-index", "--index-version", "4"}},
+		"split":     {then: []string{"update-index", "--split-index"}},
+		"SHA-256":   {init: []string{"--object-format=sha256"}, then: []string{"status"}},
+	} {
+		dir := plant(t, map[string]string{
+			".gitignore": "*", "lib/.gitignore": "!other", "lib/a": "", long: "", "lib/other": "", "lib/z/b": "", "lib-x": "", "top": "",
+		})
+		git := gitIn(t, dir)
+		git(append([]string{"init"}, c.init...)...)
+		git("add", "--force", "lib/a", long, "lib/z/b", "top")
+		git(c.then...)
+		assert.Equal(t, []string{"lib/a", long, "lib/z/b", "top"}, names(t.Context(), Tree{Dir: dir, Top: dir}), name)
+	}
+}
+
+func TestTheWalkAgreesWithGit(t *testing.T) {
 	files := map[string]string{}
 	for _, dir := range []string{"", "a/", "b/", "a/a/", "a/b/", "b/ab/", "a/b/a/"} {
 		for _, name := range []string{"x", "x.o", "ax", "y.c"} {
@@ -77,15 +110,9 @@ func TestTheWalkAgreesWithGit(t *testing.T) {
 		}
 	}
 	dir := plant(t, files)
-	git := func(args ...string) []string {
-		command := exec.Command("git", args...)
-		// A hook that runs the tests would otherwise point git at its own repository.
-		command.Dir, command.Env = dir, []string{"HOME=" + os.Getenv("HOME"), "GIT_CONFIG_NOSYSTEM=1"}
-		out, err := command.Output()
-		require.NoError(t, err)
-		return strings.Fields(string(out))
-	}
+	git := gitIn(t, dir)
 	git("init")
+	git("add", "x.o", "a/b/x", "a/b/a/y.c", "b/ab/ax")
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	for range 30 {
@@ -100,7 +127,7 @@ func TestTheWalkAgreesWithGit(t *testing.T) {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, where), []byte(content), 0o666))
 			all = append(all, content)
 		}
-		require.ElementsMatch(t, git("ls-files", "--others", "--exclude-standard"), names(t.Context(), Tree{Dir: dir, Top: dir}), "%q", all)
+		require.ElementsMatch(t, git("ls-files", "--cached", "--others", "--exclude-standard"), names(t.Context(), Tree{Dir: dir, Top: dir}), "%q", all)
 	}
 }
 

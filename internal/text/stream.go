@@ -1,0 +1,45 @@
+package text
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/acpagent/acp-agent/internal/clip"
+)
+
+// Stream reads a file that is too large for a [Document]. Of text it returns lines that [Show]
+// can take, without the byte order mark. Of anything else it returns the bytes as they are.
+func (c Charset) Stream(file io.Reader) (content io.Reader, encoding Encoding, isText bool, err error) {
+	buffered := bufio.NewReaderSize(file, SampleBytes)
+	head, err := buffered.Peek(SampleBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, Encoding{}, false, err
+	}
+	encoding, isText = c.Sniff(head)
+	if !isText {
+		return buffered, Encoding{}, false, nil
+	}
+	_, _ = buffered.Discard(encoding.Mark) // it is in the buffer
+	return encoding.Reader(buffered), encoding, true, nil
+}
+
+// ReadLine passes a line of any length. It returns at most its first limit bytes, which
+// must be fewer than the reader buffers, and its length without the ending. After the last line the error is [io.EOF].
+func ReadLine(lines *bufio.Reader, limit int) (head []byte, length int, err error) {
+	piece, more, err := lines.ReadLine()
+	if err != nil {
+		return nil, 0, err
+	}
+	head = bytes.Clone(clip.Head(piece, limit))
+	length = len(piece)
+	for more {
+		piece, more, err = lines.ReadLine()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, 0, err
+		}
+		length += len(piece)
+	}
+	return head, length, nil
+}
