@@ -34,8 +34,8 @@ func TestPromptTakesLinksResourcesAndImages(t *testing.T) {
 
 	blocks := model.Requests()[0].Messages[0].Blocks
 	require.Len(t, blocks, 5)
-	assert.Equal(t, "[a.go](file:///a.go)", blocks[1].Text)
-	assert.Equal(t, "<attachment uri=\"file:///b.go\">\npackage b\n</attachment>", blocks[2].Text)
+	assert.Equal(t, `<mention path="/a.go"/>`, blocks[1].Text)
+	assert.Equal(t, "<attachment path=\"/b.go\">\npackage b\n</attachment>", blocks[2].Text)
 	assert.Contains(t, blocks[3].Text, "2 bytes of binary data")
 	assert.Equal(t, &history.Image{MIME: "image/png", Data: []byte(png)}, blocks[4].Image, "the type goes by the bytes")
 }

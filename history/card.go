@@ -61,6 +61,7 @@ type Diff struct {
 	Old     string `json:"old,omitempty"`
 	New     string `json:"new,omitempty"`
 	Created bool   `json:"created,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"`
 	// OldOffset and NewOffset count the lines that come before a hunk.
 	OldOffset int `json:"old_offset,omitempty"`
 	NewOffset int `json:"new_offset,omitempty"`

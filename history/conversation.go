@@ -142,13 +142,6 @@ func repaired(b Block, role Role) (Block, bool) {
 	return b, false
 }
 
-func (r *Resource) describe() string {
-	if r.Content == nil {
-		return fmt.Sprintf("[%s](%s)", r.Name, r.URI)
-	}
-	return fmt.Sprintf("<attachment uri=%q>\n%s\n</attachment>", r.URI, *r.Content)
-}
-
 func (c *conversation) uniqueCall(call ToolCall, seq int64, index int) *ToolCall {
 	for n := seq<<12 + int64(index); call.ID == "" || c.usedIDs[call.ID]; n++ {
 		call.ID = fmt.Sprintf("r%08s", strconv.FormatInt(n, 36))

@@ -115,7 +115,7 @@ func TestResourcesAreSentAsText(t *testing.T) {
 	e.Message.Blocks = append(e.Message.Blocks,
 		history.Block{Kind: history.BlockResource, Resource: &history.Resource{URI: "file:///a", Name: "a"}},
 		history.Block{Kind: history.BlockResource, Resource: &history.Resource{URI: "file:///b", Content: new("inside")}})
-	assert.Equal(t, "see [a](file:///a)<attachment uri=\"file:///b\">\ninside\n</attachment>", logOf(t, e).Messages()[0].Text())
+	assert.Equal(t, "see <mention path=\"/a\"/><attachment path=\"/b\">\ninside\n</attachment>", logOf(t, e).Messages()[0].Text())
 }
 
 func TestDropRemovesOnlyEarlierImages(t *testing.T) {

@@ -52,7 +52,7 @@ func fitDiff(whole history.Diff, room int) []history.Diff {
 
 func splitHunks(whole history.Diff) []history.Diff {
 	unified, err := udiff.ToUnifiedDiff("", "", whole.Old, udiff.Lines(whole.Old, whole.New), contextLines)
-	if err != nil || whole.Created || len(unified.Hunks) == 0 {
+	if err != nil || whole.Created || whole.Deleted || len(unified.Hunks) == 0 {
 		return []history.Diff{whole}
 	}
 	hunks := make([]history.Diff, len(unified.Hunks))

@@ -108,13 +108,14 @@ func (x *extensions) currentTools() (*toolset, error) {
 			set.add(features.Tools)
 		}
 		set.fixed = len(set.tools)
+		set.offerTo(ModelInfo{})
 		return set, nil
 	})
 	return x.tools, err
 }
 
 // refreshTools asks the extensions for the tools that come and go.
-func (x *extensions) refreshTools(ctx context.Context) (*toolset, error) {
+func (x *extensions) refreshTools(ctx context.Context, model ModelInfo) (*toolset, error) {
 	current, err := x.currentTools()
 	if err != nil {
 		return nil, err
@@ -126,6 +127,7 @@ func (x *extensions) refreshTools(ctx context.Context) (*toolset, error) {
 				set.add(features.MoreTools(ctx))
 			}
 		}
+		set.offerTo(model)
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		x.tools = set

@@ -140,7 +140,7 @@ func (l *loop) begin(ctx context.Context, prompt history.Message, inserted func(
 func (l *loop) takeTools(ctx context.Context) error {
 	tools, err := l.currentTools()
 	if l.role.leads {
-		tools, err = l.engine.extensions.refreshTools(ctx)
+		tools, err = l.engine.extensions.refreshTools(ctx, l.currentModel().Info())
 	}
 	l.tools.Store(tools)
 	return err

@@ -17,6 +17,7 @@ type thread struct {
 	// compactAbove keeps a compaction that failed from being tried again before the conversation has grown.
 	compactAbove int
 	told         situation
+	mentions     mentions
 }
 
 // newThread starts a conversation that lives in memory, from a snapshot of another or from nothing.

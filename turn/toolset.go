@@ -10,11 +10,18 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
+// Selective is a [Tool] that only some models are told of. Any model may call it.
+type Selective interface {
+	Tool
+	// OfferedTo is asked at the start of each turn.
+	OfferedTo(model ModelInfo) bool
+}
+
 // toolset is the tools of a turn, in the order that the model is shown them. Once in use it never changes.
 type toolset struct {
 	tools []*knownTool
-	specs []ToolSpec
-	fixed int // how many are there for the whole session
+	specs []ToolSpec // of those that the model is told of
+	fixed int        // how many are there for the whole session
 }
 
 // knownTool is a tool with the spec that it gave when it was added.
@@ -38,17 +45,24 @@ func newKnownTool(tool Tool, spec ToolSpec) *knownTool {
 func (s *toolset) add(tools []Tool) {
 	for _, tool := range tools {
 		spec := tool.Spec()
-		if s.find(spec.Name) != nil {
-			continue
+		if s.find(spec.Name) == nil {
+			s.tools = append(s.tools, newKnownTool(tool, spec))
 		}
-		s.tools = append(s.tools, newKnownTool(tool, spec))
-		s.specs = append(s.specs, spec)
+	}
+}
+
+// offerTo completes the set, by picking the tools that model is told of.
+func (s *toolset) offerTo(model ModelInfo) {
+	for _, tool := range s.tools {
+		if selective, ok := tool.Tool.(Selective); !ok || selective.OfferedTo(model) {
+			s.specs = append(s.specs, tool.spec)
+		}
 	}
 }
 
 // fixedPart returns a new set of the tools that are there for the whole session.
 func (s *toolset) fixedPart() *toolset {
-	return &toolset{tools: slices.Clip(s.tools[:s.fixed]), specs: slices.Clip(s.specs[:s.fixed]), fixed: s.fixed}
+	return &toolset{tools: slices.Clip(s.tools[:s.fixed]), fixed: s.fixed}
 }
 
 // find returns nil if no tool has that name.

@@ -57,6 +57,9 @@ func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 // Encoding returns how the document is stored.
 func (d Document) Encoding() Encoding { return d.encoding }
 
+// Charset returns the character set that the document was decoded in, if one was named.
+func (d Document) Charset() Charset { return d.encoding.charset }
+
 // HasStrayBytes reports whether the document has bytes that aren't UTF-8, and no other encoding is known.
 func (d Document) HasStrayBytes() bool { return d.encoding.Name() == "" && !utf8.Valid(d.Raw) }
 

@@ -90,7 +90,7 @@ func (o Options) extensions() []turn.Extension {
 	ownSkills := under(o.DataDir, "skills")
 	userSkills := under(o.ConfigDir, "skills")
 	return []turn.Extension{
-		files.Extension{},
+		files.Extension{Patches: true},
 		files.Instructions{UserDir: o.ConfigDir},
 		shell.Extension{
 			Hidden:    o.hidden(),

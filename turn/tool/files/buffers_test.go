@@ -122,7 +122,7 @@ func TestAShellEditIsSeenThoughTheEditorIsStale(t *testing.T) {
 	p := withBuffer(t, "one\n", "one\n", nil)
 	p.read("a")
 	p.put("a", "one\nshell\n")
-	assert.Contains(t, p.fails("edit_file", edit("a", "one", "two")), "changed since you read it")
+	assert.Contains(t, p.fails("write_file", write("a", "two\n")), "changed since you read it")
 	assert.Regexp(t, `older version.*\n1\tone\n2\tshell\n`, p.read("a"))
 	p.ok("edit_file", edit("a", "one", "two"))
 	assert.Equal(t, "two\nshell\n", p.buffer())

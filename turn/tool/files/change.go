@@ -5,128 +5,169 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// rewrite works out a file's new bytes, and what to tell the model once they are written.
-type rewrite func(s snapshot) (raw []byte, report string, err error)
-
-// change is a write that has been worked out.
+// change is what a call will do to one file. It is worked out before the user is asked, and changes nothing.
 type change struct {
 	target
 	before snapshot
-	after  text.Document
-	report string
+	// known is what the model knew of the file.
+	known reading
+
+	after   text.Document
+	deletes bool
+	// perm is set for a file that takes another's place, and must have exactly its mode.
+	perm fs.FileMode
+	// authored is set if the model wrote, or has seen, all of after.
+	authored bool
+	// report are the sentences that the model gets once the change is made.
+	report []string
 }
 
-func (l *ledger) prepareChange(ctx context.Context, t target, verb string, rewrite rewrite) (turn.Action, error) {
-	// Zed draws the title of an edit as plain text, so the name is not quoted.
-	action := turn.Action{
-		Title: verb + " " + t.name, Kind: history.ToolEdit,
-		Locations: []history.Location{{Path: t.path}},
-		Access:    turn.Access{Effect: turn.EffectWrite, Target: t.path},
-	}
-	c, err := l.plan(ctx, t, rewrite)
-	if err != nil {
-		if _, inside := t.root(); inside && t.env.Readable(t.path) {
-			return turn.Action{}, err
-		}
-		// Even that an edit would fail says something of the file, so that too waits for leave.
-		action.Run = func(context.Context) (turn.Result, error) { return turn.Result{}, t.discreet(err) }
-		return action, nil
-	}
-	created := !c.before.version.exists
-	if created {
-		action.Title = "Create " + t.name
-	}
-	action.Locations[0].Line = text.FirstDifference(c.before.current.Text, c.after.Text)
-	action.Diff = &history.Diff{Path: t.path, Old: c.before.current.Text, New: c.after.Text, Created: created}
-	action.Run = func(ctx context.Context) (turn.Result, error) {
-		report, err := l.apply(ctx, c)
-		return turn.Result{Text: report}, err
-	}
-	return action, nil
-}
-
-// discreet keeps an error from quoting a file that may be written but not freely read.
-func (t target) discreet(err error) error {
-	if mismatch, ok := errors.AsType[*text.Mismatch](err); ok {
-		return fmt.Errorf("%s in %s; read the file first", mismatch.Brief, t.name)
-	}
-	return err
-}
-
-func (l *ledger) plan(ctx context.Context, t target, rewrite rewrite) (change, error) {
-	s, err := l.load(ctx, t)
+// begin returns a change that leaves the target as it is, or the reason why writing it could lose something.
+func (f *fileTools) begin(ctx context.Context, t target) (change, error) {
+	s, err := f.load(ctx, t)
 	if err != nil {
 		return change{}, err
 	}
-	if err := l.mayChange(t, s); err != nil {
-		return change{}, err
-	}
-	raw, report, err := rewrite(s)
-	if err != nil {
-		return change{}, err
-	}
-	after, isText := text.Decode(raw)
-	if !isText {
-		after.Text = text.Show(raw)
-	}
-	return change{target: t, before: s, after: after, report: report}, nil
-}
-
-// mayChange returns the reason if writing the file could lose something.
-func (l *ledger) mayChange(t target, s snapshot) error {
-	seen, read := l.lastSeen(t)
+	c := change{target: t, before: s, known: f.readings.last(t), after: s.current}
 	switch {
 	case !s.version.exists:
-		return nil
-	case s.binary:
-		return fmt.Errorf("%s is a binary file, which the file tools don't change", t.name)
+		return c, nil
 	case s.info != nil && s.info.Mode().Perm()&0o222 == 0:
-		return fmt.Errorf("%s is read-only", t.name)
-	case s.standing == conflicted:
-		return fmt.Errorf("%s changed on disk while the editor has unsaved changes to it. Ask the user to save or reload it", t.name)
+		return c, fmt.Errorf("%s is read-only", t.name)
+	case s.relation == conflicted:
+		return c, fmt.Errorf("%s changed on disk while the editor has unsaved changes to it. Ask the user to save or reload it", t.name)
 	case s.hasUnsavedText() && t.env.Buffers().Write == nil:
-		return fmt.Errorf("%s has unsaved changes in an editor that takes no edits. Ask the user to save it", t.name)
-	case read && seen != s.version:
-		return fmt.Errorf("%s has changed since you read it. Read it again", t.name)
-	case s.standing == diverged && !read:
-		return fmt.Errorf("%s changed both on disk and in the editor. Read it first", t.name)
+		return c, fmt.Errorf("%s has unsaved changes in an editor that takes no edits. Ask the user to save it", t.name)
+	case s.relation == diverged && c.known.version != s.version:
+		return c, fmt.Errorf("%s changed both on disk and in the editor. Read it first", t.name)
+	default:
+		return c, nil
+	}
+}
+
+// exists reports whether there is a file once the change is made, as far as it has been worked out.
+func (c *change) exists() bool {
+	return !c.deletes && (c.before.version.exists || c.authored || c.perm != 0)
+}
+
+func (c *change) creates() bool { return !c.before.version.exists && !c.deletes }
+
+// isStale reports whether the model read another version of the file.
+func (c *change) isStale() bool {
+	return c.known.isKnown() && c.before.version.exists && c.known.version != c.before.version
+}
+
+func (c *change) hasSeenAll() bool {
+	_, unseen := c.known.seen.firstMissing(lineRange{1, text.CountLines(c.before.current.Text)})
+	return c.known.isKnown() && c.known.version == c.before.version && !unseen
+}
+
+func (c *change) errStale() error {
+	return fmt.Errorf("%s has changed since you read it. Read it again", c.name)
+}
+
+func (c *change) errBinary() error {
+	return fmt.Errorf("%s is a binary file, which the file tools don't edit", c.name)
+}
+
+func (c *change) isEmpty() bool {
+	return c.exists() == c.before.version.exists && bytes.Equal(c.before.current.Raw, c.after.Raw)
+}
+
+func (c *change) checkEditable(ctx context.Context) error {
+	switch {
+	case !c.exists():
+		return c.explain(ctx, fs.ErrNotExist)
+	case c.before.binary:
+		return c.errBinary()
 	default:
 		return nil
 	}
 }
 
-// apply makes the change if the file is still as it was when the change was shown.
-func (l *ledger) apply(ctx context.Context, c change) (string, error) {
-	if err := l.writing.Acquire(ctx, 1); err != nil {
-		return "", err
+// take goes on from the result of an edit of c.after. If the file has changed since the model
+// read it, only an edit that had a single, exact place is sure to do what the model meant.
+func (c *change) take(edited text.Edited, single bool, err error) error {
+	switch {
+	case err != nil && c.isStale():
+		return fmt.Errorf("the file has changed since you read it, and %w", err)
+	case err != nil:
+		return err
+	case c.isStale() && (!single || len(edited.Remarks) > 0):
+		return c.errStale()
 	}
-	defer l.writing.Release(1)
-	if err := c.confirm(); err != nil {
-		return "", err
+	c.after = edited.Document
+	return nil
+}
+
+// prepare makes the action for a call that writes the targets. plan works out the changes, in the order to make them.
+func (f *fileTools) prepare(title string, targets []target, plan func() ([]change, error)) (turn.Action, error) {
+	// Zed draws the title of an edit as plain text, so names in it are not quoted.
+	action := turn.Action{Title: title, Kind: history.ToolEdit}
+	var accesses []turn.Access
+	for _, t := range targets {
+		action.Locations = append(action.Locations, history.Location{Path: t.path})
+		accesses = append(accesses, turn.Access{Effect: turn.EffectWrite, Target: t.path})
 	}
-	now, err := l.load(ctx, c.target)
-	if err != nil {
-		return "", err
+	action.Access, action.MoreAccess = accesses[0], accesses[1:]
+
+	changes, err := plan()
+	if err != nil && !slices.ContainsFunc(targets, target.isGuarded) {
+		return turn.Action{}, err
+	} else if err != nil {
+		// Even that an edit would fail says something of a file, so that too waits for permission.
+		action.Run = func(context.Context) (turn.Result, error) { return turn.Result{}, discreet(err) }
+		return action, nil
 	}
-	if !now.sameAs(c.before) {
-		return "", fmt.Errorf("%s changed while this call waited, so nothing was written. Read it again", c.name)
+	for _, c := range changes {
+		c.showIn(&action)
 	}
-	if c.before = now; now.version.exists && bytes.Equal(now.current.Raw, c.after.Raw) {
-		return c.name + " is unchanged: it has that text already. Only a command can convert its line endings.", nil
+	action.Run = func(ctx context.Context) (turn.Result, error) {
+		report, err := f.apply(ctx, changes)
+		return turn.Result{Text: report}, err
 	}
-	written, err := l.write(ctx, c)
-	if err != nil {
-		return "", err
+	return action, nil
+}
+
+// prepareOne is prepare for a call on one file.
+func (f *fileTools) prepareOne(ctx context.Context, verb string, t target, plan func(*change) error) (turn.Action, error) {
+	action, err := f.prepare(verb+" "+t.name, []target{t}, func() ([]change, error) {
+		c, err := f.begin(ctx, t)
+		if err == nil {
+			err = plan(&c)
+		}
+		return []change{c}, err
+	})
+	if action.Diff != nil && action.Diff.Created {
+		action.Title = "Create " + t.name
 	}
-	// One edit doesn't make a file known that was never read.
-	if _, read := l.lastSeen(c.target); read || !now.version.exists {
-		l.see(c.target, written.version)
+	return action, err
+}
+
+// showIn adds the change to what the user sees of an action.
+func (c *change) showIn(action *turn.Action) {
+	diff := history.Diff{Path: c.path, Old: c.before.current.Text, New: c.after.Text, Created: c.creates(), Deleted: c.deletes}
+	if action.Diff == nil {
+		action.Diff = &diff
+	} else {
+		action.MoreDiffs = append(action.MoreDiffs, diff)
 	}
-	return c.report + written.remark, nil
+	i := slices.IndexFunc(action.Locations, func(l history.Location) bool { return l.Path == c.path })
+	action.Locations[i].Line = text.FirstDifference(diff.Old, diff.New)
+}
+
+// discreet keeps an error from quoting a file that may be written but not freely read.
+func discreet(err error) error {
+	if mismatch, ok := errors.AsType[*text.Mismatch](err); ok {
+		return fmt.Errorf("%s, so nothing was changed; read the file first", mismatch.Brief)
+	}
+	return err
 }

@@ -4,88 +4,113 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"strings"
 
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// The texts are pointers, so that a call that forgot one doesn't erase anything.
-type (
-	writeInput struct {
-		Path    string  `json:"path"`
-		Content *string `json:"content"`
-	}
-	editInput struct {
-		Path       string  `json:"path"`
-		OldText    string  `json:"old_text"`
-		NewText    *string `json:"new_text"`
-		ReplaceAll bool    `json:"replace_all"`
-	}
-)
+// maxEdits bounds one call, since each edit passes over the whole file.
+const maxEdits = 100
 
-func writeSpec() turn.ToolSpec {
-	return turn.ToolSpec{
-		Name:        "write_file",
-		Description: "Create a file and its directories, or replace all of a file that you have read. Prefer edit_file for changes.",
-		Schema:      []byte(`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`),
-	}
+type editInput struct {
+	Path    string `json:"path"`
+	OldText string `json:"old_text,omitempty"`
+	// NewText is a pointer, so that a call that forgot it doesn't erase anything.
+	NewText    *string       `json:"new_text,omitempty"`
+	ReplaceAll bool          `json:"replace_all,omitempty"`
+	Edits      []replacement `json:"edits,omitempty"`
 }
 
-func editSpec() turn.ToolSpec {
-	return turn.ToolSpec{
+type replacement struct {
+	OldText    string `json:"old_text"`
+	NewText    string `json:"new_text"`
+	ReplaceAll bool   `json:"replace_all,omitempty"`
+}
+
+func (f *fileTools) editTool() turn.Tool {
+	return turn.NewTool(turn.ToolSpec{
 		Name: "edit_file",
-		Description: "Replace old_text in a file. It must match exactly, without line numbers, and only once unless replace_all is set. " +
-			"Line endings and encoding are kept.",
-		Schema: []byte(`{"type":"object","properties":{"path":{"type":"string"},"old_text":{"type":"string"},` +
-			`"new_text":{"type":"string"},"replace_all":{"type":"boolean"}},"required":["path","old_text","new_text"]}`),
-	}
+		Kind: history.ToolEdit,
+		Description: "Replace old_text with new_text. It must match exactly, without line numbers, and only once unless replace_all is set. " +
+			"Or give several edits, made in order, all or none.",
+	}, f.prepareEdit)
 }
 
-func (l *ledger) prepareWrite(ctx context.Context, env *turn.Env, in writeInput) (turn.Action, error) {
-	t, err := locate(env, in.Path)
+// replacements returns the call's edits, whichever way it gave them.
+func (in editInput) replacements() ([]replacement, error) {
+	// Some models fill in every parameter, so an empty pair beside a list counts as none.
+	hasPair := in.OldText != "" || in.NewText != nil && *in.NewText != ""
 	switch {
-	case err != nil:
-		return turn.Action{}, err
-	case in.Content == nil:
-		return turn.Action{}, errors.New("content is required")
-	case os.IsPathSeparator(in.Path[len(in.Path)-1]):
-		return turn.Action{}, fmt.Errorf("%s names a directory; give the path of a file", in.Path)
-	}
-	return l.prepareChange(ctx, t, "Write", func(s snapshot) ([]byte, string, error) {
-		size := counted(strings.Count(strings.TrimSuffix(*in.Content, "\n"), "\n")+min(len(*in.Content), 1), "line")
-		if !s.version.exists {
-			return []byte(*in.Content), fmt.Sprintf("Created %s (%s).", t.name, size), nil
-		}
-		if _, read := l.lastSeen(t); !read && s.current.Text != "" {
-			return nil, "", fmt.Errorf("%s exists, and you have not read it. Read it first, or use edit_file", t.name)
-		}
-		if err := checkMasks(s.current.Text, *in.Content); err != nil {
-			return nil, "", err
-		}
-		written, err := s.current.Rewrite(ctx, *in.Content)
-		return written.Raw, fmt.Sprintf("Wrote %s (%s).", t.name, size), err
-	})
-}
-
-func (l *ledger) prepareEdit(ctx context.Context, env *turn.Env, in editInput) (turn.Action, error) {
-	t, err := locate(env, in.Path)
-	switch {
-	case err != nil:
-		return turn.Action{}, err
-	case in.OldText == "":
-		return turn.Action{}, errors.New("old_text is required and can't be empty; to create a file or fill an empty one, use write_file")
+	case len(in.Edits) > maxEdits:
+		return nil, fmt.Errorf("a call may have at most %d edits; split it", maxEdits)
+	case len(in.Edits) > 0 && (hasPair || in.ReplaceAll):
+		return nil, errors.New("give either edits, or old_text, new_text and replace_all, not both")
+	case len(in.Edits) > 0:
+		return in.Edits, nil
+	case in.OldText != "" && in.NewText == nil:
+		return nil, errors.New("new_text is required; to delete old_text, make it an empty string")
 	case in.NewText == nil:
-		return turn.Action{}, errors.New("new_text is required; to delete old_text, make it an empty string")
-	case in.OldText == *in.NewText:
-		return turn.Action{}, errors.New("old_text and new_text are the same")
+		return nil, errors.New("old_text and new_text are required, or else edits")
+	default:
+		return []replacement{{OldText: in.OldText, NewText: *in.NewText, ReplaceAll: in.ReplaceAll}}, nil
 	}
-	return l.prepareChange(ctx, t, "Edit", func(s snapshot) ([]byte, string, error) {
-		if !s.version.exists {
-			return nil, "", t.explain(fs.ErrNotExist)
+}
+
+func (r replacement) check() error {
+	switch r.OldText {
+	case "":
+		return errors.New("old_text can't be empty; to create a file or fill an empty one, use write_file")
+	case r.NewText:
+		return errors.New("old_text and new_text are the same")
+	default:
+		return nil
+	}
+}
+
+func (f *fileTools) prepareEdit(ctx context.Context, env *turn.Env, in editInput) (turn.Action, error) {
+	t, err := locate(env, in.Path)
+	if err != nil {
+		return turn.Action{}, err
+	}
+	edits, err := in.replacements()
+	if err != nil {
+		return turn.Action{}, err
+	}
+	for i, edit := range edits {
+		if err := edit.check(); err != nil {
+			return turn.Action{}, inEdit(i, len(edits), err)
 		}
-		edited, err := s.current.Replace(ctx, in.OldText, *in.NewText, in.ReplaceAll)
-		return edited.Raw, fmt.Sprintf("Edited %s (%s).", t.name, counted(edited.Count, "replacement")), err
-	})
+	}
+	return f.prepareOne(ctx, "Edit", t, func(c *change) error { return c.replace(ctx, edits) })
+}
+
+func (c *change) replace(ctx context.Context, edits []replacement) error {
+	if err := c.checkEditable(ctx); err != nil {
+		return err
+	}
+	count := 0
+	var remarks []string
+	for i, edit := range edits {
+		edited, err := c.after.Replace(ctx, edit.OldText, edit.NewText, edit.ReplaceAll)
+		if err := c.take(edited, edited.Count == 1, err); err != nil {
+			return inEdit(i, len(edits), err)
+		}
+		count += edited.Count
+		for _, remark := range edited.Remarks {
+			if len(edits) > 1 {
+				remark = fmt.Sprintf("In edit %d, %s", i+1, remark)
+			}
+			remarks = append(remarks, remark)
+		}
+	}
+	c.report = append([]string{fmt.Sprintf("Edited %s (%s).", c.name, counted(count, "replacement"))}, remarks...)
+	return nil
+}
+
+// inEdit says which of several edits an error is about.
+func inEdit(i, count int, err error) error {
+	if count == 1 {
+		return err
+	}
+	return fmt.Errorf("no edit was made. In edit %d of %d, %w", i+1, count, err)
 }

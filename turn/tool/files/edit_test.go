@@ -86,11 +86,14 @@ func TestAFileThatChangedSinceItWasReadIsNotOverwritten(t *testing.T) {
 			p.put("a", "one\n"+padding)
 			p.read("a")
 			p.put("a", "one\nmine\n"+padding)
-			assert.Contains(t, p.fails("edit_file", edit("a", "one", "two")), "changed since you read it")
 			assert.Contains(t, p.fails("write_file", write("a", "two")), "changed since you read it")
-			p.read("a")
-			p.ok("edit_file", edit("a", "one", "two"))
-			p.ok("edit_file", edit("a", "two", "three"))
+			everywhere := args{"path": "a", "old_text": "ne", "new_text": "x", "replace_all": true}
+			for _, unsure := range []args{edit("a", "one \n", "two\n"), edit("a", "gone", "x"), everywhere} {
+				assert.Contains(t, p.fails("edit_file", unsure), "changed since you read it")
+			}
+			assert.Contains(t, p.ok("edit_file", edit("a", "one", "two")), "Other parts of it have changed since you read it.")
+			assert.Contains(t, p.fails("write_file", write("a", "two")), "that you have not read")
+			assert.Equal(t, "Edited a (1 replacement).", p.ok("edit_file", edit("a", "two", "three")))
 			assert.True(t, p.get("a") == "three\nmine\n"+padding)
 		})
 	}
@@ -125,7 +128,7 @@ func TestWhatASubagentReadIsNotKnownToItsParent(t *testing.T) {
 	assert.Contains(t, p.fails("write_file", write("a", "x")), "have not read it")
 }
 
-func TestAFailedEditTellsNothingOfAFileThatNeedsLeave(t *testing.T) {
+func TestAFailedEditTellsNothingOfAFileThatNeedsPermission(t *testing.T) {
 	dir := tempDir(t)
 	outside, protected := filepath.Join(tempDir(t), "outside"), filepath.Join(dir, "protected")
 	p := open(t, setup{dir: dir, agent: turn.Agent{Protected: []string{protected}}})
@@ -201,7 +204,8 @@ func TestWhatWasMaskedInAReadIsNotWrittenBack(t *testing.T) {
 	for _, line := range []string{"KEY=" + key, strings.Repeat("long ", 500)} {
 		p.put("a", line+"\nA=1\n")
 		shown, _, _ := strings.Cut(strings.TrimPrefix(p.read("a"), "1\t"), "\n")
-		assert.Contains(t, p.fails("write_file", write("a", shown+"\nA=2\n")), "Use edit_file")
+		assert.Contains(t, p.fails("write_file", write("a", shown+"\nA=2\n")), "Make an edit")
+		assert.Contains(t, p.fails("write_file", write("a", "A=2\n")), "line 1 of a")
 		p.ok("edit_file", edit("a", "A=1", "A=2"))
 		assert.Equal(t, line+"\nA=2\n", p.get("a"))
 	}
@@ -209,4 +213,52 @@ func TestWhatWasMaskedInAReadIsNotWrittenBack(t *testing.T) {
 	p.ok("write_file", write("b", "KEY=[secret]\nNEW=[secret]\n"))
 	p.ok("write_file", write("c", "[public]\n"))
 	p.ok("write_file", write("c", "[public]\n[secret]\n"))
+}
+
+func TestSeveralEditsAreOneQuestionAndLandTogetherOrNotAtAll(t *testing.T) {
+	p := open(t, setup{})
+	p.put("a", "one\r\n\ttwo\r\n")
+	failure := p.fails("edit_file", args{"path": "a", "edits": []args{pair("one", "1"), pair("absent", "x")}})
+	assert.Contains(t, failure, "no edit was made. In edit 2 of 2, old_text was not found")
+	assert.Equal(t, "one\r\n\ttwo\r\n", p.get("a"))
+
+	edits := []args{pair("one", "x x"), pair("  two", "  2"), {"old_text": "x", "new_text": "1", "replace_all": true}}
+	report := p.ok("edit_file", args{"path": "a", "old_text": "", "new_text": "", "edits": edits})
+	assert.Equal(t, "Edited a (4 replacements). In edit 2, old_text matched at line 2 apart from indentation, so the new text got the file's indentation.", report)
+	assert.Equal(t, "1 1\r\n\t2\r\n", p.get("a"))
+	assert.Len(t, p.session.Questions(), 1)
+}
+
+func TestOnlyLinesThatWereReadAreReplaced(t *testing.T) {
+	p := open(t, setup{})
+	p.put("a", "1\n2\n3\n4\n5\n")
+	p.ok("read_file", args{"path": "a", "limit": 2})
+	p.ok("read_file", args{"path": "a", "offset": 4})
+	assert.Contains(t, p.fails("write_file", write("a", "1\n// the rest\n")), "a has 5 lines, and this would replace some that you have not read. Read on with offset=3")
+	p.ok("edit_file", edit("a", "2", "two\n2"))
+	assert.Contains(t, p.fails("write_file", write("a", "x\n")), "offset=2")
+	p.ok("read_file", args{"path": "a", "offset": 2})
+	p.ok("edit_file", edit("a", "1", "one\n1"))
+	p.ok("write_file", write("a", "x\n"))
+	assert.Equal(t, "x\n", p.get("a"))
+}
+
+func TestALegacyFileIsNamedAsSuchAndEditedInTheEncodingThatItWasReadIn(t *testing.T) {
+	for name, padding := range map[string]string{"small": "", "large": strings.Repeat("padding\n", 140_000)} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t, setup{options: acptest.Options{Buffers: map[string]string{}}})
+			p.put("a", "\xb4\xed\xce\xf3 x\n"+padding)
+			assert.Contains(t, p.read("a"), "not valid UTF-8")
+			assert.Contains(t, p.fails("edit_file", edit("a", "x", "é")), "Read it with encoding set")
+			assert.Contains(t, p.ok("read_file", args{"path": "a", "encoding": "Shift-JIS"}), "may be the wrong encoding")
+			assert.Contains(t, p.ok("read_file", args{"path": "a", "encoding": "GB2312"}), "[Read as gbk, which edits keep.]\n1\t错误 x\n")
+			p.ok("edit_file", edit("a", "错误", "零"))
+			assert.True(t, p.get("a") == "\xc1\xe3 x\n"+padding)
+			assert.Contains(t, p.read("a"), "1\t零 x\n")
+
+			p.put("a", "零 y\n"+padding) // as iconv would
+			p.ok("edit_file", edit("a", "y", "错"))
+			assert.True(t, p.get("a") == "零 错\n"+padding)
+		})
+	}
 }

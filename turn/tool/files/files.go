@@ -1,47 +1,59 @@
-// Package files gives an agent the tools read_file, write_file, edit_file, grep
-// and glob, and the instructions that a project keeps for agents.
+// Package files gives an agent the tools read_file, write_file, edit_file, apply_patch,
+// grep and glob, and the instructions that a project keeps for agents.
 //
 // A write changes only the bytes that it means to: line endings, byte order
 // marks, UTF-16, legacy encodings, modes and links survive. It can be undone,
-// and it never replaces a change that the model has not seen. Where the editor
+// and it never replaces text that the model has not seen. Where the editor
 // offers its buffers, unsaved text is read from them and edits go through them.
 package files
 
 import (
 	"context"
-	"encoding/json"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/acpagent/acp-agent/turn"
-	"github.com/acpagent/acp-agent/turn/tool/internal/arguments"
 )
 
 // Extension is a [turn.Extension] that adds the file tools to a session.
-type Extension struct{}
+type Extension struct {
+	// Patches adds apply_patch, which can also move and delete files. OpenAI's models are shown it
+	// in place of edit_file, and any model may call either. A hook that guards writes must know of it.
+	Patches bool
+}
 
 // Open implements [turn.Extension].
-func (Extension) Open(context.Context, turn.Workspace) (turn.Features, error) {
-	l := newLedger()
-	return turn.Features{Tools: []turn.Tool{
-		tool[readInput]{readSpec(), l.prepareRead},
-		tool[writeInput]{writeSpec(), l.prepareWrite},
-		tool[editInput]{editSpec(), l.prepareEdit},
-		tool[grepInput]{grepSpec(), prepareGrep},
-		tool[globInput]{globSpec(), prepareGlob},
-	}}, nil
-}
-
-// tool is a [turn.Tool] whose input is an In.
-type tool[In any] struct {
-	spec    turn.ToolSpec
-	prepare func(ctx context.Context, env *turn.Env, input In) (turn.Action, error)
-}
-
-func (t tool[In]) Spec() turn.ToolSpec { return t.spec }
-
-func (t tool[In]) Prepare(ctx context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
-	decoded, err := arguments.Decode[In](input)
-	if err != nil {
-		return turn.Action{}, err
+func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
+	f := &fileTools{
+		writing:  semaphore.NewWeighted(1),
+		readings: readings{session: workspace.SessionID},
+		editor:   editorTracker{opened: time.Now(), pairs: make(map[string]pair)},
 	}
-	return t.prepare(ctx, env, decoded)
+	tools := []turn.Tool{f.readTool(), f.writeTool()}
+	if e.Patches {
+		tools = append(tools, editingTool{Tool: f.editTool()}, editingTool{Tool: f.patchTool(), takesPatches: true})
+	} else {
+		tools = append(tools, f.editTool())
+	}
+	return turn.Features{Tools: append(tools, grepTool(), globTool())}, nil
+}
+
+// editingTool is one of two ways to edit. A model is offered the one that it was trained on.
+type editingTool struct {
+	turn.Tool
+	takesPatches bool
+}
+
+// OfferedTo implements [turn.Selective].
+func (t editingTool) OfferedTo(model turn.ModelInfo) bool {
+	return writesPatches(model) == t.takesPatches
+}
+
+// fileTools is what the tools of one session share.
+type fileTools struct {
+	// writing is held from a write's last check until it is done.
+	writing  *semaphore.Weighted
+	readings readings
+	editor   editorTracker
 }

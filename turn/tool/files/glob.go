@@ -15,33 +15,62 @@ import (
 )
 
 const (
-	maxPaths = 500
-	// maxBraces bounds matching, which tries every combination of the alternatives.
-	maxBraces = 6
+	maxPaths     = 500
+	maxGlobBytes = 4 << 10
+	// maxBraces and maxCombinations bound matching, which tries every combination of the alternatives.
+	maxBraces       = 6
+	maxCombinations = 4096
 )
 
 type globInput struct {
 	Pattern string `json:"pattern"`
-	Path    string `json:"path"`
+	Path    string `json:"path,omitempty"`
 }
 
-func globSpec() turn.ToolSpec {
-	return turn.ToolSpec{
+func globTool() turn.Tool {
+	return turn.NewTool(turn.ToolSpec{
 		Name:        "glob",
 		Description: "List files whose path matches a pattern, such as **/*.go or src/*.{ts,tsx}. Skips git-ignored files.",
-		Schema:      []byte(`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"}},"required":["pattern"]}`),
 		Concurrent:  true,
-	}
+	}, prepareGlob)
 }
 
 func checkGlob(glob string) error {
-	if !doublestar.ValidatePattern(glob) {
+	switch {
+	case len(glob) > maxGlobBytes:
+		return fmt.Errorf("a glob may have at most %d bytes", maxGlobBytes)
+	case !doublestar.ValidatePattern(glob):
 		return fmt.Errorf("%q is not a valid glob; check its brackets and braces", glob)
-	}
-	if strings.Count(glob, "{") > maxBraces {
+	case strings.Count(glob, "{") > maxBraces:
 		return fmt.Errorf("a glob may have at most %d pairs of braces", maxBraces)
 	}
+	combinations := 1
+	for _, group := range strings.Split(glob, "{")[1:] {
+		combinations *= 1 + strings.Count(group, ",")
+		if combinations > maxCombinations {
+			return fmt.Errorf("a glob's braces may have at most %d combinations", maxCombinations)
+		}
+	}
 	return nil
+}
+
+// matcher takes a valid glob. Names in which it has brackets match as they stand too, since web frameworks
+// have folders such as [slug]. So do names that look the same: see [looks].
+func matcher(glob string) func(path string) bool {
+	glob = looks(glob)
+	escaper := strings.NewReplacer("[", `\[`, "]", `\]`)
+	names := strings.Split(glob, "/")
+	for i, name := range names {
+		// In *.[ch] they are surely a class, and where there is a backslash the model has seen to it.
+		if !strings.Contains(name, `\`) && !strings.Contains(name, "*.[") {
+			names[i] = escaper.Replace(name)
+		}
+	}
+	literal := strings.Join(names, "/")
+	return func(path string) bool {
+		path = looks(path)
+		return doublestar.MatchUnvalidated(glob, path) || literal != glob && doublestar.MatchUnvalidated(literal, path)
+	}
 }
 
 func prepareGlob(_ context.Context, env *turn.Env, in globInput) (turn.Action, error) {
@@ -55,11 +84,7 @@ func prepareGlob(_ context.Context, env *turn.Env, in globInput) (turn.Action, e
 	if err := checkGlob(pattern); err != nil {
 		return turn.Action{}, err
 	}
-	base, rest := doublestar.SplitPattern(pattern)
-	if in.Path != "" && !filepath.IsAbs(base) && !strings.HasPrefix(base, "~") {
-		base = in.Path + "/" + base
-	}
-	t, err := locate(env, base+"/")
+	t, rest, err := globBase(env, in.Path, pattern)
 	if err != nil {
 		return turn.Action{}, err
 	}
@@ -70,26 +95,50 @@ func prepareGlob(_ context.Context, env *turn.Env, in globInput) (turn.Action, e
 	}, nil
 }
 
+// globBase splits a pattern into the directory to search, and the pattern for paths below that.
+func globBase(env *turn.Env, dir, pattern string) (t target, rest string, err error) {
+	base, rest := doublestar.SplitPattern(pattern)
+	if dir != "" && !filepath.IsAbs(base) && !strings.HasPrefix(base, "~") {
+		base = dir + "/" + base
+	}
+	t, err = locate(env, base+"/")
+	// A directory that is named like a pattern, such as [slug], is meant if it is there.
+	for err == nil {
+		name, below, isDir := strings.Cut(rest, "/")
+		if info, statErr := os.Stat(filepath.Join(t.path, name)); !isDir || statErr != nil || !info.IsDir() {
+			break
+		}
+		rest = below
+		t, err = locate(env, filepath.Join(t.path, name))
+	}
+	return t, rest, err
+}
+
 func glob(ctx context.Context, t target, pattern string) (turn.Result, error) {
 	if err := t.searchable(); err != nil {
 		return turn.Result{}, err
 	}
 	if info, err := os.Stat(t.path); err != nil {
-		return turn.Result{}, t.explain(err)
+		return turn.Result{}, t.explain(ctx, err)
 	} else if !info.IsDir() {
 		return turn.Result{}, fmt.Errorf("%s is not a directory", t.name)
 	}
-	tree, none := t.tree(), "No files match. Those that git ignores are left out."
-	tree.Keep = func(path string) bool { return doublestar.MatchUnvalidated(pattern, path) }
+	tree := t.tree()
+	tree.Keep = matcher(pattern)
+	none := "No files match. Those that git ignores are left out."
 	if !strings.Contains(pattern, "**") {
 		tree.Depth = strings.Count(pattern, "/") + 1
 		none += " Only **/ reaches into subdirectories."
 	}
-	found := findings{env: t.env, limit: maxPaths}
+	found := findings{env: t.env, noun: "file", limit: maxPaths}
 	for file := range tree.Files(ctx) {
-		if name, ok := found.admit(file); ok && !found.add(name) {
+		if name, ok := found.admit(file); ok {
+			found.total++
+			found.show(name)
+		}
+		if found.isDone() {
 			break
 		}
 	}
-	return found.result(ctx, "file", none)
+	return found.result(ctx, func() string { return none })
 }

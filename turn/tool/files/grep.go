@@ -8,10 +8,9 @@ import (
 	"iter"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/disk"
@@ -19,32 +18,57 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/search"
 )
 
-const maxMatches = 250
+const (
+	maxMatches      = 250
+	maxContextLines = 50
+	maxPatternBytes = 16 << 10
+)
 
 type grepInput struct {
-	Pattern string `json:"pattern"`
-	Path    string `json:"path"`
-	Glob    string `json:"glob"`
+	Pattern    string `json:"pattern"`
+	Path       string `json:"path,omitempty" jsonschema:"File or directory; default ."`
+	Glob       string `json:"glob,omitempty" jsonschema:"Only these files, e.g. *.{c,h} or !*_test.go"`
+	Context    int    `json:"context,omitempty" jsonschema:"Lines around each match"`
+	Literal    bool   `json:"literal,omitempty"`
+	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	FilesOnly  bool   `json:"files_only,omitempty"`
 }
 
-func grepSpec() turn.ToolSpec {
-	return turn.ToolSpec{
+func grepTool() turn.Tool {
+	return turn.NewTool(turn.ToolSpec{
 		Name:        "grep",
-		Description: "Find lines that match a Go regular expression; (?i) ignores case. Gives path:line:text. Skips git-ignored and binary files.",
-		Schema: []byte(`{"type":"object","properties":{"pattern":{"type":"string"},` +
-			`"path":{"type":"string","description":"File or directory; default ."},` +
-			`"glob":{"type":"string","description":"Only these files, e.g. *.{c,h} or !*_test.go"}},"required":["pattern"]}`),
-		Concurrent: true,
+		Description: "Find lines that match a Go regular expression, or literal text. Gives path:line:text. Skips git-ignored and binary files.",
+		Concurrent:  true,
+	}, prepareGrep)
+}
+
+func (in grepInput) compile() (*search.Pattern, error) {
+	switch {
+	case in.Pattern == "":
+		return nil, errors.New("pattern is required")
+	case len(in.Pattern) > maxPatternBytes:
+		return nil, fmt.Errorf("pattern is over the limit of %d KiB", maxPatternBytes>>10)
+	case in.Context < 0:
+		return nil, errors.New("context can't be negative")
 	}
+	expression := in.Pattern
+	if in.Literal {
+		expression = regexp.QuoteMeta(expression)
+	}
+	if in.IgnoreCase {
+		expression = "(?i)" + expression
+	}
+	pattern, err := search.Compile(expression)
+	if err != nil {
+		return nil, fmt.Errorf("%w. The syntax is RE2, with no lookaround or backreferences; escape punctuation, or set literal", err)
+	}
+	return pattern, nil
 }
 
 func prepareGrep(_ context.Context, env *turn.Env, in grepInput) (turn.Action, error) {
-	if in.Pattern == "" {
-		return turn.Action{}, errors.New("pattern is required")
-	}
-	pattern, err := search.Compile(in.Pattern)
+	pattern, err := in.compile()
 	if err != nil {
-		return turn.Action{}, fmt.Errorf("%w. The syntax is RE2, with no lookaround or backreferences; escape literal punctuation", err)
+		return turn.Action{}, err
 	}
 	if err := checkGlob(in.Glob); err != nil {
 		return turn.Action{}, err
@@ -63,33 +87,118 @@ func prepareGrep(_ context.Context, env *turn.Env, in grepInput) (turn.Action, e
 	return turn.Action{
 		Title: title, Kind: history.ToolSearch,
 		Access: turn.Access{Effect: turn.EffectRead, Target: t.path},
-		Run:    func(ctx context.Context) (turn.Result, error) { return grep(ctx, t, pattern, in.Glob) },
+		Run:    func(ctx context.Context) (turn.Result, error) { return grep(ctx, t, pattern, in) },
 	}, nil
 }
 
-func grep(ctx context.Context, t target, pattern *search.Pattern, glob string) (turn.Result, error) {
+// fileSource yields the files to search. It can be called again.
+type fileSource = func(context.Context) iter.Seq[search.File]
+
+func grep(ctx context.Context, t target, pattern *search.Pattern, in grepInput) (turn.Result, error) {
 	if err := t.searchable(); err != nil {
 		return turn.Result{}, err
 	}
-	files, err := t.files(glob)
+	files, err := t.files(in.Glob)
 	if err != nil {
-		return turn.Result{}, t.explain(err)
+		return turn.Result{}, t.explain(ctx, err)
 	}
-	found := findings{env: t.env, limit: maxMatches}
-	for hit := range search.Grep(ctx, files, pattern, search.Limits{Kept: maxMatches + 1, Counted: maxMatches + 1}) {
+	found := findings{env: t.env, noun: "matching line", limit: maxMatches}
+	limits := search.Limits{Kept: maxMatches, Counted: maxCounted}
+	if in.FilesOnly {
+		found = findings{env: t.env, noun: "file", limit: maxPaths}
+		limits = search.Limits{Counted: 1}
+	}
+	for hit := range search.Grep(ctx, files, pattern, limits) {
 		name, ok := found.admit(hit.File)
-		for i := 0; ok && i < len(hit.Lines); i++ {
-			ok = found.add(fmt.Sprintf("%s:%d:%s", name, hit.Lines[i].Number, hit.Lines[i].Text))
+		if !ok {
+			continue
 		}
-		if found.full {
+		found.total += hit.Count
+		if in.FilesOnly {
+			found.show(name)
+		} else if !found.full {
+			found.showHit(ctx, name, hit, min(in.Context, maxContextLines))
+		}
+		if found.isDone() {
 			break
 		}
 	}
-	return found.result(ctx, "matching line", "No matches. Files that git ignores are searched only if path names them.")
+	return found.result(ctx, func() string { return "No matches. " + whyNoMatch(ctx, t.env, files, pattern, in) })
+}
+
+// showHit adds a file's lines as grep(1) writes them, with distance lines of context.
+func (f *findings) showHit(ctx context.Context, name string, hit search.Hit, distance int) {
+	f.full = f.shown == f.limit
+	hit.Lines = hit.Lines[:min(len(hit.Lines), f.limit-f.shown)]
+	var around []search.Line
+	if distance > 0 {
+		around, _ = search.Around(ctx, hit, distance) // the matches are still worth showing
+	}
+	previous := -1
+	for matches := hit.Lines; len(matches)+len(around) > 0; {
+		isMatch := len(around) == 0 || len(matches) > 0 && matches[0].Number < around[0].Number
+		var line search.Line
+		if isMatch {
+			line, matches = matches[0], matches[1:]
+		} else {
+			line, around = around[0], around[1:]
+		}
+		if distance > 0 && line.Number != previous+1 && f.shown > 0 {
+			f.showContext("--")
+		}
+		previous = line.Number
+		if isMatch {
+			f.show(fmt.Sprintf("%s:%d:%s", name, line.Number, line.Text))
+		} else {
+			f.showContext(fmt.Sprintf("%s-%d-%s", name, line.Number, line.Text))
+		}
+	}
+}
+
+// whyNoMatch names the likely cause.
+func whyNoMatch(ctx context.Context, env *turn.Env, files fileSource, pattern *search.Pattern, in grepInput) string {
+	if in.Glob != "" && isEmpty(files(ctx)) {
+		return "No file there matches the glob, apart from any that git ignores."
+	}
+	if lenient := pattern.Lenient(); lenient != nil {
+		found := findings{env: env}
+		for hit := range search.Grep(ctx, files, lenient, search.Limits{Kept: 1, Counted: 1}) {
+			if name, ok := found.admit(hit.File); ok {
+				return fmt.Sprintf("%s:%d would match but for another kind of space or quote, or another Unicode form: %+q",
+					name, hit.Lines[0].Number, hit.Lines[0].Text)
+			}
+		}
+	}
+	return syntaxHint(in) + "Files that git ignores are searched only if path names them."
+}
+
+func isEmpty(files iter.Seq[search.File]) bool {
+	for range files {
+		return false
+	}
+	return true
+}
+
+// syntaxHint points out what in a pattern may not mean what the model thinks.
+func syntaxHint(in grepInput) string {
+	switch {
+	case strings.Contains(in.Pattern, "\n") || !in.Literal && strings.Contains(in.Pattern, `\n`):
+		return "A match can't span lines. "
+	case in.Literal:
+		return ""
+	case strings.Contains(in.Pattern, `\|`):
+		return `\| is a literal bar here; alternatives are written a|b. `
+	case strings.Contains(in.Pattern, `\<`) || strings.Contains(in.Pattern, `\>`):
+		return `\< and \> are literal here; a word's edge is \b. `
+	case !strings.ContainsAny(in.Pattern, `\|`) && strings.ContainsAny(strings.TrimPrefix(in.Pattern, "(?i)"), "([+"):
+		return "The pattern was read as a regular expression; set literal to find its punctuation. "
+	default:
+		return ""
+	}
 }
 
 // files returns the target itself, or if it is a directory those of its files that glob chooses.
-func (t target) files(glob string) (func(context.Context) iter.Seq[search.File], error) {
+func (t target) files(glob string) (fileSource, error) {
 	if info, err := os.Stat(t.path); err == nil && info.IsDir() {
 		tree := t.tree()
 		if glob != "" {
@@ -109,11 +218,9 @@ func (t target) files(glob string) (func(context.Context) iter.Seq[search.File],
 // against its path, either from the searched directory dir or as it is shown.
 func chooser(glob, dir string) func(string) bool {
 	glob, negated := strings.CutPrefix(glob, "!")
+	matches := matcher(strings.TrimPrefix(glob, "./"))
 	if !strings.Contains(glob, "/") {
-		return func(file string) bool { return doublestar.MatchUnvalidated(glob, path.Base(file)) != negated }
+		return func(file string) bool { return matches(path.Base(file)) != negated }
 	}
-	glob = strings.TrimPrefix(glob, "./")
-	return func(file string) bool {
-		return (doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob, path.Join(dir, file))) != negated
-	}
+	return func(file string) bool { return (matches(file) || matches(path.Join(dir, file))) != negated }
 }

@@ -2,28 +2,24 @@ package files
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/ignore"
 	"github.com/acpagent/acp-agent/internal/paths"
-	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const (
-	instructionFileBytes  = 32 << 10
-	instructionTotalBytes = 96 << 10
-)
-
-// Instructions adds AGENTS.md, or else CLAUDE.md, to the system prompt: the user's
-// own, and then that of each directory from the repository's root down to the
-// working directory. A project's link that leaves the repository is not followed.
+// Instructions gives the model AGENTS.md, or else CLAUDE.md, and the files that they import with @path.
+//
+// The system prompt gets the user's own, and then that of each directory from the repository's root down
+// to the working directory. That of a directory further down follows the result of the first call on a file
+// in it. A project's link or import that leaves the repository is not followed.
 //
 // It takes 32 KiB of a file and 96 KiB in all, and warns the user of what it leaves out.
 type Instructions struct {
@@ -33,87 +29,88 @@ type Instructions struct {
 
 // Open implements [turn.Extension].
 func (i Instructions) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
-	return turn.Features{Prompt: func() string { return i.prompt(workspace) }}, nil
+	s := &sessionInstructions{userDir: i.UserDir, workspace: workspace}
+	return turn.Features{Prompt: s.prompt, AfterCall: s.afterCall}, nil
 }
 
-func (i Instructions) prompt(workspace turn.Workspace) string {
-	reader := instructionReader{notify: workspace.Notify, room: instructionTotalBytes}
-	var user string
-	if i.UserDir != "" {
-		user = reader.section(i.UserDir, "")
+type sessionInstructions struct {
+	userDir   string
+	workspace turn.Workspace
+	// warned has the warnings that the user has had, since a nested file is read at every call below it.
+	warned sync.Map
+}
+
+func (s *sessionInstructions) warn(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	if _, again := s.warned.LoadOrStore(warning, true); !again {
+		s.workspace.Notify(turn.Notice{Text: warning, Warning: true})
 	}
-	// The nearest file matters most, so it gets its room first, and comes last.
-	sections := paths.Project(workspace.Cwd)
-	root := sections[0]
-	for n, dir := range slices.Backward(sections) {
-		sections[n] = reader.section(dir, root)
+}
+
+// isAllowed reports whether the user's rules let the model read a file.
+func (s *sessionInstructions) isAllowed(path string) bool {
+	rules := s.workspace.Rules
+	return rules == nil || rules.Check(s.workspace.Cwd, turn.Access{Effect: turn.EffectRead, Target: path}).Decision != turn.Deny
+}
+
+func (s *sessionInstructions) prompt() string {
+	reader := instructionReader{warn: s.warn, room: instructionTotalBytes, isAllowed: s.isAllowed}
+	var sections []string
+	if s.userDir != "" {
+		sections = reader.directory(s.userDir, scope{dir: filepath.Clean(s.userDir), isUsers: true})
 	}
-	all := user + strings.Join(sections, "")
-	if all == "" {
+	dirs := paths.Project(s.workspace.Cwd)
+	sections = append(sections, reader.directories(dirs, scope{dir: dirs[0]})...)
+	if len(sections) == 0 {
 		return ""
 	}
-	return "Follow these instructions from the user and the project. Where they differ, the later wins." + all
+	return "Follow these instructions from the user and the project. Where they differ, the later wins.\n\n" + strings.Join(sections, "\n\n")
 }
 
-type instructionReader struct {
-	notify func(turn.Notice)
-	room   int
-	taken  []string
+// afterCall returns the instructions for the files of a call that the model doesn't have yet.
+func (s *sessionInstructions) afterCall(_ context.Context, env *turn.Env, call turn.FinishedCall) string {
+	dirs := nestedDirs(env, call)
+	if len(dirs) == 0 {
+		return ""
+	}
+	const preface = "[The project has instructions for the files in their directory. Follow them there; they win over earlier ones.]\n"
+	reader := instructionReader{warn: s.warn, room: env.ResultBytes() * 3 / 4, isAllowed: env.Readable}
+	reader.isNew = func(path, content string) bool {
+		return env.IsNew(heading(path) + clip.Head(s.workspace.Secrets.Redact(content), openingBytes))
+	}
+	sections := reader.directories(dirs, scope{dir: paths.Project(env.Cwd())[0]})
+	if len(sections) == 0 {
+		return ""
+	}
+	for _, section := range sections {
+		env.Keep(section)
+	}
+	return preface + strings.Join(sections, "\n\n")
 }
 
-// section returns the instructions in dir. Unless root is empty, they must lie below it.
-func (r *instructionReader) section(dir, root string) string {
+// nestedDirs returns the directories below the working one that hold a file of the call and have instructions,
+// outermost first. One that git ignores is left out: what is in node_modules is not the project's word.
+func nestedDirs(env *turn.Env, call turn.FinishedCall) []string {
+	cwd := env.Roots()[0]
+	var dirs []string
+	for _, location := range call.Locations {
+		if paths.Within(location.Path, cwd) {
+			dirs = append(dirs, paths.Descent(cwd, location.Path)[1:]...)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool {
+		return len(instructionFiles(dir)) == 0 || ignore.Hides(dir, cwd)
+	})
+}
+
+// instructionFiles returns those that dir has, the preferred one first.
+func instructionFiles(dir string) []string {
+	var found []string
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		path := filepath.Join(dir, name)
-		if _, err := os.Lstat(path); err != nil {
-			continue
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			found = append(found, filepath.Join(dir, name))
 		}
-		content, err := r.read(path, root)
-		if err != nil {
-			r.warn("The instructions in %s were left out: %v.", path, err)
-			continue
-		}
-		if content == "" {
-			return ""
-		}
-		return fmt.Sprintf("\n\n<instructions file=%q>\n%s\n</instructions>", path, content)
 	}
-	return ""
-}
-
-func (r *instructionReader) read(path, root string) (string, error) {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil || slices.Contains(r.taken, target) {
-		return "", err
-	}
-	if root != "" && (!paths.Within(target, root) || inGitDir(target[len(root):])) {
-		return "", errors.New("it is a link that leads out of the project's files")
-	}
-	// UTF-16 and CRLF can take four bytes for one of text.
-	raw, info, err := disk.ReadHead(target, 4*instructionFileBytes+4)
-	if err != nil {
-		return "", err
-	}
-	document, isText := text.Decode(raw)
-	if !isText {
-		return "", errors.New("it is not a text file")
-	}
-	r.taken = append(r.taken, target)
-	whole := strings.TrimSpace(strings.ReplaceAll(document.Text, "\r", "\n"))
-	content := clip.Head(whole, min(r.room, instructionFileBytes))
-	r.room -= len(content)
-	if len(content) < len(whole) || info.Size() > int64(len(raw)) {
-		r.warn("The model gets only the first %d bytes of %s. The limit is %d KiB for a file and %d KiB for all.",
-			len(content), path, instructionFileBytes>>10, instructionTotalBytes>>10)
-		content += "\n[The rest was left out. Read the file if you need it.]"
-	}
-	return content, nil
-}
-
-func (r *instructionReader) warn(format string, args ...any) {
-	r.notify(turn.Notice{Text: fmt.Sprintf(format, args...), Warning: true})
-}
-
-func inGitDir(path string) bool {
-	return slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(path)), "/"), ".git")
+	return found
 }

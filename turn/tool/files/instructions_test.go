@@ -1,8 +1,10 @@
 package files_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,4 +76,72 @@ func TestUnreadableInstructionsAreReportedAndTheRestReachTheModel(t *testing.T) 
 	p.session.Prompt("Go.")
 	assert.Contains(t, p.model.Requests()[0].System, "Use tabs.")
 	assert.Contains(t, p.session.Text(), "AGENTS.md were left out")
+}
+
+// denyRules refuses every access to a file of one name.
+type denyRules struct{ name string }
+
+func (r denyRules) Check(_ string, access turn.Access) turn.Ruling {
+	if filepath.Base(access.Target) == r.name && access.Effect == turn.EffectRead {
+		return turn.Ruling{Decision: turn.Deny, Reason: "read(" + r.name + ")"}
+	}
+	return turn.Ruling{}
+}
+
+func (denyRules) Save(string, []string) error { return nil }
+
+func TestImportsAreFollowedOnlyWhereTheyMayBe(t *testing.T) {
+	outside := put(t, filepath.Join(tempDir(t), "private.md"), "unwanted")
+	p := open(t, setup{agent: turn.Agent{Extensions: []turn.Extension{files.Instructions{}}, Rules: denyRules{".env"}}})
+	for name, content := range map[string]string{
+		"CLAUDE.md": "See @docs/a.md, and (@my\\ notes.md).\n@CLAUDE.md @" + outside + " @.env @.git/config @alice me@code.md `@code.md`\n```\n@code.md\n```\n",
+		"docs/a.md": "first @b.md", "docs/b.md": "\xff\xfes\x00e\x00c\x00o\x00n\x00d\x00", "my notes.md": "third @docs/a.md",
+		".env": "unwanted", ".git/config": "unwanted", "code.md": "unwanted",
+	} {
+		p.put(name, content)
+	}
+	p.model.Add(acptest.Say("Done."))
+	p.session.Prompt("Go.")
+	system := p.model.Requests()[0].System
+	assert.Regexp(t, `(?s)\nSee .*\nfirst .*\nsecond\n.*\nthird `, system)
+	assert.Equal(t, 4, strings.Count(system, "<instructions "))
+	assert.NotContains(t, system, "unwanted")
+	assert.Equal(t, 3, strings.Count(p.session.Text(), "which was left out"))
+}
+
+func TestAChainOfImportsEnds(t *testing.T) {
+	dir := tempDir(t)
+	put(t, filepath.Join(dir, "AGENTS.md"), "@1")
+	for n := 1; n < 8; n++ {
+		put(t, filepath.Join(dir, strconv.Itoa(n)), "@"+strconv.Itoa(n+1))
+	}
+	prompt, warnings := instructions(t, dir, tempDir(t))
+	assert.Equal(t, 6, strings.Count(prompt, "<instructions "))
+	assert.Len(t, warnings, 1)
+}
+
+func TestNestedInstructionsArriveOnceWhenAFileBelowThemIsTouched(t *testing.T) {
+	p := open(t, setup{agent: turn.Agent{Extensions: []turn.Extension{files.Instructions{}}}})
+	for name, content := range map[string]string{
+		"AGENTS.md": "root-rule", "web/AGENTS.md": "web-rule @../AGENTS.md", "web/ui/CLAUDE.md": "ui-rule", "web/ui/a": "a", "web/ui/b": "b",
+		".gitignore": "node_modules", "node_modules/x/AGENTS.md": "vendor-rule", "node_modules/x/a": "a", "top": "a",
+	} {
+		p.put(name, content)
+	}
+	assert.NotContains(t, p.read("top")+p.read("node_modules/x/a"), "rule")
+
+	both := acptest.Reply(step(t, "read_file", args{"path": "web/ui/a"}), step(t, "read_file", args{"path": "web/ui/b"}))
+	p.model.Add(both, acptest.Say("Done."))
+	p.session.Prompt("Go.")
+	p.ok("write_file", write("web/new", "x"))
+	requests := p.model.Requests()
+	sent, err := json.Marshal(requests[len(requests)-1].Messages)
+	require.NoError(t, err)
+	for rule, times := range map[string]int{"root-rule": 0, "web-rule": 1, "ui-rule": 1} {
+		assert.Equal(t, times, strings.Count(string(sent), rule), rule)
+	}
+
+	p.session.Prompt("/undo")
+	p.session.Prompt("/undo")
+	assert.Regexp(t, `(?s)web-rule.*ui-rule`, p.read("web/ui/a"))
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,11 +34,12 @@ type project struct {
 }
 
 type setup struct {
-	dir     string
-	agent   turn.Agent
-	store   history.Store
-	options acptest.Options
-	wrap    func(acptest.Server) acptest.Server
+	dir       string
+	modelName string
+	agent     turn.Agent
+	store     history.Store
+	options   acptest.Options
+	wrap      func(acptest.Server) acptest.Server
 }
 
 func tempDir(t *testing.T) string {
@@ -56,7 +58,11 @@ func open(t *testing.T, s setup) *project {
 	if s.options.Permission == "" {
 		s.options.Permission = acptest.AllowOnce
 	}
-	s.agent.Model, s.agent.Extensions = p.model, append(s.agent.Extensions, files.Extension{})
+	s.agent.Model = p.model
+	if s.modelName != "" {
+		s.agent.Model = namedModel{p.model, s.modelName}
+	}
+	s.agent.Extensions = append(s.agent.Extensions, files.Extension{Patches: true})
 	var server acptest.Server = &acp.Server{Agent: &s.agent, Store: s.store}
 	if s.wrap != nil {
 		server = s.wrap(server)
@@ -138,6 +144,8 @@ func edit(path, old, replacement string) args {
 	return args{"path": path, "old_text": old, "new_text": replacement}
 }
 
+func pair(old, replacement string) args { return args{"old_text": old, "new_text": replacement} }
+
 func write(path, content string) args { return args{"path": path, "content": content} }
 
 func (p *project) card() acptest.ToolCall { return p.session.ToolCalls()[0] }
@@ -176,6 +184,15 @@ func TestBadInputIsExplainedAndChangesNothing(t *testing.T) {
 		{"read_file", args{"path": "a.txt", "offset": 2}, "the last line is 1"},
 		{"read_file", args{"path": "a.txt", "offset": "2"}, "the last line is 1"},
 		{"read_file", args{"document": "a.txt"}, "the parameters are path, offset, limit"},
+		{"read_file", args{"path": "a.txt", "encoding": "ebcdic"}, "Use a WHATWG label"},
+		{"read_file", args{"path": "a.txt", "encoding": "iso-2022-kr"}, "Use a WHATWG label"},
+		{"edit_file", args{"path": "a.txt"}, "or else edits"},
+		{"edit_file", args{"path": "a.txt", "old_text": "one", "edits": []args{pair("one", "1")}}, "not both"},
+		{"edit_file", args{"path": "a.txt", "edits": []args{{"old_text": "one"}}}, "edits[0].new_text is required"},
+		{"edit_file", args{"path": "a.txt", "edits": slices.Repeat([]args{pair("one", "1")}, 101)}, "at most 100 edits"},
+		{"apply_patch", args{"patch": "-one\n+1\n"}, "must start with"},
+		{"grep", args{"pattern": "f", "context": -1}, "negative"},
+		{"glob", args{"pattern": strings.Repeat("{*,*,*,*,*}", 6)}, "combinations"},
 		{"write_file", args{"path": "a.txt"}, "content is required"},
 		{"write_file", write("new/", "x"), "names a directory"},
 		{"write_file", write(".", "x"), "is a directory"},

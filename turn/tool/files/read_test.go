@@ -24,7 +24,7 @@ import (
 func TestAPartOfAFileIsReadWithItsLineNumbers(t *testing.T) {
 	p := open(t, setup{})
 	path := p.put("a.txt", "one\ntwo\nthree\nfour")
-	assert.Equal(t, "2\ttwo\n3\tthree\n[There is more. Read on with offset=4.]", p.ok("read_file", args{"path": path, "offset": 2, "limit": 2}))
+	assert.Equal(t, "2\ttwo\n3\tthree\n[Read on with offset=4. There are 4 lines in all.]", p.ok("read_file", args{"path": path, "offset": 2, "limit": 2}))
 	assert.Equal(t, "Read `a.txt` (2 lines from line 2)", p.card().Title)
 	assert.Equal(t, []acptest.Location{{Path: path, Line: 2}}, p.card().Locations)
 	assert.Equal(t, "4\tfour\n", p.ok("read_file", args{"path": path, "offset": 4, "limit": 1}))

@@ -9,6 +9,9 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/files/internal/search"
 )
 
+// maxCounted is where a search stops counting what it has no room to show.
+const maxCounted = 100_000
+
 // tree returns the target as a directory to search. A protected directory is not even entered:
 // closing a descriptor of the agent's own database would drop this process's locks on it.
 func (t target) tree() search.Tree {
@@ -27,14 +30,16 @@ func (t target) searchable() error {
 	return t.confirm()
 }
 
-// findings are the lines of a search's result, up to a number and a size.
+// findings are a search's result. They are shown up to a number and a size, and counted beyond that.
 type findings struct {
-	env         *turn.Env
-	limit       int
-	out         strings.Builder
-	count       int
-	full        bool
-	unavailable int
+	env   *turn.Env
+	noun  string
+	limit int
+
+	out          strings.Builder
+	full         bool
+	shown, total int
+	unavailable  int
 }
 
 // admit returns the name under which a file is shown, unless it may not be.
@@ -49,30 +54,42 @@ func (f *findings) admit(file search.File) (string, bool) {
 	return oneLine(display(f.env, file.Path)), true
 }
 
-// add reports whether there was room for the line.
-func (f *findings) add(line string) bool {
-	if f.full = f.count == f.limit || f.count > 0 && f.out.Len()+len(line) >= room(f.env); f.full {
-		return false
+// show adds a finding, which has been counted, if there is room for it.
+func (f *findings) show(line string) {
+	f.full = f.full || f.shown == f.limit
+	if f.showContext(line) {
+		f.shown++
 	}
-	f.out.WriteString(line + "\n")
-	f.count++
-	return true
 }
 
-// result ends the search. none is the text if nothing was found.
-func (f *findings) result(ctx context.Context, noun, none string) (turn.Result, error) {
-	if err := context.Cause(ctx); err != nil {
-		return turn.Result{}, err
+// showContext adds a line that is no finding itself, and reports whether there was room for it.
+func (f *findings) showContext(line string) bool {
+	f.full = f.full || f.shown > 0 && f.out.Len()+len(line) >= room(f.env)
+	if !f.full {
+		f.out.WriteString(line + "\n")
 	}
-	summary := "Found " + counted(f.count, noun) + "."
-	if f.count == 0 {
-		f.out.WriteString(none + "\n")
-	} else if f.full {
-		fmt.Fprintf(&f.out, "[These are the first %d, and there are more. Narrow the search.]\n", f.count)
-		summary = "Found more than " + counted(f.count, noun) + "."
+	return !f.full
+}
+
+// isDone reports whether there is no use in searching on.
+func (f *findings) isDone() bool { return f.total >= maxCounted }
+
+// result ends the search. none is the text if nothing was found.
+func (f *findings) result(ctx context.Context, none func() string) (turn.Result, error) {
+	total := counted(f.total, f.noun)
+	if f.isDone() {
+		total = "at least " + counted(maxCounted, f.noun)
+	}
+	if f.total == 0 {
+		f.out.WriteString(none() + "\n")
+	} else if f.shown < f.total {
+		fmt.Fprintf(&f.out, "[These are the first %d of %s. Narrow the search.]\n", f.shown, total)
 	}
 	if f.unavailable > 0 {
 		fmt.Fprintf(&f.out, "[%s could not be read.]\n", counted(f.unavailable, "path"))
 	}
-	return turn.Result{Text: strings.TrimSuffix(f.out.String(), "\n"), Display: summary}, nil
+	if err := context.Cause(ctx); err != nil {
+		return turn.Result{}, err
+	}
+	return turn.Result{Text: strings.TrimSuffix(f.out.String(), "\n"), Display: "Found " + total + "."}, nil
 }

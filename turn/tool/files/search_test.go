@@ -75,11 +75,11 @@ func TestSearchesAreBoundedAndSaySo(t *testing.T) {
 	}
 	for tool, input := range map[string]args{"grep": {"pattern": "x"}, "glob": {"pattern": "*"}} {
 		result := p.ok(tool, input)
-		assert.Regexp(t, `(?s)^n+000.*there are more. Narrow the search.]$`, result)
+		assert.Regexp(t, `(?s)^n+000.*the first \d+ of 100 .*Narrow the search.]$`, result)
 		assert.NotContains(t, result, "left out")
 	}
 	p.put("a", strings.Repeat("y\n", 1000))
-	assert.Contains(t, p.ok("grep", args{"pattern": "y"}), "a:250:y\n[These are the first 250")
+	assert.Contains(t, p.ok("grep", args{"pattern": "y"}), "a:250:y\n[These are the first 250 of 1000 matching lines.")
 }
 
 func TestGlobStartsFromItsPath(t *testing.T) {
@@ -102,4 +102,68 @@ func TestAProtectedDirectoryIsNotPassedOffAsEmpty(t *testing.T) {
 	for tool, input := range map[string]args{"grep": {"pattern": "needle", "path": "keys"}, "glob": {"pattern": "keys/*"}, "read_file": {"path": "keys"}} {
 		assert.Contains(t, p.fails(tool, input), "is protected")
 	}
+}
+
+func TestGrepGivesContextLiteralsAndNames(t *testing.T) {
+	p := open(t, setup{})
+	p.put("a", "1\nf(x[0])\n3\nF(x[0])\nf(x[0])\n6\n7\n8\nf(x[0])")
+	p.put("b", "\xff\xfe1\x00\r\x00\n\x00f\x00(\x00x\x00[\x000\x00]\x00)\x00")
+	for want, input := range map[string]args{
+		"a-1-1\na:2:f(x[0])\na-3-3\na-4-F(x[0])\na:5:f(x[0])\na-6-6\n--\na-8-8\na:9:f(x[0])\n--\nb-1-1\nb:2:f(x[0])": {"context": 1},
+		"a-1-1\na:2:f(x[0])\na-3-3\na:4:F(x[0])\na:5:f(x[0])\na-6-6\na-7-7\na-8-8\na:9:f(x[0])":                      {"context": 3, "ignore_case": true, "path": "a"},
+		"a\nb": {"files_only": true},
+	} {
+		input["pattern"] = "f(x[0])"
+		input["literal"] = true
+		assert.Equal(t, want, p.ok("grep", input))
+	}
+}
+
+func TestNoMatchPointsAtTheLikelyCause(t *testing.T) {
+	p := open(t, setup{})
+	p.put("a.md", "one\n3\u00a0days\ncafe\u0301\nit’s f(x)\n")
+	for want, input := range map[string]args{
+		"alternatives are written a|b": {"pattern": `one\|two`},
+		`a word's edge is \b`:          {"pattern": `\<one\>`},
+		"can't span lines":             {"pattern": `one\n3`},
+		"set literal":                  {"pattern": "f(x)"},
+		"No file there matches":        {"pattern": "one", "glob": "*.go"},
+		`a.md:2 would match but for another kind of space or quote, or another Unicode form: "3\u00a0days"`: {"pattern": `\d days`},
+		`"cafe\u0301"`: {"pattern": "(?i)CAFÉ"},
+		"a.md:4":       {"pattern": "it's", "literal": true},
+	} {
+		assert.Contains(t, p.ok("grep", input), want)
+	}
+}
+
+func TestAFolderWithBracketsCanBeNamed(t *testing.T) {
+	p := open(t, setup{dir: filepath.Dir(put(t, filepath.Join(tempDir(t), "[work]/x.c"), ""))})
+	p.put("app/[slug]/[[...rest]]/page.tsx", "x")
+	for _, pattern := range []string{"app/[slug]/**", "**/[slug]/*/*.[jt]sx", "**/[[...rest]]/*", `app/\[slug\]/**`, p.path("app/**/*.tsx")} {
+		assert.Equal(t, "app/[slug]/[[...rest]]/page.tsx", p.ok("glob", args{"pattern": pattern}), pattern)
+		assert.Empty(t, p.session.Questions())
+	}
+	assert.Equal(t, "x.c", p.ok("glob", args{"pattern": "[xy].[ch]"}))
+	assert.Contains(t, p.ok("grep", args{"pattern": "x", "glob": "app/[slug]/**"}), "page.tsx:1:x")
+}
+
+func TestAMissingPathPointsAtItsNamesakes(t *testing.T) {
+	p := searchable(t)
+	p.put("other/deep/b.ts", "")
+	p.put("c/b.ts", "")
+	assert.Contains(t, p.fails("read_file", args{"path": "deep/b.ts"}), "but these do: other/deep/b.ts, src/deep/b.ts, c/b.ts")
+	assert.Contains(t, p.fails("edit_file", edit("A.go", "x", "y")), "but src/a.go does")
+	assert.Contains(t, p.fails("grep", args{"pattern": "x", "path": "deep"}), "other/deep, src/deep")
+	assert.Equal(t, "Error: key.go does not exist", p.fails("read_file", args{"path": "key.go"}))
+}
+
+func TestAPathThatLooksTheSameNamesTheFile(t *testing.T) {
+	p := open(t, setup{})
+	p.put("cafe\u0301/9.15\u202fAM.txt", "one\n")
+	assert.Regexp(t, `u202fAM.txt.*\n1\tone\n`, p.read("café/9.15 AM.txt"))
+	p.ok("edit_file", edit("café/9.15 AM.txt", "one", "two"))
+	p.ok("write_file", write("café/new", "x"))
+	assert.Equal(t, "two\n", p.get("cafe\u0301/9.15\u202fAM.txt"))
+	assert.Equal(t, "x", p.get("cafe\u0301/new"))
+	assert.Contains(t, p.ok("glob", args{"pattern": "**/* AM.txt"}), "AM.txt")
 }

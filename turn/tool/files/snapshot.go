@@ -3,9 +3,11 @@ package files
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -14,12 +16,23 @@ import (
 	"github.com/acpagent/acp-agent/internal/text"
 )
 
-const (
-	// smallBytes is the most that is read whole to be shown, or goes through the editor.
-	smallBytes = 1 << 20
-	// editBytes is the most that is read whole to be changed.
-	editBytes = 32 << 20
-)
+// smallBytes is the most that is read whole to be shown, or goes through the editor.
+const smallBytes = 1 << 20
+
+// version identifies a file's content. The zero value is that of a missing file.
+type version struct {
+	exists bool
+	sum    [sha256.Size]byte
+	// size and modified stand in for the sum of a large file, which is read only in part.
+	size     int64
+	modified int64
+}
+
+func versionOf(text string) version { return version{exists: true, sum: sha256.Sum256([]byte(text))} }
+
+func versionOfLarge(info fs.FileInfo) version {
+	return version{exists: true, size: info.Size(), modified: info.ModTime().UnixNano()}
+}
 
 // snapshot is a file at one moment, on disk and in the editor.
 type snapshot struct {
@@ -29,7 +42,7 @@ type snapshot struct {
 
 	inEditor bool
 	buffer   string
-	standing standing
+	relation relation
 
 	// current is the newer of the two, in the form that it has or would have on disk.
 	current text.Document
@@ -37,8 +50,8 @@ type snapshot struct {
 }
 
 // load reads the target from the disk and, if the editor can be trusted with it, from there too.
-func (l *ledger) load(ctx context.Context, t target) (snapshot, error) {
-	s, err := l.loadDisk(t)
+func (f *fileTools) load(ctx context.Context, t target) (snapshot, error) {
+	s, err := f.loadDisk(t)
 	read := t.env.Buffers().Read
 	if err != nil || read == nil || !s.suitsEditor() {
 		return s, err
@@ -48,42 +61,55 @@ func (l *ledger) load(ctx context.Context, t target) (snapshot, error) {
 		// Editors refuse files outside their project, and some take a missing one for empty.
 		return s, context.Cause(ctx)
 	}
-	s.inEditor, s.buffer = true, buffer
+	s.inEditor = true
+	s.buffer = buffer
 	inBuffer := text.Normalize(buffer)
-	s.standing = l.compare(t.path, s, inBuffer)
+	s.relation = f.editor.compare(t.path, s, inBuffer)
 	if s.hasUnsavedText() {
+		s.version = versionOf(inBuffer)
 		s.current, err = s.onDisk.Rewrite(ctx, buffer)
-		if err != nil {
-			return s, err
-		}
-		s.version = l.versionOf(inBuffer)
 	}
-	return s, nil
+	return s, err
 }
 
-func (l *ledger) loadDisk(t target) (snapshot, error) {
-	raw, info, err := disk.ReadHead(t.path, editBytes+1)
+// loadDisk decodes the target in the encoding that the call names, or else that its conversation last did.
+func (f *fileTools) loadDisk(t target) (snapshot, error) {
+	raw, info, err := disk.ReadHead(t.path, text.MaxBytes+1)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return snapshot{}, nil
 	case err != nil:
 		return snapshot{}, err
-	case len(raw) > editBytes:
-		return snapshot{}, fmt.Errorf("%s is over the limit of %d MiB for the file tools; use a command", t.name, editBytes>>20)
+	case len(raw) > text.MaxBytes:
+		return snapshot{}, fmt.Errorf("%s is over the limit of %d MiB for the file tools; use a command", t.name, text.MaxBytes>>20)
+	case t.charset.Name != "":
+		return newSnapshot(raw, info, t.charset), nil
 	}
-	document, isText := text.Decode(raw)
-	s := snapshot{info: info, onDisk: document, binary: !isText, current: document, version: l.versionOf(document.Text)}
-	if info.Size() > smallBytes {
-		s.version = versionOfLarge(info)
+	last := f.readings.last(t)
+	s := newSnapshot(raw, info, last.charset)
+	if last.charset.Name != "" && s.version != last.version && looksLikeUTF8(raw) {
+		return newSnapshot(raw, info, text.Charset{}), nil // a command has converted it
 	}
 	return s, nil
 }
+
+func newSnapshot(raw []byte, info fs.FileInfo, charset text.Charset) snapshot {
+	document, isText := charset.Decode(raw)
+	s := snapshot{info: info, onDisk: document, binary: !isText, current: document, version: versionOfLarge(info)}
+	if len(raw) <= smallBytes {
+		s.version = versionOf(document.Text)
+	}
+	return s
+}
+
+// looksLikeUTF8 reports whether raw is valid UTF-8 beyond ASCII, which text in a legacy encoding hardly ever is.
+func looksLikeUTF8(raw []byte) bool { return utf8.Valid(raw) && utf8.RuneCount(raw) < len(raw) }
 
 func (s snapshot) suitsEditor() bool {
 	return !s.binary && len(s.onDisk.Raw) <= smallBytes && s.onDisk.Portable()
 }
 
-func (s snapshot) hasUnsavedText() bool { return s.standing != inStep && s.standing != stale }
+func (s snapshot) hasUnsavedText() bool { return s.relation != inStep && s.relation != stale }
 
 // sameAs reports whether a change that was worked out for other is still right.
 func (s snapshot) sameAs(other snapshot) bool {
@@ -96,7 +122,7 @@ func (s snapshot) sameAs(other snapshot) bool {
 // note tells the model which version it is shown, if there are two. A comparison takes at most room bytes.
 func (s snapshot) note(room int) string {
 	advice := "An edit will save the editor's over the disk's."
-	switch s.standing {
+	switch s.relation {
 	case inStep:
 		return ""
 	case unsaved:

@@ -3,13 +3,11 @@ package files
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -18,8 +16,13 @@ type target struct {
 	env  *turn.Env
 	path string // absolute, with links resolved
 	name string // as shown
+	// respelled is set if the call named it with look-alike characters.
+	respelled bool
+	// charset is set if the call named an encoding.
+	charset text.Charset
 }
 
+// locate resolves a path. One that doesn't exist stands for the one file whose path looks the same, if there is one.
 func locate(env *turn.Env, path string) (target, error) {
 	if path == "" {
 		return target{}, errors.New("path is required")
@@ -31,7 +34,15 @@ func locate(env *turn.Env, path string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	return target{env: env, path: resolved, name: display(env, resolved)}, nil
+	t := target{env: env, path: resolved}
+	if twin, ok := lookAlike(resolved); ok {
+		if twin, err := env.Resolve(twin); err == nil && env.Readable(twin) {
+			t.path = twin
+			t.respelled = true
+		}
+	}
+	t.name = display(env, t.path)
+	return t, nil
 }
 
 // display returns a path relative to the working directory if it lies below it, and else whole.
@@ -39,7 +50,7 @@ func display(env *turn.Env, path string) string {
 	if relative, err := filepath.Rel(env.Roots()[0], path); err == nil && filepath.IsLocal(relative) {
 		return filepath.ToSlash(relative)
 	}
-	return path
+	return env.Name(path)
 }
 
 // confirm fails if a link has appeared in the path since it was checked and shown.
@@ -66,38 +77,11 @@ func (t target) editorPath() string {
 	return paths.Rebase(t.path, t.env.Roots()[0], t.env.Cwd())
 }
 
-// explain words a failure to open the target for the model.
-func (t target) explain(err error) error {
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	entries, _ := os.ReadDir(filepath.Dir(t.path))
-	for _, entry := range entries {
-		other := filepath.Join(filepath.Dir(t.path), entry.Name())
-		if other != t.path && strings.EqualFold(stem(other), stem(t.path)) && t.env.Readable(other) {
-			return fmt.Errorf("%s does not exist, but %s does", t.name, display(t.env, other))
-		}
-	}
-	return fmt.Errorf("%s does not exist", t.name)
-}
-
-func stem(path string) string {
-	name := filepath.Base(path)
-	if i := strings.LastIndexByte(name, '.'); i > 0 {
-		return name[:i]
-	}
-	return name
+// isGuarded reports whether what the file holds may be told only with the user's permission, if at all.
+func (t target) isGuarded() bool {
+	_, inside := t.root()
+	return !inside || !t.env.Readable(t.path)
 }
 
 // code quotes text for a title that an editor draws as Markdown.
-func code(text string) string {
-	text = clip.Line(text, 120)
-	if !strings.Contains(text, "`") {
-		return "`" + text + "`"
-	}
-	fence := "``"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return fence + " " + text + " " + fence
-}
+func code(text string) string { return markdown.Line(text, 120) }

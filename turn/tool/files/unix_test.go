@@ -124,3 +124,19 @@ func TestInstructionsFollowOnlyLinksThatStayInTheRepository(t *testing.T) {
 	assert.NotContains(t, prompt, "canary")
 	assert.Len(t, warnings, 3)
 }
+
+func TestAPatchKeepsModesAndLeavesLinksAlone(t *testing.T) {
+	defer unix.Umask(unix.Umask(0o077))
+	p := open(t, setup{options: acptest.Options{Buffers: map[string]string{}}})
+	require.NoError(t, os.Chmod(p.put("run.sh", "one\n"), 0o755))
+	require.NoError(t, os.Symlink("run.sh", p.path("link")))
+	for _, body := range []string{"*** Delete File: link\n", "*** Update File: link\n*** Move to: moved\n"} {
+		assert.Contains(t, p.fails("apply_patch", patchOf(body)), "link is a symbolic link")
+	}
+	p.ok("apply_patch", patchOf("*** Update File: run.sh\n*** Move to: bin/run\n"))
+	assert.Equal(t, fs.FileMode(0o755), mode(t, p.path("bin/run")))
+	p.session.Prompt("/undo")
+	assert.Equal(t, fs.FileMode(0o755), mode(t, p.path("run.sh")))
+	p.session.Prompt("/redo")
+	assert.Equal(t, fs.FileMode(0o755), mode(t, p.path("bin/run")))
+}

@@ -1,147 +1,104 @@
 package files
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/atomicfile"
 	"github.com/acpagent/acp-agent/internal/text"
+	"github.com/acpagent/acp-agent/turn"
 )
 
-// newFilePerm and newDirPerm are narrowed by the umask.
-const (
-	newFilePerm = 0o666
-	newDirPerm  = 0o777
-)
-
-// outcome is what a write left.
-type outcome struct {
-	version version
-	// remark tells the model if that isn't simply its text on disk.
-	remark string
+type writeInput struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
 }
 
-// write records the change and then makes it. In that order a kill can't leave a
-// write that undo doesn't know of, and undo skips a record whose write never happened.
-func (l *ledger) write(ctx context.Context, c change) (result outcome, err error) {
-	record := history.NewFileChange(c.path, c.before.current.Raw, c.after.Raw)
-	if !c.before.version.exists {
-		record.Created, record.Dirs, record.Perm = true, missingDirs(filepath.Dir(c.path)), newFilePerm
-	}
-	if err := c.env.Record(record); err != nil {
-		return outcome{}, fmt.Errorf("nothing was written, since the change could not be recorded for undo: %w", err)
-	}
-	defer func() {
-		if err != nil {
-			for _, dir := range slices.Backward(record.Dirs) {
-				_ = os.Remove(dir) // only if it is empty
-			}
-		}
-	}()
-	if len(record.Dirs) > 0 {
-		if err := os.MkdirAll(filepath.Dir(c.path), newDirPerm); err != nil {
-			return outcome{}, err
-		}
-	}
-	if c.goesThroughEditor() {
-		err := c.env.Buffers().Write(ctx, c.editorPath(), c.forEditor())
-		if err == nil {
-			return l.afterEditor(c)
-		}
-		if !errors.Is(err, fs.ErrNotExist) || c.before.hasUnsavedText() {
-			return outcome{}, fmt.Errorf("the editor did not write %s: %w", c.name, err)
-		}
-	}
-	return l.writeDisk(c)
+func (f *fileTools) writeTool() turn.Tool {
+	return turn.NewTool(turn.ToolSpec{
+		Name:        "write_file",
+		Kind:        history.ToolEdit,
+		Description: "Create a file and its directories, or replace a file that you have read whole. Prefer an edit for changes.",
+	}, f.prepareWrite)
 }
 
-func missingDirs(dir string) []string {
-	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
+func (f *fileTools) prepareWrite(ctx context.Context, env *turn.Env, in writeInput) (turn.Action, error) {
+	t, err := locateFile(env, in.Path)
+	if err != nil {
+		return turn.Action{}, err
+	}
+	return f.prepareOne(ctx, "Write", t, func(c *change) error {
+		if err := c.fill(ctx, in.Content); err != nil {
+			return err
+		}
+		return c.checkSeen()
+	})
+}
+
+// locateFile is [locate] for a file that may be new.
+func locateFile(env *turn.Env, path string) (target, error) {
+	if path != "" && os.IsPathSeparator(path[len(path)-1]) {
+		return target{}, fmt.Errorf("%s names a directory; give the path of a file", path)
+	}
+	return locate(env, path)
+}
+
+// fill makes content all of the file. One that exists keeps its encoding and line endings.
+func (c *change) fill(ctx context.Context, content string) error {
+	if c.before.binary {
+		return c.errBinary()
+	}
+	after, err := c.before.current.Rewrite(ctx, content)
+	if err != nil {
+		return err
+	}
+	c.after = after
+	c.deletes = false
+	c.authored = true
+	verb := "Wrote"
+	if c.creates() {
+		verb = "Created"
+	}
+	c.report = []string{fmt.Sprintf("%s %s (%s).", verb, c.name, counted(text.CountLines(content), "line"))}
+	return nil
+}
+
+// checkSeen fails if the change would drop a line that the model has not been shown as it is.
+func (c *change) checkSeen() error {
+	switch {
+	case c.before.current.Text == "":
 		return nil
+	case !c.known.isKnown():
+		return fmt.Errorf("%s exists, and you have not read it. Read it first, or make an edit", c.name)
+	case c.isStale():
+		return c.errStale()
 	}
-	return append(missingDirs(filepath.Dir(dir)), dir)
+	secrets := c.env.Run().Secrets()
+	for _, span := range text.Removed(c.before.current.Text, c.after.Text) {
+		if line, found := c.known.seen.firstMissing(lineRange{span.First, span.First + text.CountLines(span.Text) - 1}); found {
+			return c.errUnseen(line)
+		}
+		if shown := secrets.Redact(span.Text); shown != span.Text {
+			line := span.First + text.FirstDifference(span.Text, shown) - 1
+			return fmt.Errorf("nothing was written: line %d of %s has a secret that you were not shown, "+
+				"which would be lost. Make an edit for what should change", line, c.name)
+		}
+	}
+	return nil
 }
 
-func (l *ledger) writeDisk(c change) (outcome, error) {
-	if err := atomicfile.Write(c.path, c.after.Raw, newFilePerm); err != nil {
-		return outcome{}, err
+func (c *change) errUnseen(line int) error {
+	before := c.before.current.Text
+	number := 0
+	for content := range strings.Lines(before) {
+		number++
+		if number == line && len(strings.TrimSuffix(content, "\n")) > shownLineBytes(room(c.env)) {
+			return fmt.Errorf("nothing was written: line %d of %s is too long to be shown whole, and its rest would be lost. "+
+				"Make an edit for what should change, or delete the file first", line, c.name)
+		}
 	}
-	if len(c.after.Raw) <= smallBytes {
-		return outcome{version: l.versionOf(c.after.Text)}, nil
-	}
-	info, err := os.Stat(c.path)
-	if err != nil {
-		return outcome{}, err
-	}
-	return outcome{version: versionOfLarge(info)}, nil
-}
-
-// goesThroughEditor reports whether the editor should make the change: it must
-// if it holds unsaved text, and may if it knows the file and won't damage it.
-func (c change) goesThroughEditor() bool {
-	buffers := c.env.Buffers()
-	switch {
-	case buffers.Write == nil:
-		return false
-	case c.before.hasUnsavedText():
-		return true
-	case !c.before.suitsEditor() || !c.before.onDisk.Uniform() || !c.after.Uniform() || len(c.after.Raw) > smallBytes:
-		return false
-	case c.before.inEditor:
-		return true
-	default:
-		_, inside := c.root()
-		return inside && (c.before.info == nil || buffers.Read == nil) && !bytes.Contains(c.after.Raw, []byte{'\r'})
-	}
-}
-
-// forEditor returns the new text in the form that the editor gave the old.
-// Some keep CRLF and the byte order mark in a buffer, and some add them on saving.
-func (c change) forEditor() string {
-	content := c.after.Text
-	if strings.Contains(c.before.buffer, "\r\n") {
-		content = strings.TrimPrefix(string(c.after.Raw), text.BOM)
-	}
-	if strings.HasPrefix(c.before.buffer, text.BOM) {
-		content = text.BOM + content
-	}
-	return content
-}
-
-// afterEditor finds out what the editor did with the text: it may have saved it or not, and may have formatted it.
-func (l *ledger) afterEditor(c change) (outcome, error) {
-	now, err := l.loadDisk(c.target)
-	if err != nil {
-		return outcome{}, err
-	}
-	sent := l.versionOf(c.after.Text)
-	switch {
-	case now.info != nil && bytes.Equal(now.onDisk.Raw, c.after.Raw):
-		l.settle(c.path, now, c.after.Text)
-		return outcome{version: sent}, nil
-	case now.version == sent:
-		// It saved the text with other line endings, or without the mark.
-		l.settle(c.path, now, c.after.Text)
-		return l.writeDisk(c)
-	case now.info == nil || c.before.info != nil && bytes.Equal(now.onDisk.Raw, c.before.onDisk.Raw) && !c.savedSince(now):
-		l.settle(c.path, now, c.after.Text)
-		return outcome{sent, " The editor has not saved it, so commands and grep don't see the change yet."}, nil
-	default:
-		l.settle(c.path, now, now.onDisk.Text)
-		err := c.env.Record(history.NewFileChange(c.path, c.after.Raw, now.onDisk.Raw))
-		return outcome{now.version, " The editor changed the text as it saved it, so read it before you edit those lines again."}, err
-	}
-}
-
-// savedSince tells an editor that didn't save from one that formatted the change away.
-func (c change) savedSince(now snapshot) bool {
-	return !now.info.ModTime().Equal(c.before.info.ModTime())
+	return fmt.Errorf("nothing was written: %s has %s, and this would replace some that you have not read. "+
+		"Read on with offset=%d, or make an edit for what should change", c.name, counted(number, "line"), line)
 }

@@ -65,6 +65,9 @@ func New(spec config.Hook) turn.Hook {
 }
 
 func (h hook) aboutCall(ctx context.Context, run *turn.Run, call history.ToolCall, outcome *result) (turn.Verdict, error) {
+	if call.Name == "apply_patch" && !h.matches(call.Name) {
+		return h.aboutPatch(ctx, run, call, outcome)
+	}
 	if !h.matches(call.Name) {
 		return turn.Verdict{}, nil
 	}

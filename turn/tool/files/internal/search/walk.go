@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/acpagent/acp-agent/internal/ignore"
 	"github.com/acpagent/acp-agent/internal/paths"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/ignore"
 )
 
 // lookahead is how many of a directory's subdirectories are listed before the walk gets to them.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/acpagent/acp-agent/internal/patch"
 	"github.com/acpagent/acp-agent/internal/text"
-	"github.com/acpagent/acp-agent/turn/tool/files/internal/patch"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

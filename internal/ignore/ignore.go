@@ -28,22 +28,36 @@ type Rules struct {
 // without a repository from top, which is dir or lies above it. Rules that ignore dir
 // itself are dropped, since whoever names such a directory wants to see what is in it.
 func Above(dir, top string) *Rules {
-	root, inRepository := paths.Repository(dir)
-	if inRepository {
-		top = root
-	}
-	var rules *Rules
-	if !inRepository {
-		rules = rules.with(top, globalExcludes(""))
-	}
-	parents := paths.Descent(top, dir)
+	rules, parents := start(dir, top)
 	for i, parent := range parents[:len(parents)-1] {
-		rules = rules.Enter(parent, parent == root, true)
+		rules = rules.Enter(parent, false, true)
 		if rules.Ignores(parents[i+1], true) {
 			rules = nil
 		}
 	}
 	return rules
+}
+
+// Hides reports whether git would ignore all that is in dir. top is as for [Above].
+func Hides(dir, top string) bool {
+	rules, parents := start(dir, top)
+	for i, parent := range parents[:len(parents)-1] {
+		var admitted bool
+		rules, admitted = rules.Enter(parent, false, true).Admit(parents[i+1], true)
+		if !admitted {
+			return true
+		}
+	}
+	return false
+}
+
+// start returns the directories from the outermost whose rules count down to dir,
+// and the rules that hold in the first before its .gitignore is read.
+func start(dir, top string) (*Rules, []string) {
+	if root, inRepository := paths.Repository(dir); inRepository {
+		return ofRepository(root), paths.Descent(root, dir)
+	}
+	return (*Rules)(nil).with(top, globalExcludes("")), paths.Descent(top, dir)
 }
 
 // Enter returns the rules inside dir, given whether it has a .git and may have a .gitignore.
