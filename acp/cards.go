@@ -101,7 +101,7 @@ func outputContent(card history.Card) []wire.ToolContent {
 	switch {
 	case strings.TrimSpace(card.Output) == "", card.Status == history.CallCompleted && len(card.Diffs) > 0:
 		return nil
-	case card.Kind == history.ToolThink, card.Kind == history.ToolFetch:
+	case card.Kind == history.ToolThink, card.Kind == history.ToolFetch, card.Kind == history.ToolSwitchMode:
 		return []wire.ToolContent{textContent(card.Output)}
 	}
 	return []wire.ToolContent{textContent(markdown.Block("", card.Output))}

@@ -22,8 +22,22 @@ func offersAlways(request turn.Permission) bool {
 	return rules != "" && len(rules) <= maxRuleBytes
 }
 
-// permissionOptions have their kinds as their ids.
+// proposalOptions pick the mode too. Some editors know an option only by its kind,
+// so the one that they take for a plain yes is the one that goes on asking.
+func proposalOptions() []wire.PermissionOption {
+	return []wire.PermissionOption{
+		{ID: wire.AllowOnce, Name: "Yes, and ask before each change", Kind: wire.AllowOnce},
+		{ID: string(turn.ModeAcceptEdits), Name: "Yes, and accept edits", Kind: wire.AllowAlways},
+		{ID: string(turn.ModeAuto), Name: "Yes, and accept edits and sandboxed commands", Kind: wire.AllowAlways},
+		{ID: wire.RejectOnce, Name: "No, keep planning", Kind: wire.RejectOnce},
+	}
+}
+
+// permissionOptions have their kinds as their ids, unless they are a proposal's.
 func permissionOptions(request turn.Permission) []wire.PermissionOption {
+	if request.Proposal {
+		return proposalOptions()
+	}
 	options := []wire.PermissionOption{{ID: wire.AllowOnce, Name: "Allow", Kind: wire.AllowOnce}}
 	if offersAlways(request) {
 		name := "Always allow " + strings.Join(request.Rules, ", ")
@@ -44,6 +58,10 @@ func (v *view) Permit(ctx context.Context, request turn.Permission) (turn.Consen
 		return turn.AllowOnce, nil
 	case outcome.OptionID == wire.AllowAlways && offersAlways(request):
 		return turn.AllowAlways, nil
+	case outcome.OptionID == string(turn.ModeAcceptEdits) && request.Proposal:
+		return turn.AllowAndAcceptEdits, nil
+	case outcome.OptionID == string(turn.ModeAuto) && request.Proposal:
+		return turn.AllowAndAuto, nil
 	}
 	return turn.Reject, nil
 }

@@ -110,6 +110,9 @@ func (d *dialectV1) show(target string, u turn.Update) {
 		d.speak(target, u.Message.ID, turn.Delta{Text: u.Message.Text()})
 	case u.Plan != nil:
 		d.sendPlan(target, u.Plan)
+	case u.Mode != "":
+		sendUpdate(d.view, d.id, wire.ModeUpdate{Kind: wire.KindMode, Current: string(u.Mode)})
+		d.sendOptions()
 	case u.Context != nil:
 		d.sendContext(target, *u.Context)
 	case u.Compaction != nil:

@@ -118,6 +118,8 @@ func (d *dialectV2) show(target string, u turn.Update) {
 		d.showOutput(*u.Output)
 	case u.Plan != nil:
 		d.sendPlan(target, u.Plan)
+	case u.Mode != "":
+		d.sendOptions()
 	case u.Notice != nil:
 		d.sendNotice(target, *u.Notice)
 	case u.Context != nil:

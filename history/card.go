@@ -12,6 +12,8 @@ const (
 	ToolThink   ToolKind = "think"
 	ToolFetch   ToolKind = "fetch"
 	ToolOther   ToolKind = "other"
+	// ToolSwitchMode proposes a plan, whose approval ends plan mode.
+	ToolSwitchMode ToolKind = "switch_mode"
 )
 
 // CallStatus is how far a tool call has come.

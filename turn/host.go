@@ -80,6 +80,8 @@ type Permission struct {
 	Reason string
 	// Rules are exactly what "always allow" would save. Without any it is not offered.
 	Rules []string
+	// Proposal is set if the Card's Output is a plan to approve. [AllowOnce] then goes on in [ModeAsk].
+	Proposal bool
 }
 
 // Consent is the answer to a [Permission].
@@ -90,6 +92,9 @@ const (
 	Reject Consent = iota
 	AllowOnce
 	AllowAlways
+	// AllowAndAcceptEdits and AllowAndAuto approve a proposal, and go on in that mode. To any other request they say no.
+	AllowAndAcceptEdits
+	AllowAndAuto
 )
 
 // Question is something that a tool asks the user.

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	errPlanMode = errors.New("the session is in plan mode, where nothing may change: read and search, then present a plan")
+	errPlanMode = errors.New("the session is in plan mode, where nothing may change: read and search, then propose a plan for the user to approve")
 	errRejected = errors.New("the user rejected this call. Don't try it another way; ask what they want instead")
 )
 

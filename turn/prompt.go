@@ -27,7 +27,7 @@ var (
 )
 
 // planNote goes with each prompt in plan mode, so that the system prompt needn't change with the mode.
-const planNote = "[Plan mode is on for this message: edits and commands are refused. Investigate, then present a plan.]"
+const planNote = "[Plan mode is on for this message: nothing may change until the user approves a plan. Investigate, then propose one.]"
 
 // systemPrompt is a session's frozen prompt. It is written once, and again only for
 // another workspace, so that the provider's cache survives a reload.

@@ -23,6 +23,8 @@ type Update struct {
 	Context    *ContextUsage
 	Compaction *CompactionState
 	Child      *Child
+	// Mode is the session's new mode, which the user picked in answer to a proposal.
+	Mode Mode
 }
 
 // Output is the next piece of a command's output, or its end.

@@ -159,6 +159,10 @@ func (a *app) permitter(view *console.View, refused *atomic.Bool) func(context.C
 		if keyboard != nil {
 			return view.Permit(ctx, question, prompter)
 		}
+		if console.IsProposal(question) {
+			// Whoever runs a script in plan mode wants the plan, so nothing was refused.
+			return view.Decide(question, client.RejectOnce, "The plan was not carried out, since there is no terminal to ask on."), nil
+		}
 		refused.Store(true)
 		return view.Decide(question, client.RejectOnce, "Refused: this needs permission, and there is no terminal to ask on."), nil
 	}

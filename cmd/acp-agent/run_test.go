@@ -120,6 +120,13 @@ func TestRunRefusesWithoutATerminal(t *testing.T) {
 	assert.FileExists(t, filepath.Join(w.work, "made"))
 }
 
+func TestRunInPlanModeAnswersWithThePlanAndCarriesOutNothing(t *testing.T) {
+	t.Parallel()
+	w := configured(t, acptest.Call("plan", `{"proposal":"1. Make it."}`), shell("touch made"))
+	assert.Contains(t, w.cli(0, "run", "--mode", "plan", "go").stdout, "1. Make it.\n")
+	assert.Empty(t, filesIn(t, w.work))
+}
+
 func TestRunsExitCodeAndJSONTellHowTheTurnEnded(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -52,7 +53,9 @@ func prepareAsk(_ context.Context, env *turn.Env, in askInput) (turn.Action, err
 		case err != nil:
 			return turn.Result{}, err
 		}
-		return turn.Result{Text: "The user answered: " + answer, Display: answer}, nil
+		text := fmt.Sprintf("Asked %q\nThe user answered: %s", clip.Line(in.Question, 300), answer)
+		env.Keep(text)
+		return turn.Result{Text: text, Display: answer}, nil
 	}
 	return turn.Action{Title: in.Question, Access: turn.Access{Effect: turn.EffectSession}, Run: run}, nil
 }

@@ -98,3 +98,22 @@ func TestTheAnswerIsKeptApartFromProgress(t *testing.T) {
 	assert.Equal(t, "One.\nTwo.\n", answer.String())
 	assert.Equal(t, "• Read a\n• Read b\n• Read a\n  failed\n  [x] Look\n  [ ] Fix\nRetrying\n", progress.String())
 }
+
+func TestAProposalIsPartOfTheAnswerAndIsAnsweredByNumber(t *testing.T) {
+	question := client.Permission{
+		ToolCall: client.ToolCall{ID: "1", Kind: "switch_mode", Text: "Do it."},
+		Options:  []client.PermissionOption{{ID: "ask", Kind: "allow_once"}, {ID: "auto", Name: "Auto"}, {ID: "no", Kind: "reject_once"}},
+	}
+	for typed, want := range map[string]string{"1\n": "ask", "y\n4\n2\n": "auto", "\n": "no", "": "no"} {
+		in, keys := keyboard(t)
+		_, _ = keys.WriteString(typed)
+		require.NoError(t, keys.Close())
+		var answer, screen strings.Builder
+		view := console.NewView(console.ViewOptions{Answer: &answer, Progress: &screen})
+		got, err := view.Permit(t.Context(), question, console.NewPrompter(in, &screen))
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+		assert.Equal(t, "Do it.\n", answer.String())
+		assert.Contains(t, screen.String(), "2. Auto\n")
+	}
+}

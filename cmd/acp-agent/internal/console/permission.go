@@ -3,11 +3,16 @@ package console
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/acpagent/acp-agent/acp/client"
 )
+
+// proposalKind is the kind of a call that proposes a plan.
+const proposalKind = "switch_mode"
 
 // Permit shows all that a call would do, and returns the option that the user picks. Anything but a yes rejects.
 func (v *View) Permit(ctx context.Context, question client.Permission, prompter *Prompter) (string, error) {
@@ -18,6 +23,9 @@ func (v *View) Permit(ctx context.Context, question client.Permission, prompter 
 		return "", nil
 	}
 	defer v.hold(question)()
+	if IsProposal(question) {
+		return pickOption(ctx, question, prompter)
+	}
 
 	choices := "[y]es, [N]o"
 	always := slices.IndexFunc(question.Options, func(o client.PermissionOption) bool { return o.Kind == client.AllowAlways })
@@ -36,6 +44,29 @@ func (v *View) Permit(ctx context.Context, question client.Permission, prompter 
 			return question.Options[always].ID, nil
 		case reply == "" || reply == "n" || reply == "no":
 			return question.Option(client.RejectOnce), nil
+		}
+	}
+}
+
+// IsProposal reports whether the question asks to approve a plan.
+func IsProposal(question client.Permission) bool { return question.ToolCall.Kind == proposalKind }
+
+// pickOption has the user pick by number. No answer rejects.
+func pickOption(ctx context.Context, question client.Permission, prompter *Prompter) (string, error) {
+	var menu strings.Builder
+	for i, option := range question.Options {
+		fmt.Fprintf(&menu, "  %d. %s\n", i+1, Line(option.Name))
+	}
+	for {
+		reply, err := prompter.Ask(ctx, menu.String()+"  Number, or Enter for no: ")
+		number, _ := strconv.Atoi(reply) // anything else is asked again
+		switch {
+		case err != nil && !errors.Is(err, ErrNoAnswer):
+			return "", err
+		case reply == "":
+			return question.Option(client.RejectOnce), nil
+		case 1 <= number && number <= len(question.Options):
+			return question.Options[number-1].ID, nil
 		}
 	}
 }
@@ -71,6 +102,12 @@ func (v *View) showQuestion(question client.Permission) {
 	call.Title = question.Title
 	v.showTitle(call)
 	v.shown[call.ID] = detailed
+	if IsProposal(question) {
+		// A plan is what was asked for, so it is part of the answer.
+		v.say(client.Update{MessageID: call.ID, Text: call.Text})
+		v.endMessage()
+		return
+	}
 
 	// The agent adds a command as a code block unless the title is the whole of it.
 	command, reason := cutFence(call.Text)

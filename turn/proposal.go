@@ -1,0 +1,52 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// Propose asks the user to approve a plan, written in Markdown, and to pick the mode to carry it out in.
+// It returns the session's mode after that, which is still [ModePlan] if they didn't approve.
+// In any other mode there is nothing to approve, and it asks nothing.
+func (e *Env) Propose(ctx context.Context, plan string) (Mode, error) {
+	r := e.run
+	switch mode := e.Mode(); {
+	case r.role.fork != nil:
+		return mode, errInFork
+	case mode != ModePlan:
+		return mode, nil
+	case r.role.subagent != "":
+		return mode, errors.New("a subagent can't propose a plan to the user; put it in your report")
+	}
+	card := e.card
+	card.Status = history.CallPending
+	card.Output = r.engine.Redact(plan)
+	consent, err := r.engine.user.Permit(ctx, Permission{Card: card, Proposal: true})
+	if err != nil {
+		return ModePlan, fmt.Errorf("asking for approval: %w", err)
+	}
+	mode := modeAfter(consent)
+	if mode == ModePlan {
+		return mode, nil
+	}
+	// Even if the mode can't be stored, it holds, so the editor must hear of it.
+	err = r.engine.Pick(Settings{Mode: mode})
+	r.show(ctx, Update{Mode: mode})
+	return mode, err
+}
+
+func modeAfter(consent Consent) Mode {
+	switch consent {
+	case AllowOnce:
+		return ModeAsk
+	case AllowAndAcceptEdits:
+		return ModeAcceptEdits
+	case AllowAndAuto:
+		return ModeAuto
+	default:
+		return ModePlan
+	}
+}
