@@ -1,0 +1,155 @@
+// Package readonly recognizes command lines that only look: well-known programs,
+// with flags that are known to change nothing, joined by pipes and lists.
+//
+// Whatever it doesn't know counts as not read-only, so its mistakes cost a question.
+package readonly
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/acpagent/acp-agent/internal/shellparse"
+)
+
+// maxLineBytes is far more than anybody types to look at something.
+const maxLineBytes = 16 << 10
+
+// Project is where a line would run. Its paths are absolute, with their links resolved.
+type Project struct {
+	// Dir is the directory that the line starts in.
+	Dir   string
+	Roots []string
+	// Readable reports whether the user lets a file be shown.
+	Readable func(path string) bool
+}
+
+// Line is a command line that only looks.
+type Line struct {
+	project Project
+	dirs    []string // where any of its commands may be running
+	// strays is set if it names a file that is outside the roots or not readable, or more than can be checked.
+	strays   bool
+	lookups  int
+	programs []string
+	// trees are the directories in which it reads files that it doesn't name.
+	trees []string
+}
+
+// Parse returns the line if it only looks, and else nil. The line is for bash or sh.
+func Parse(source string, project Project) *Line {
+	if len(source) > maxLineBytes || shellparse.HasControls(source) {
+		return nil
+	}
+	file, err := shellparse.Parse(source, syntax.LangBash)
+	if err != nil {
+		return nil
+	}
+	l := &Line{project: project, dirs: []string{project.Dir}}
+	l.check(project.Dir, ".")
+	for node := range syntax.Preorder(file) {
+		if !l.admit(source, node) {
+			return nil
+		}
+	}
+	if len(l.programs) == 0 {
+		return nil
+	}
+	return l
+}
+
+// StaysInside reports whether every file that the line names is readable and inside the roots.
+// Its programs may still run others by their settings, or come upon files that are not readable.
+func (l *Line) StaysInside() bool { return !l.strays }
+
+// NeedsNoSandbox reports whether the line, run with these directories as its PATH,
+// stays inside, can start nothing but its own programs, and reads only readable files.
+func (l *Line) NeedsNoSandbox(ctx context.Context, path []string) bool {
+	for _, name := range l.programs {
+		if programFor(name).obeysSettings || l.projectMayProvide(name, path) {
+			return false
+		}
+	}
+	return !l.strays && l.treesAreReadable(ctx)
+}
+
+func (l *Line) admit(source string, node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block,
+		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		return true
+	case *syntax.Stmt:
+		return !node.Background && !node.Coprocess && !node.Disown
+	case *syntax.Redirect:
+		return l.admitRedirect(node, shellparse.ReadWord(source, node.Word))
+	case *syntax.CallExpr:
+		return len(node.Args) > 0 && l.admitCommand(shellparse.Words(source, node.Args))
+	}
+	return false
+}
+
+func (l *Line) admitRedirect(node *syntax.Redirect, target shellparse.Word) bool {
+	if !target.Literal() || node.N != nil && !isOneOf(node.N.Value, "1 2") {
+		return false
+	}
+	switch node.Op {
+	case syntax.RdrOut:
+		return target.Text == nullDevice
+	case syntax.DplOut:
+		return isOneOf(target.Text, "1 2")
+	case syntax.RdrIn:
+		for _, dir := range l.dirs {
+			l.check(dir, target.Text)
+		}
+		return !strings.HasPrefix(target.Text, "/dev/") // bash opens sockets under this name
+	default:
+		return false
+	}
+}
+
+func (l *Line) admitCommand(words []shellparse.Word) bool {
+	if slices.ContainsFunc(words, func(w shellparse.Word) bool { return w.Expands }) {
+		return false
+	}
+	name, arguments := words[0].Text, words[1:]
+	l.programs = append(l.programs, name)
+	if name == "cd" {
+		return len(arguments) == 1 && l.enter(arguments[0])
+	}
+	known := programFor(name)
+	if known.accepts == nil {
+		return false
+	}
+	shellDirs := l.dirs
+	if name == "git" && len(arguments) > 1 && arguments[0].Text == "-C" {
+		if !l.enter(arguments[1]) {
+			return false
+		}
+		arguments = arguments[2:]
+	}
+	// A star that matches nothing stays as it is. One that does may become anything, a flag too.
+	forms := [][]string{texts(arguments)}
+	for _, dir := range shellDirs {
+		forms = append(forms, l.expand(dir, arguments))
+	}
+	for _, form := range forms {
+		if !known.accepts(form) {
+			return false
+		}
+		l.checkArguments(known, form)
+	}
+	return true
+}
+
+func texts(words []shellparse.Word) []string {
+	all := make([]string, len(words))
+	for i, w := range words {
+		all[i] = w.Text
+	}
+	return all
+}
+
+// isOneOf reports whether text is in a list separated by spaces.
+func isOneOf(text, list string) bool { return slices.Contains(strings.Fields(list), text) }
