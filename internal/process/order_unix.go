@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/acpagent/acp-agent/internal/sandbox"
@@ -30,7 +28,7 @@ func orderFor(spec Spec, plan *sandbox.Plan) (*order, []*os.File, error) {
 		dir = filepath.Join(cwd, dir)
 	}
 	o := &order{
-		Path: []byte(spec.Path), Dir: []byte(dir), SearchPath: []byte(searchPath(spec.Env)),
+		Path: []byte(spec.Path), Dir: []byte(dir), SearchPath: []byte(spec.SearchPath()),
 		Args: convert[[]byte](spec.Args), Env: convert[[]byte](spec.Env),
 		Terminal: spec.Terminal, Sandbox: plan,
 	}
@@ -44,26 +42,20 @@ func orderFor(spec Spec, plan *sandbox.Plan) (*order, []*os.File, error) {
 	return o, append(files, spec.ExtraFiles...), nil
 }
 
-// searchPath returns env's PATH, or else this process's.
-func searchPath(env []string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			return value
-		}
-	}
-	return os.Getenv("PATH")
-}
-
 // start is the supervisor's side. It leaves the supervisor as it was, fit for the next order.
 func (o *order) start(files []*os.File) (pid int, err error) {
 	if o.Sandbox == nil {
 		defer func() { _ = os.Chdir("/") }() // so that a waiting supervisor keeps no directory busy
 		return o.launch(files)
 	}
+	var terminal *os.File
+	if o.Terminal && len(files) > 0 {
+		terminal = files[0]
+	}
 	done := make(chan struct{})
 	go func() { // for a thread that ends with its confinement
 		defer close(done)
-		if err = o.Sandbox.Enter(); err != nil {
+		if err = o.Sandbox.Enter(terminal); err != nil {
 			err = fmt.Errorf("entering the sandbox: %w", err)
 			return
 		}

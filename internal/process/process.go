@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/acpagent/acp-agent/history"
@@ -40,6 +41,16 @@ type Spec struct {
 	Terminal bool
 	// Sandbox, if set, confines the tree. Where it can't, Start fails.
 	Sandbox *sandbox.Policy
+}
+
+// SearchPath returns Env's PATH, or else this process's.
+func (s Spec) SearchPath() string {
+	for _, entry := range slices.Backward(s.Env) {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			return value
+		}
+	}
+	return os.Getenv("PATH")
 }
 
 // Tree is a running program and all its descendants. Its methods may be called

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,10 +15,10 @@ import (
 // such as Go's toolchains, npx's packages and Gradle's libraries, so no change to them may last.
 func (b *builder) allowCaches() {
 	home := homeDir()
-	precious := resolveAll(append(filepath.SplitList(os.Getenv("PATH")), home))
+	precious := resolveAll(append(b.policy.programDirs(), home))
 
 	goCache := setting("GOCACHE", cacheHome()+"/go-build")
-	if !exists(goCache) && installed("go") {
+	if !exists(goCache) && b.policy.installed("go") {
 		_ = makeDir(goCache) // failing that, it gets a temporary one
 	}
 	for _, cache := range append(otherCaches(home, cacheHome()), goCache) {
@@ -75,7 +74,7 @@ func otherCaches(home, caches string) []string {
 
 // packageDirs lists the directories that get an overlay, resolved. An overlay needs something to
 // lie on, so one that is missing is made, empty, if its tool is installed.
-func packageDirs(roots []string) []string {
+func (p Policy) packageDirs() []string {
 	home := homeDir()
 	goPath, _, _ := strings.Cut(goSetting("GOPATH", home+"/go"), string(filepath.ListSeparator))
 	candidates := []struct{ path, tool string }{
@@ -92,11 +91,11 @@ func packageDirs(roots []string) []string {
 	}
 	var dirs []string
 	for _, candidate := range candidates {
-		dir, fixed := fixedDir(candidate.path, roots)
+		dir, fixed := fixedDir(candidate.path, p.Roots)
 		if !fixed || paths.Within(dir, dirs...) || paths.Within(home, dir) {
 			continue
 		}
-		if !exists(dir) && exists(home) && installed(candidate.tool) {
+		if !exists(dir) && exists(home) && p.installed(candidate.tool) {
 			_ = makeDir(dir) // failing that, the tool couldn't have either
 		}
 		if exists(dir) {
@@ -106,9 +105,15 @@ func packageDirs(roots []string) []string {
 	return dirs
 }
 
-func installed(program string) bool {
-	_, err := exec.LookPath(program)
-	return err == nil
+// programDirs lists the absolute directories in which programs are found by name.
+func (p Policy) programDirs() []string {
+	dirs := slices.Concat(filepath.SplitList(os.Getenv("PATH")), filepath.SplitList(p.SearchPath))
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+func (p Policy) installed(program string) bool {
+	return slices.ContainsFunc(p.programDirs(), func(dir string) bool { return isProgram(dir + "/" + program) })
 }
 
 // homeDir returns a path that doesn't exist for a user without a home.

@@ -51,7 +51,8 @@ func Prepare() error {
 // Enter confines the calling goroutine and what it starts from now on, and moves it to the
 // directory "/". The process or an ancestor has called [Prepare]. The goroutine keeps
 // its thread, which ends with it, so it must not be the main one unless the process ends too.
-func (p *Plan) Enter() error {
+// The command may open terminal again, as /dev/stderr for one, unless that is nil.
+func (p *Plan) Enter(terminal *os.File) error {
 	// Every step binds one thread. The others are out of the command's reach,
 	// since the process is made undumpable.
 	runtime.LockOSThread()
@@ -65,7 +66,7 @@ func (p *Plan) Enter() error {
 	}{
 		{"mounting", p.mountAll},
 		{"dropping capabilities", dropPrivileges},
-		{"applying Landlock", p.restrictPaths},
+		{"applying Landlock", func() error { return p.restrictPaths(terminal) }},
 		{"filtering system calls", func() error { return filterCalls(version >= socketLandlock) }},
 	} {
 		if err := step.do(); err != nil {
@@ -109,7 +110,11 @@ func dropPrivileges() error {
 }
 
 // restrictPaths adds what read-only mounts miss: the host's named pipes and sockets, and changes to the mounts.
-func (p *Plan) restrictPaths() error {
+func (p *Plan) restrictPaths(terminal *os.File) error {
+	var terminals []string
+	if terminal != nil {
+		terminals = append(terminals, fmt.Sprintf("/proc/self/fd/%d", terminal.Fd()))
+	}
 	var dirs []string
 	for _, m := range p.Mounts {
 		if m.Kind.takesWrites() {
@@ -125,6 +130,7 @@ func (p *Plan) restrictPaths() error {
 		landlock.RWDirs(dirs...).WithRefer().IgnoreIfMissing(),
 		landlock.RODirs(p.socketDirs()...).WithResolveUnix().IgnoreIfMissing(),
 		landlock.RWDirs("/dev").WithRefer().WithIoctlDev(),
+		landlock.RWFiles(terminals...).WithIoctlDev(),
 	)
 	if err != nil {
 		return err

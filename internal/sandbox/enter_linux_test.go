@@ -43,7 +43,7 @@ func TestLandlockStopsWritesToTheHostsNamedPipes(t *testing.T) {
 	}
 	require.NoError(t, errors.Join(unix.Mkfifo(inside+"/pipe", 0o600), unix.Mkfifo(outside+"/pipe", 0o600)))
 	plan := Plan{Mounts: []mount{{Path: rawPath(inside), Kind: writable}}}
-	restricted(t, plan.restrictPaths, func() {
+	restricted(t, func() error { return plan.restrictPaths(nil) }, func() {
 		assert.NoError(t, open(inside))
 		assert.ErrorIs(t, open(outside), unix.EACCES)
 	})

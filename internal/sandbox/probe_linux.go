@@ -21,7 +21,7 @@ func init() {
 	}
 	err := Prepare()
 	if err == nil {
-		err = newBuilder(Policy{}, nil).plan.Enter()
+		err = newBuilder(Policy{}, nil).plan.Enter(nil)
 	}
 	if err != nil {
 		fmt.Fprint(os.Stderr, err)

@@ -31,6 +31,8 @@ type Policy struct {
 	// DenyRead, DenyWrite and AllowRead are the user's rules, as doublestar patterns that are
 	// absolute or start with "**/". A denial covers all below what it matches as the command starts.
 	DenyRead, DenyWrite, AllowRead []string
+	// SearchPath is the command's PATH, where that has more than this process's.
+	SearchPath string
 	// LookOnly makes the roots and the caches read-only too. Such a command has no
 	// network, shares nothing with others, and can write only to a /tmp of its own.
 	LookOnly bool

@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"errors"
+	"os"
 	"syscall"
 )
 
@@ -16,4 +17,4 @@ func Isolate(*syscall.SysProcAttr) {}
 func Prepare() error { return probe() }
 
 // Enter fails on this system.
-func (*Plan) Enter() error { return probe() }
+func (*Plan) Enter(*os.File) error { return probe() }

@@ -39,7 +39,7 @@ func (p Policy) NewStorage() (*Storage, error) {
 		return nil, errors.New("there is no /tmp or /var/tmp outside the project")
 	}
 	s := &Storage{Dir: rawPath(parents[0] + "/acp-agent-" + strings.ToLower(rand.Text()[:12]))}
-	for i, dir := range packageDirs(p.Roots) {
+	for i, dir := range p.packageDirs() {
 		s.Overlays = append(s.Overlays, overlay{Path: rawPath(dir), Work: rawPath(s.overlaysDir() + "/" + strconv.Itoa(i))})
 	}
 	return s, nil

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -17,10 +16,6 @@ const (
 	titleBytes = 120
 	// noteBytes is the room that a result keeps for what it says of the output in it.
 	noteBytes = 200
-
-	sandboxHint = "It ran in the sandbox: no network, no writes outside the project or to git's hooks and config, " +
-		"and a /tmp and localhost of its own. If that is why it failed, set outside_sandbox."
-	sandboxJobHint = "It is in the sandbox, so other commands and the user can't reach its ports. If they must, set outside_sandbox."
 )
 
 var errTimedOut = errors.New("timed out")
@@ -32,6 +27,7 @@ type call struct {
 	env      *turn.Env
 	title    string
 	timeout  time.Duration // zero for none
+	clock    clock
 }
 
 func (c *call) foreground(ctx context.Context) turn.Result {
@@ -68,11 +64,7 @@ func (c *call) background() (turn.Result, error) {
 	if err != nil {
 		return turn.Result{}, err
 	}
-	text := fmt.Sprintf("Started %s.", id)
-	if c.sandboxed {
-		return turn.Result{Text: lines(text, sandboxJobHint), Display: text}, nil
-	}
-	return turn.Result{Text: text}, nil
+	return turn.Result{Text: fmt.Sprintf("Started %s.", id)}, nil
 }
 
 // interactive makes a job of a command on a terminal, and returns once that ends or seems to wait for input.
@@ -113,12 +105,15 @@ func (c *call) startJob() (string, error) {
 // startTask hands the command to a task of the session, or else stops it.
 func (c *call) startTask(work func(ctx context.Context, id string) string) (string, error) {
 	named := make(chan string, 1)
-	id, err := c.env.Start(clip.Line(c.title, titleBytes), func(ctx context.Context) string { return work(ctx, <-named) })
+	id, err := c.env.Start(c.title, func(ctx context.Context) string { return work(ctx, <-named) })
 	if err != nil {
 		c.stop()
 		return "", err
 	}
 	c.commands.keep(id, c.command)
+	if c.link != nil {
+		c.link.Forward(c.tree, id)
+	}
 	named <- id
 	return id, nil
 }
@@ -128,9 +123,11 @@ func (c *call) startTask(work func(ctx context.Context, id string) string) (stri
 func (c *call) finish(ctx context.Context) {
 	defer close(c.finished)
 	if c.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, errTimedOut)
-		defer cancel()
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		stopClock := c.clock.start(c.timeout, func() { cancel(errTimedOut) })
+		defer stopClock()
 	}
 	select {
 	case <-c.tree.Exited():
@@ -145,9 +142,7 @@ func (c *call) finish(ctx context.Context) {
 		}
 	}
 	c.env.Terminal().Exit(c.tree.Exit())
-	if c.outcome.failed && c.sandboxed && !errors.Is(ctx.Err(), context.Canceled) {
-		c.outcome.text = lines(c.outcome.text, sandboxHint)
-	}
+	c.outcome.text = lines(c.outcome.text, describeBlocked(c.blocked()))
 }
 
 // settle collects the output after the shell has exited, without waiting for what it left running.
@@ -160,7 +155,7 @@ func (c *call) settle(ctx context.Context) {
 	case <-c.done:
 	case <-time.After(settleTime):
 	}
-	if errors.Is(ctx.Err(), context.Canceled) {
+	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errTimedOut) {
 		c.stop()
 	}
 	c.carrier.drain()

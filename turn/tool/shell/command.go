@@ -10,6 +10,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/turn/tool/shell/internal/network"
 )
 
 // carrier brings a command's output to a sink. It is a [pipe] or a [tty].
@@ -33,15 +34,18 @@ type command struct {
 	sink      io.Writer
 	screen    *screen
 	output    *output
+	dir       string
 	sandboxed bool
+	link      *network.Link // its way out of the sandbox, if it has one
 
 	finished  chan struct{} // closed when the shell has ended, and outcome is set
 	outcome   outcome
 	done      chan struct{} // closed when the tree is gone
 	dismissed atomic.Bool   // the model stopped it, and needs no message
 
-	mu      sync.Mutex
-	readers map[string]reader // by conversation
+	mu         sync.Mutex
+	readers    map[string]reader // by conversation
+	toldBlocks []string
 }
 
 // outcome is how a command's shell ended.
@@ -73,9 +77,9 @@ type news struct {
 	from, to stage
 }
 
-func startCommand(spec process.Spec, output *output, terminal io.Writer) (*command, error) {
+func startCommand(host *process.Host, spec process.Spec, output *output, terminal io.Writer) (*command, error) {
 	c := &command{
-		screen: newScreen(output), output: output, sandboxed: spec.Sandbox != nil,
+		screen: newScreen(output), output: output, dir: spec.Dir, sandboxed: spec.Sandbox != nil,
 		finished: make(chan struct{}), done: make(chan struct{}), readers: map[string]reader{},
 	}
 	c.sink = io.MultiWriter(c.screen, terminal)
@@ -90,7 +94,7 @@ func startCommand(spec process.Spec, output *output, terminal io.Writer) (*comma
 		return nil, err
 	}
 	c.carrier.connect(&spec)
-	c.tree, err = process.Start(spec)
+	c.tree, err = host.Start(spec)
 	if err != nil {
 		c.carrier.close()
 		return nil, err

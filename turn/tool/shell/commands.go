@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/turn/tool/shell/internal/network"
 )
 
 const (
@@ -24,6 +25,7 @@ type commands struct {
 	session context.Context
 	// sessionID names the conversation that reads the inbox.
 	sessionID string
+	host      *process.Host
 	owners    sync.WaitGroup
 	disk      *quota
 
@@ -38,21 +40,25 @@ type keptCommand struct {
 	*command
 }
 
-func newCommands(session context.Context, sessionID string) *commands {
-	return &commands{session: session, sessionID: sessionID, disk: &quota{limit: sessionSpillBytes}}
+func newCommands(session context.Context, sessionID string, host *process.Host) *commands {
+	return &commands{session: session, sessionID: sessionID, host: host, disk: &quota{limit: sessionSpillBytes}}
 }
 
 // start runs spec until it ends or the session does. Its output also goes to terminal.
-func (cs *commands) start(spec process.Spec, terminal io.Writer, resultBytes int) (*command, error) {
+// It takes over the command's link, which may be nil.
+func (cs *commands) start(spec process.Spec, link *network.Link, terminal io.Writer, resultBytes int) (*command, error) {
 	if !cs.admit() {
+		link.Close()
 		return nil, errors.New("the session has ended")
 	}
 	output := &output{memory: resultBytes, fileLimit: commandSpillBytes, disk: cs.disk}
-	c, err := startCommand(spec, output, terminal)
+	c, err := startCommand(cs.host, spec, output, terminal)
 	if err != nil {
+		link.Close()
 		cs.owners.Done()
 		return nil, err
 	}
+	c.link = link
 	go func() {
 		defer cs.owners.Done()
 		defer close(c.done)
@@ -61,6 +67,7 @@ func (cs *commands) start(spec process.Spec, terminal io.Writer, resultBytes int
 		case <-cs.session.Done():
 			c.tree.Stop()
 		}
+		link.Close()
 		c.carrier.close()
 	}()
 	return c, nil

@@ -48,7 +48,7 @@ func openAgent(t *testing.T, agent *turn.Agent, extension shell.Extension) *fixt
 	f := &fixture{t: t, dir: dir, model: acptest.NewModel()}
 	f.model.SetInfo(turn.ModelInfo{Name: "scripted", ContextWindow: 10_000_000})
 	agent.Model = f.model
-	agent.Extensions = []turn.Extension{extension}
+	agent.Extensions = append(agent.Extensions, extension)
 	agent.Tools = []turn.Tool{turn.Func[struct{}]{
 		Name: "spawn",
 		Run: func(_ context.Context, env *turn.Env, _ struct{}) (string, error) {

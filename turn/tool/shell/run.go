@@ -13,19 +13,22 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/loginpath"
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/shell/internal/network"
 )
 
 // maxTimeoutSeconds is some thirty years, and keeps a larger number from overflowing.
 const maxTimeoutSeconds = 1e9
 
 type runTool struct {
-	options  Extension
-	commands *commands
+	options     Extension
+	commands    *commands
+	confinement *confinement
 }
 
 type runInput struct {
@@ -62,11 +65,11 @@ func (t runTool) prepare(_ context.Context, env *turn.Env, input runInput) (turn
 		return turn.Action{}, err
 	}
 	l := launch{runInput: input, timeout: timeout}
+	var reason string
+	l.policy, reason = t.confinement.choose(env, input.OutsideSandbox)
 	if err := l.locate(env); err != nil {
 		return turn.Action{}, err
 	}
-	var reason string
-	l.policy, reason = t.confinement(env, input)
 	return turn.Action{
 		Title:  l.line,
 		Kind:   history.ToolExecute,
@@ -109,6 +112,10 @@ func (l *launch) locate(env *turn.Env) error {
 	if err := checkDirectory(dir); err != nil {
 		return err
 	}
+	if l.policy != nil {
+		dir = env.Name(dir) // in the sandbox, the session's temporary files are at /tmp
+		l.dir = dir
+	}
 	if relative, err := filepath.Rel(root, dir); err == nil && paths.Within(dir, root) {
 		dir = relative
 	}
@@ -129,35 +136,26 @@ func checkDirectory(dir string) error {
 	return nil
 }
 
-// confinement returns the command's sandbox, or why it gets none in a mode that would give it one.
-func (t runTool) confinement(env *turn.Env, input runInput) (policy *sandbox.Policy, reason string) {
-	if env.Mode() != turn.ModeAuto {
-		return nil, ""
-	}
-	policy = &sandbox.Policy{Roots: env.Roots(), Hidden: t.options.Hidden, ReadOnly: t.options.ReadOnly}
-	if err := policy.Check(); err != nil {
-		return nil, fmt.Sprintf("Commands ask because the sandbox is not available: %v.", err)
-	}
-	if input.OutsideSandbox {
-		return nil, "The model wants to run this outside the sandbox, with your network and all your files."
-	}
-	return policy, ""
-}
-
 func (t runTool) run(ctx context.Context, env *turn.Env, l launch) (turn.Result, error) {
 	name := interpreter()
 	spec := process.Spec{
 		Path: name, Args: interpreterArguments(name, l.Command),
 		Dir: l.dir, Env: t.environment(ctx, env, l.dir), Terminal: l.TTY, Sandbox: l.policy,
 	}
+	if l.policy != nil {
+		l.policy.SearchPath = spec.SearchPath()
+	}
 	if ctx.Err() != nil {
 		return turn.Result{}, context.Cause(ctx)
 	}
-	command, err := t.commands.start(spec, env.Terminal(), env.ResultBytes())
+	c := &call{commands: t.commands, env: env, title: clip.Line(l.line, titleBytes), timeout: l.timeout}
+	link, err := t.confinement.connect(ctx, &spec, network.Caller{Env: env, Title: c.title, Pause: c.clock.pause})
 	if err != nil {
 		return turn.Result{}, err
 	}
-	c := &call{command: command, commands: t.commands, env: env, title: l.line, timeout: l.timeout}
+	if c.command, err = t.commands.start(spec, link, env.Terminal(), env.ResultBytes()); err != nil {
+		return turn.Result{}, err
+	}
 	switch {
 	case l.TTY:
 		return c.interactive(ctx)

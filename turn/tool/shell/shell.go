@@ -2,8 +2,9 @@
 //
 // A command and all that it starts end with their session, even if the agent is
 // killed. For that, a program that imports this package runs its own executable
-// again as each command's supervisor, which takes over before main is reached.
+// again as the commands' supervisor, which takes over before main is reached.
 // In [turn.ModeAuto] commands run in a sandbox, where the system has one.
+// It enforces the agent's deny rules for files, if those are a [rules.Set].
 package shell
 
 import (
@@ -37,6 +38,9 @@ type Extension struct {
 	// LoginPath adds the PATH of the user's login shell, which a program that was started
 	// from the desktop lacks. That shell is run once, outside any sandbox, before the first command.
 	LoginPath bool
+	// Network lets sandboxed commands reach the hosts that the agent's fetch rules or the user allow,
+	// through a proxy, and opens the ports that their jobs listen on at the host's localhost.
+	Network bool
 }
 
 // Open implements [turn.Extension].
@@ -52,11 +56,17 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 	if e.ReadOnly, err = absolute(e.ReadOnly); err != nil {
 		return turn.Features{}, err
 	}
-	commands := newCommands(ctx, workspace.SessionID)
+	confinement := newConfinement(e, workspace)
+	commands := newCommands(ctx, workspace.SessionID, confinement.host)
 	return turn.Features{
-		Tools:     []turn.Tool{runTool{e, commands}.tool(), jobTool{commands, e.Timeout}.tool()},
-		Situation: func(mode turn.Mode) string { return situation(workspace.Cwd, mode) },
-		Close:     commands.close,
+		Tools:     []turn.Tool{runTool{e, commands, confinement}.tool(), jobTool{commands, e.Timeout}.tool()},
+		Situation: func(mode turn.Mode) string { return situation(workspace.Cwd, mode, confinement.describe()) },
+		TempFiles: confinement,
+		AfterCall: confinement.remark,
+		Close: func() {
+			commands.close()
+			confinement.close()
+		},
 	}, nil
 }
 

@@ -11,15 +11,12 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const sandboxSituation = "Commands run in a sandbox, if the system has one: no network, and writes only in the project, build caches and /tmp. " +
-	"Set outside_sandbox for more."
-
 // situation tells the model where its commands run. It is on the way to each
 // request, so it starts no program: neither git nor the sandbox's trial.
-func situation(cwd string, mode turn.Mode) string {
+func situation(cwd string, mode turn.Mode, sandbox string) string {
 	text := "Shell: " + interpreter() + ". " + describeCheckout(cwd)
 	if mode == turn.ModeAuto && runtime.GOOS == "linux" {
-		return lines(text, sandboxSituation)
+		return lines(text, sandbox)
 	}
 	return text
 }

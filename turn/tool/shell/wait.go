@@ -56,13 +56,17 @@ func await(ctx context.Context, limit time.Duration, signal <-chan struct{}, met
 
 // newsResult gives a call what is new to its conversation.
 func (c *command) newsResult(env *turn.Env, id string) turn.Result {
-	n := c.read(env.Conversation(), id, c.room(env))
+	var blocked string
+	if c.running() { // the outcome names all that was blocked until the shell ended
+		blocked = describeBlocked(c.newlyBlocked())
+	}
+	n := c.read(env.Conversation(), id, max(c.room(env)-len(blocked), 1))
 	status := c.status(n)
 	if size := c.output.size(); n.output == "" && size > 0 {
 		status = fmt.Sprintf("[no new output; all %d bytes are at offset 0] %s", size, status)
 	}
 	return turn.Result{
-		Text:    lines(n.output, status),
+		Text:    lines(n.output, status, blocked),
 		Display: n.output,
 		Failed:  n.from == shellRuns && n.to != shellRuns && c.outcome.failed,
 	}

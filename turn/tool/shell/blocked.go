@@ -1,0 +1,84 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/acpagent/acp-agent/internal/process"
+)
+
+const (
+	// explainedBytes of a command's output, half from each end, are searched for what the sandbox blocked.
+	explainedBytes = 256 << 10
+	maxPortsTried  = 8
+)
+
+// blocked lists what the sandbox has kept the command from so far.
+func (c *command) blocked() []string {
+	plan := c.tree.Plan()
+	if plan == nil {
+		return nil
+	}
+	var blocks []string
+	if c.link != nil {
+		blocks = c.link.Blocked()
+	}
+	c.screen.flush()
+	output, _ := c.output.excerpt(0, explainedBytes, "")
+	blocks = append(blocks, plan.Explain(output, c.dir)...)
+	for _, port := range refusedPorts(output) {
+		if !process.Listens(port) || c.link != nil && c.link.Carries(port) {
+			continue
+		}
+		block := fmt.Sprintf("the user's own localhost:%d", port)
+		if c.link != nil {
+			block += fmt.Sprintf(", which they can open with the rule fetch(localhost:%d)", port)
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+// newlyBlocked is for a job that still runs. It leaves out what it has returned before.
+func (c *command) newlyBlocked() []string {
+	blocks := c.blocked()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	blocks = slices.DeleteFunc(blocks, func(block string) bool { return slices.Contains(c.toldBlocks, block) })
+	c.toldBlocks = append(c.toldBlocks, blocks...)
+	return blocks
+}
+
+// describeBlocked is empty if nothing was, so that an ordinary failure gets no word about the sandbox.
+func describeBlocked(blocks []string) string {
+	if len(blocks) == 0 {
+		return ""
+	}
+	return "The sandbox blocked:\n- " + strings.Join(blocks, "\n- ") +
+		"\nIf the task needs that and the user hasn't refused it, set outside_sandbox."
+}
+
+// refusedPorts returns the ports of localhost that the output says a connection to was refused.
+func refusedPorts(output string) []uint16 {
+	var ports []uint16
+	for line := range strings.Lines(strings.ToLower(output)) {
+		has := func(phrase string) bool { return strings.Contains(line, phrase) }
+		refused := has("connection refused") || has("econnrefused") || has("failed to connect")
+		if !refused || !has("localhost") && !has("127.0.0.1") && !has("::1") {
+			continue
+		}
+		words := strings.FieldsFunc(line, func(r rune) bool { return r != '.' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		for i := 1; i < len(words) && len(ports) < maxPortsTried; i++ {
+			// The "1" is what is left of "[::1]".
+			introduced := slices.Contains([]string{"port", "localhost", "127.0.0.1", "1"}, words[i-1])
+			port, err := strconv.ParseUint(strings.TrimSuffix(words[i], "."), 10, 16)
+			if introduced && err == nil && port > 1 && !slices.Contains(ports, uint16(port)) {
+				ports = append(ports, uint16(port))
+			}
+		}
+	}
+	return ports
+}

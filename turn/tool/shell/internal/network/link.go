@@ -1,0 +1,130 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/internal/proxy"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// maxBlocked is how many refusals a link remembers.
+const maxBlocked = 10
+
+// Caller is the command that a [Link] is for.
+type Caller struct {
+	Env *turn.Env
+	// Title is a short form of the command, for questions and notices.
+	Title string
+	// Pause is called when the command starts to wait for the user, and what it returns when that ends.
+	Pause func() (resume func())
+}
+
+// Link is one command's way out. Each has a proxy of its own, so that
+// it is known who waits for an answer, and who must hear of a refusal.
+type Link struct {
+	network *Network
+	sandbox *process.Sandbox
+	caller  Caller
+	call    context.Context // the tool call's
+	port    int
+	proxy   *proxy.Server
+
+	isJob      atomic.Bool // the command has outlived its call
+	forwarding sync.WaitGroup
+
+	mu      sync.Mutex
+	closed  bool
+	blocked []string
+}
+
+// Connect opens a link for a command that a tool call, whose context is ctx, is about to start in sandbox.
+func (n *Network) Connect(ctx context.Context, sandbox *process.Sandbox, caller Caller) (*Link, error) {
+	listener, err := sandbox.Listen(ctx, netip.AddrPortFrom(proxy.Loopback()[0], 0))
+	if err != nil {
+		return nil, fmt.Errorf("opening the sandbox's proxy: %w", err)
+	}
+	l := &Link{network: n, sandbox: sandbox, caller: caller, call: ctx, port: listener.Addr().(*net.TCPAddr).Port}
+	l.proxy = proxy.Serve(listener, proxy.Options{
+		Permit:    l.permit,
+		Refused:   func(host string, why error) { l.noteBlocked(fmt.Sprintf("connecting to %s: %v", host, why)) },
+		DialLocal: sandbox.Dial,
+		Upstream:  n.upstream,
+	})
+	return l, nil
+}
+
+// Close is called when the command's tree is gone. It withdraws a question that is still open.
+// A nil link has nothing to close.
+func (l *Link) Close() {
+	if l == nil {
+		return
+	}
+	l.proxy.Close()
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.forwarding.Wait()
+}
+
+// Variables returns what leads programs to the proxy. It must come last in the command's environment.
+func (l *Link) Variables() []string {
+	address := fmt.Sprintf("http://127.0.0.1:%d", l.port)
+	var variables []string
+	for name := range strings.FieldsSeq(`http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
+		npm_config_proxy npm_config_https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY CARGO_HTTP_PROXY`) {
+		variables = append(variables, name+"="+address)
+	}
+	for _, name := range []string{"no_proxy", "NO_PROXY", "npm_config_noproxy"} {
+		variables = append(variables, name+"=localhost,127.0.0.1,::1")
+	}
+	// Java reads none of those. JAVA_TOOL_OPTIONS would reach every JVM, but make each print a line.
+	java := fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d"+
+		" -Daether.connector.http.useSystemProperties=true", l.port)
+	for _, name := range []string{"GRADLE_OPTS", "MAVEN_OPTS", "SBT_OPTS"} {
+		variables = append(variables, name+"="+strings.TrimSpace(os.Getenv(name)+" "+java))
+	}
+	return append(variables, "NODE_USE_ENV_PROXY=1")
+}
+
+// Blocked describes what the command has been refused so far, in order.
+func (l *Link) Blocked() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.blocked)
+}
+
+func (l *Link) noteBlocked(what string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.blocked) < maxBlocked && !slices.Contains(l.blocked, what) {
+		l.blocked = append(l.blocked, what)
+	}
+}
+
+func (l *Link) permit(ctx context.Context, host, reason string) error {
+	if known, refusal := l.network.decided(host); known {
+		return refusal
+	}
+	if l.caller.Env.Mode() == turn.ModeUnrestricted { // since the command started; that is no answer to keep
+		return nil
+	}
+	defer l.caller.Pause()()
+	return l.network.ask(ctx, host, func() (allowed, answered bool) {
+		reason = cmp.Or(reason, fmt.Sprintf("A sandboxed command wants to connect: %s.", l.caller.Title))
+		reason += " Your answer holds for this session, and the host can be sent whatever commands can read."
+		err := l.caller.Env.Approve(ctx, "Connect to "+host, turn.Access{Effect: turn.EffectFetch, Target: host, Reason: reason})
+		// An editor rejects every open question as it cancels a turn, and the user has not meant that.
+		cancelled := ctx.Err() != nil || l.call.Err() != nil && !l.isJob.Load()
+		return err == nil, err == nil || !cancelled
+	})
+}
