@@ -13,6 +13,8 @@ import (
 
 // callV1 is a tool call that the client has been told of, until it ends.
 type callV1 struct {
+	// title changes when a call that was shown while it was being written becomes whole.
+	title string
 	// terminal is set if the call is shown in a terminal, by Zed's extension.
 	terminal bool
 	// output is the latest of a command's output: version 1 resends content whole.
@@ -27,7 +29,7 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 	d.speaking = ""
 	call, known := d.calls[card.CallID]
 	if !known {
-		call = &callV1{terminal: card.Command != "" && d.offers.terminalOutput}
+		call = &callV1{title: card.Title, terminal: card.Command != "" && d.offers.terminalOutput}
 		d.calls[card.CallID] = call
 		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 			first := d.describe(card, call, folded)
@@ -42,7 +44,14 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 		delete(d.calls, card.CallID)
 		d.endTerminal(target, card, call)
 	}
-	if known {
+	if known && card.Title != call.title {
+		call.title = card.Title
+		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
+			update := d.describe(card, call, folded)
+			update.Kind = wire.KindToolCallUpdate
+			return update
+		}))
+	} else if known {
 		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 			update := wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: card.CallID, Status: statusV1(card.Status)}
 			if card.Status.Final() {

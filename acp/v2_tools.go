@@ -49,6 +49,8 @@ func (d *dialectV2) showCard(target string, card history.Card) {
 		call = &callV2{owner: target}
 		d.calls[card.CallID] = call
 	}
+	// The title changes when a call that was shown while it was being written becomes whole.
+	described := known && card.Title == call.card.Title
 	call.card = card
 	if card.Status == history.CallRunning && card.Command != "" {
 		call.terminal = true
@@ -63,7 +65,7 @@ func (d *dialectV2) showCard(target string, card history.Card) {
 	}
 	sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 		update := call.describe(card)
-		if known {
+		if described {
 			update = wire.ToolCall{Kind: update.Kind, ID: update.ID, Status: update.Status, Content: update.Content, Capabilities: update.Capabilities}
 		}
 		return update

@@ -13,6 +13,7 @@ const (
 	interruptedNote = "The call was interrupted before it gave a result. It may or may not have taken effect."
 	emptyResultNote = "(no output)"
 	droppedImage    = "[An image was removed here: the provider refused it.]"
+	droppedPDF      = "[A PDF was removed here: the provider refused it.]"
 	lostOpening     = "[The start of this conversation is missing.]"
 	summaryPreface  = "The earlier part of this conversation was replaced by this summary. " +
 		"Carry on from it, and don't redo finished work.\n\n"
@@ -220,23 +221,17 @@ func (m Message) without(kind BlockKind) Message {
 	case BlockReasoning:
 		return m.withoutState()
 	case BlockImage:
-		return m.withoutImages()
+		return m.WithoutImages(droppedNote)
 	default:
 		return m
 	}
 }
 
-func (m Message) withoutImages() Message {
-	m = m.Clone()
-	for i, b := range m.Blocks {
-		if b.Kind == BlockImage {
-			m.Blocks[i] = Text(droppedImage)
-		} else if b.Result != nil && len(b.Result.Images) > 0 {
-			b.Result.Images = nil
-			b.Result.Text += "\n" + droppedImage
-		}
+func droppedNote(image Image) string {
+	if image.IsPDF() {
+		return droppedPDF
 	}
-	return m
+	return droppedImage
 }
 
 func (c *conversation) snapshot() []Message {

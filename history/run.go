@@ -112,6 +112,7 @@ type Run struct {
 	OutputTokens    int        `json:"output_tokens"`
 	CacheReadTokens int        `json:"cache_read_tokens"`
 	Cost            *Cost      `json:"cost,omitempty"`
+	ListPrice       bool       `json:"list_price,omitempty"` // some of Cost is at list price
 	UsageStatus     string     `json:"usage_status"`
 	Receipts        []Attempt  `json:"receipts"`
 	Evidence        []Evidence `json:"evidence"`
@@ -188,6 +189,7 @@ func (r *Run) total() {
 		r.InputTokens += orZero(a.InputTokens)
 		r.OutputTokens += orZero(a.OutputTokens)
 		r.CacheReadTokens += orZero(a.CacheReadTokens)
+		r.ListPrice = r.ListPrice || a.ListPrice
 		if a.Cost != nil {
 			r.Cost = new(orZero(r.Cost) + *a.Cost)
 		}

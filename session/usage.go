@@ -89,12 +89,20 @@ func describeFill(fill turn.ContextUsage, runs []history.Run) string {
 	}
 	text += "."
 	if fill.Cost != nil {
-		text += fmt.Sprintf(" The cost so far is $%s.", fill.Cost)
+		text += fmt.Sprintf(" The cost so far is $%s%s.", fill.Cost, priceLabel(runs))
 	}
 	if slices.ContainsFunc(runs, func(run history.Run) bool { return run.UsageStatus == history.UsageIncomplete }) {
 		text += " Some calls reported no usage, and their tokens are not in the table."
 	}
 	return text
+}
+
+// priceLabel says so if any of the cost comes from list prices.
+func priceLabel(runs []history.Run) string {
+	if slices.ContainsFunc(runs, func(run history.Run) bool { return run.ListPrice }) {
+		return ", at list price"
+	}
+	return ""
 }
 
 // sizedResult is a tool result in the context, with the call that it answers.

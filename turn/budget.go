@@ -106,7 +106,11 @@ func (a *account) reserve(run *meter, c charge) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	over := func(setting, used, next, limit string) error {
-		return &BudgetError{Setting: setting, Err: fmt.Errorf("%s of %s used, and the next call needs about %s", used, limit, next)}
+		fresh := "a new session"
+		if setting == "max_run_tokens" {
+			fresh = "a new turn"
+		}
+		return &BudgetError{Setting: setting, Err: fmt.Errorf("%s of %s used, and the next call needs about %s. Raise it, or start %s", used, limit, next, fresh)}
 	}
 	switch b := a.budget; {
 	case b.RunTokens > 0 && run.tokens+c.tokens > b.RunTokens:

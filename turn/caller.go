@@ -32,6 +32,9 @@ func (c Caller) Using(model Model) Caller {
 	return c
 }
 
+// Info describes the caller's model.
+func (c Caller) Info() ModelInfo { return c.run.engine.choices.describe(c.model) }
+
 // Complete makes one call, with retries, and returns the whole answer.
 // A request that names no effort takes the run's.
 func (c Caller) Complete(ctx context.Context, request Request) (Response, error) {

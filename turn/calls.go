@@ -49,6 +49,7 @@ func (l *loop) runCalls(ctx context.Context, calls []history.ToolCall) error {
 		started++
 	}
 	b.wait()
+	l.previews.handOver(calls[:started])
 	err := cmp.Or(b.err, cancellation(ctx))
 	note := afterRejectedNote
 	if err != nil {

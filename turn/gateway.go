@@ -210,11 +210,11 @@ type deltaStream struct {
 }
 
 func (s *deltaStream) pass(delta Delta) {
-	if delta.Text == "" {
+	if delta.Text == "" && delta.Call.Name == "" {
 		return
 	}
 	s.bytes += len(delta.Text)
-	s.hasText = s.hasText || !delta.Reasoning
+	s.hasText = s.hasText || delta.Text != "" && !delta.Reasoning
 	if s.ctx.Err() == nil {
 		s.emit(delta)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 )
 
-// The raw estimate is a token for every four bytes, and a flat count for an image.
+// The raw estimate is a token for every four bytes, and a flat count for an image or a page of a PDF.
 const (
 	bytesPerToken = 4
 	imageTokens   = 1600
@@ -163,18 +163,26 @@ func estimateMessages(messages []history.Message) int {
 }
 
 func estimateMessage(m history.Message) int {
-	bytes, images := 0, 0
+	bytes, tokens := 0, messageTokens
 	for _, b := range m.Blocks {
 		bytes += len(b.Text)
 		switch {
 		case b.Image != nil:
-			images++
+			tokens += estimateImages(*b.Image)
 		case b.Call != nil:
 			bytes += len(b.Call.Name) + len(b.Call.Arguments)
 		case b.Result != nil:
 			bytes += len(b.Result.Text)
-			images += len(b.Result.Images)
+			tokens += estimateImages(b.Result.Images...)
 		}
 	}
-	return messageTokens + tokensIn(bytes) + images*imageTokens
+	return tokens + tokensIn(bytes)
+}
+
+func estimateImages(images ...history.Image) int {
+	tokens := 0
+	for _, image := range images {
+		tokens += max(image.Pages, 1) * imageTokens
+	}
+	return tokens
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -39,13 +38,16 @@ func (r *Run) LoopFor(ctx context.Context, prompt history.Message, inserted func
 // loop is a run at work on one prompt. Its own fields belong to the goroutine that called Loop.
 type loop struct {
 	*Run
-	system string
-	slips  slips
+	system   string
+	slips    slips
+	previews previews
 }
 
 // iterate asks the model, runs the tools that it calls, and repeats.
 func (l *loop) iterate(ctx context.Context) (Stop, error) {
+	defer l.previews.abandon(ctx, l.Run)
 	for range l.role.maxCalls {
+		l.previews.abandon(ctx, l.Run)
 		if err := l.insert(ctx, l.waitingBlocks(ctx)); err != nil {
 			return "", err
 		}
@@ -80,18 +82,6 @@ func (l *loop) respond(ctx context.Context, r reply) (Stop, error) {
 	}
 	l.slips.useless = 0
 	return l.wantsToEnd(ctx)
-}
-
-// afterRefusal takes the turn out of the model's context, since the provider would refuse every later request that held it.
-func (l *loop) afterRefusal(ctx context.Context, r reply) (Stop, error) {
-	if err := l.thread.log.Stage(history.Event{Retract: l.id}); err != nil {
-		return "", err
-	}
-	why := "The provider refused this request"
-	if r.reason != "" {
-		why += ": " + strings.TrimSuffix(r.reason, ".")
-	}
-	return l.stopEarly(ctx, StopRefusal, why+". Rephrase it, or pick another model.")
 }
 
 // wantsToEnd is where the model has given its answer. The loop goes on only if there is more for it to read.

@@ -40,16 +40,17 @@ func TestAListPriceHasTiersAndFeesAndIsLabelled(t *testing.T) {
 	long := turn.Price{Input: 20 * dollar, Output: 100 * dollar, Search: dollar / 100}
 	price := &turn.Price{Input: 10 * dollar, Output: 50 * dollar, List: true, Tier: &turn.Tier{Above: 100_000, Price: long}}
 	for want, usage := range map[string]history.Usage{
-		"1.05":    {InputTokens: new(100_000), OutputTokens: new(1000)},
-		"2.12002": {InputTokens: new(100_001), OutputTokens: new(1000), Searches: 2},
-		"7":       {InputTokens: new(1), OutputTokens: new(1), Cost: new(7 * dollar)},
+		"1.05, at list price":    {InputTokens: new(100_000), OutputTokens: new(1000)},
+		"2.12002, at list price": {InputTokens: new(100_001), OutputTokens: new(1000), Searches: 2},
+		"7":                      {InputTokens: new(1), OutputTokens: new(1), Cost: new(7 * dollar)},
 	} {
 		model := answering(turn.ModelInfo{Published: &turn.ModelInfo{Price: price}}, func(turn.Request) (turn.Response, error) {
 			return turn.Response{Usage: usage}, nil
 		})
-		receipt := newHost(t, &turn.Agent{Model: model}).say("go").Record.Receipts[0]
-		assert.Equal(t, want, receipt.Cost.String())
-		assert.Equal(t, usage.Cost == nil, receipt.ListPrice)
+		s := edit(t, &turn.Agent{Model: model}, nil)
+		s.Prompt("go")
+		s.Prompt("/usage")
+		assert.Contains(t, s.Text(), "The cost so far is $"+want+".")
 	}
 }
 

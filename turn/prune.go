@@ -37,7 +37,7 @@ func (t *thread) prune(keep, worth int) (bool, error) {
 func prunableTokens(results history.Message) int {
 	tokens := 0
 	for _, b := range results.Blocks {
-		tokens += tokensIn(max(len(b.Result.Text)-history.PruneAboveBytes, 0)) + len(b.Result.Images)*imageTokens
+		tokens += tokensIn(max(len(b.Result.Text)-history.PruneAboveBytes, 0)) + estimateImages(b.Result.Images...)
 	}
 	return tokens
 }

@@ -96,20 +96,24 @@ func (r *reply) isUnclear() bool { return errors.Is(r.textFault, mend.ErrUnclear
 
 // draft is an answer that is still arriving.
 type draft struct {
-	run    *Run
-	ctx    context.Context
-	id     string
-	stream mend.Stream
-	text   strings.Builder // the answer as far as it was shown
-	shown  bool
+	run      *Run
+	previews *previews
+	ctx      context.Context
+	id       string
+	stream   mend.Stream
+	text     strings.Builder // the answer as far as it was shown
+	shown    bool
 }
 
 func (d *draft) add(delta Delta) {
-	if delta.Reasoning {
+	switch {
+	case delta.Call.Name != "":
+		d.previews.show(d.ctx, d.run, delta.Call)
+	case delta.Reasoning:
 		d.show(delta.Text, "")
-		return
+	default:
+		d.show(d.stream.Write(delta.Text))
 	}
-	d.show(d.stream.Write(delta.Text))
 }
 
 func (d *draft) show(thought, answer string) {
@@ -136,6 +140,7 @@ func (d *draft) finish(r reply) {
 // withdraw takes back a failed attempt's text. The next attempt is a new message.
 func (d *draft) withdraw() {
 	d.stream = mend.Stream{}
+	d.previews.abandon(d.ctx, d.run)
 	if !d.shown {
 		return
 	}

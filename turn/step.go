@@ -25,13 +25,17 @@ func (l *loop) step(ctx context.Context) (reply, error) {
 		return reply{}, err
 	}
 	l.note(func(report *Report) { report.Steps++ })
-	draft := &draft{run: l.Run, ctx: ctx, id: uuid.NewString()}
+	draft := &draft{run: l.Run, previews: &l.previews, ctx: ctx, id: uuid.NewString()}
 	call := &exchange{role: roleMain, gauge: &l.thread.gauge, emit: draft.add, restart: draft.withdraw}
 	var remedied []FailureKind
 	for {
 		call.model = l.currentModel()
 		call.request, call.revision = l.request()
 		response, err := l.gateway.send(ctx, call)
+		if err == nil && response.Finish == FinishRefusal && l.fallBackAfterRefusal(ctx, response.Reason) {
+			draft.withdraw()
+			continue
+		}
 		if err == nil {
 			return l.accept(ctx, draft, call.model, response)
 		}
@@ -59,6 +63,7 @@ func (l *loop) request() (Request, int) {
 
 // accept adds the model's answer to the conversation, in the form that the door gives it.
 func (l *loop) accept(ctx context.Context, draft *draft, model Model, response Response) (reply, error) {
+	l.previews.identify(response.Blocks)
 	r := l.readReply(response)
 	draft.finish(r)
 	r.ID = draft.id
@@ -86,7 +91,7 @@ func (l *loop) remedy(ctx context.Context, failure *ModelError, tried []FailureK
 		l.warn(ctx, "The provider refused the model's earlier reasoning, so that was dropped: %s", failure.Message)
 		return l.thread.log.Stage(history.Event{Drop: history.BlockReasoning})
 	case failure.Kind == FailureImage && times == 0:
-		l.warn(ctx, "The provider refused an image, so the conversation's images were dropped: %s", failure.Message)
+		l.warn(ctx, "The provider refused an image or a PDF, so the conversation's PDFs and images were dropped: %s", failure.Message)
 		return l.thread.log.Stage(history.Event{Drop: history.BlockImage})
 	case failure.Kind != FailureAuth && l.fallBack():
 		l.warn(ctx, "This turn goes on with the fallback model %s: %s", l.currentModel().Info().ID(), failure.Message)

@@ -78,6 +78,8 @@ func transcribe(messages []history.Message) string {
 			switch {
 			case b.Kind == history.BlockText:
 				fmt.Fprintf(&out, "[%s] %s\n", m.Role, clip.Middle(b.Text, transcriptTextBytes, ""))
+			case b.Image != nil && b.Image.IsPDF():
+				fmt.Fprintf(&out, "[%s] (the PDF %s)\n", m.Role, b.Image.Name)
 			case b.Image != nil:
 				fmt.Fprintf(&out, "[%s] (an image)\n", m.Role)
 			case b.Call != nil:

@@ -8,11 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/catalog"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/history"
@@ -94,80 +92,6 @@ func (c *checkup) checkConfig(loadErr error) finding {
 		return finding{warned, "other users have access to " + path, "Run: chmod 600 '" + path + "'"}
 	}
 	return finding{passed, path, ""}
-}
-
-func (c *checkup) checkKey() finding {
-	endpoint, _, err := c.settings.Main()
-	switch {
-	case isAuthFailure(err) || endpoint.Ready() != nil:
-		return finding{failed, err.Error(), ""}
-	case endpoint.Key == "":
-		return finding{passed, "none is set for " + endpoint.Name + " at " + endpoint.Address(), ""}
-	}
-	return finding{passed, fmt.Sprintf("from %s, for %s at %s", endpoint.KeySource, endpoint.Name, endpoint.Address()), ""}
-}
-
-func (c *checkup) checkModels(ctx context.Context) {
-	models := catalog.New(c.settings, newClient)
-	main, err := models.Main()
-	answer := c.checkModel(ctx, main, err)
-	c.report(ctx, "model", answer)
-	if answer.grade == passed {
-		c.report(ctx, "window", checkWindow(ctx, models, main))
-	}
-	for _, other := range [][2]string{{"fallback", c.settings.FallbackModel}, {"review", c.settings.ReviewModel}} {
-		if other[1] != "" {
-			client, err := models.Find(other[1])
-			c.report(ctx, other[0], c.checkModel(ctx, client, err))
-		}
-	}
-	for _, reference := range c.settings.Models {
-		if _, err := models.Find(reference); err != nil {
-			c.report(ctx, "models", finding{warned, reference + " is left out of the picker", err.Error()})
-		}
-	}
-}
-
-func (c *checkup) checkModel(ctx context.Context, client catalog.Client, err error) finding {
-	if err != nil {
-		return finding{failed, err.Error(), ""}
-	}
-	info := client.Info()
-	if c.offline {
-		return finding{skipped, info.ID() + " was not called", ""}
-	}
-	if err = tryModel(ctx, client); err == nil {
-		return finding{passed, info.ID() + " answers", ""}
-	}
-	result := finding{failed, info.ID() + ": " + err.Error(), "Check base_url and model, and that the server is up; `acp-agent setup` asks for both."}
-	if isAuthFailure(err) {
-		result.remedy = "Replace the key; `acp-agent setup` asks for one."
-		return result
-	}
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	listed, _ := client.List(ctx) // only for a better remedy
-	var names []string
-	for _, model := range listed {
-		names = append(names, model.Name)
-	}
-	if len(names) > 0 && !slices.Contains(names, info.Name) {
-		result.remedy = "`acp-agent setup` lists the provider's models, and this is not among them" + config.Suggest(info.Name, names)
-	}
-	return result
-}
-
-func checkWindow(ctx context.Context, models *catalog.Catalog, main catalog.Client) finding {
-	window := main.Info().ContextWindow
-	if window == 0 {
-		listed, _ := models.List(ctx) // the main model comes first, even if the provider has no list
-		window = listed[0].ContextWindow
-	}
-	if window == 0 {
-		return finding{warned, "not known, so the editor shows no meter, and compaction waits for an overflow error",
-			"Set context_window to the model's, in tokens."}
-	}
-	return finding{passed, fmt.Sprintf("%d tokens", window), ""}
 }
 
 func (c *checkup) checkStore(ctx context.Context) finding {

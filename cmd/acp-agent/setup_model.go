@@ -64,7 +64,7 @@ func (w *wizard) attempt(ctx context.Context) error {
 		return err
 	}
 	w.sayf("Trying one small call...")
-	if err := tryModel(ctx, models.At(w.endpoint, w.choice.Model)); err != nil {
+	if _, err := tryModel(ctx, models.At(w.endpoint, w.choice.Model)); err != nil {
 		return err
 	}
 	w.sayf("%s/%s answers.", w.choice.Provider, w.choice.Model)

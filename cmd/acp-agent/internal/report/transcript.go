@@ -69,6 +69,8 @@ func describe(entry history.Entry, whole bool) string {
 
 func describeBlock(block history.Block, whole bool) string {
 	switch {
+	case block.Kind == history.BlockImage && block.Image.IsPDF():
+		return fmt.Sprintf("*A PDF (%d bytes)*", len(block.Image.Data))
 	case block.Kind == history.BlockImage:
 		return fmt.Sprintf("*An image (%s, %d bytes)*", block.Image.MIME, len(block.Image.Data))
 	case block.Kind == history.BlockResource && whole && block.Resource.Content != nil:

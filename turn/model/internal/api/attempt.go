@@ -35,6 +35,7 @@ type Attempt struct {
 	opaqueBytes int // images and state
 	pieces      int // blocks, images and tools
 	images      int
+	pages       int // of PDFs, and one for each other image
 	hasState    bool
 }
 
@@ -81,6 +82,7 @@ func (c *Client) Begin(request turn.Request) (*Attempt, error) {
 func (a *Attempt) note(block history.Block) {
 	noteImage := func(image history.Image) {
 		a.images++
+		a.pages += max(image.Pages, 1)
 		a.pieces++
 		a.opaqueBytes += len(image.Data)
 	}
@@ -135,8 +137,8 @@ func (a *Attempt) Writer() *jsonio.Writer {
 func (a *Attempt) fewestTokens() int { return a.textBytes / 5 }
 
 func (a *Attempt) mostTokens() int {
-	const perImage, perPiece = 5000, 10
-	return a.textBytes/3 + a.images*perImage + a.pieces*perPiece
+	const perPage, perPiece = 5000, 10
+	return a.textBytes/3 + a.pages*perPage + a.pieces*perPiece
 }
 
 // Warn adds to [turn.Response.Warnings].
