@@ -23,11 +23,14 @@ func fail(request *rpc.Request, sessionID string, err error) {
 }
 
 // protocolError gives an error of the core its code.
-func protocolError(sessionID string, err error) *Error {
-	if coded, ok := err.(*Error); ok { //nolint:errorlint // A wrapped one is the client's answer to us, and its code isn't ours to pass on.
+func protocolError(sessionID string, err error) *wire.Error {
+	switch coded := err.(type) { //nolint:errorlint // A wrapped one is the client's answer to us, and its code isn't ours to pass on.
+	case *wire.Error:
 		return coded
+	case *Error:
+		return (*wire.Error)(coded)
 	}
-	coded := &Error{Code: wire.CodeInternal, Message: wire.OneLine(err.Error())}
+	coded := &wire.Error{Code: wire.CodeInternal, Message: wire.OneLine(err.Error())}
 	failure, byModel := errors.AsType[*turn.ModelError](err)
 	_, overLimit := errors.AsType[*session.LimitError](err)
 	switch {

@@ -53,7 +53,7 @@ func readInitialize(request *rpc.Request, inUse bool) (initializeParams, error) 
 	case asked == nil || *asked < 0 || *asked > math.MaxUint16:
 		return params, wire.InvalidParams("protocolVersion must be a whole number up to 65535, such as 1")
 	case *asked == 0 && params.InfoV2.Present:
-		return params, &Error{
+		return params, &wire.Error{
 			Code: wire.CodeUnsupportedVersion, Message: "protocol versions 1 and 2 are supported",
 			Data: json.RawMessage(`{"requested":0,"supported":[1,2]}`),
 		}

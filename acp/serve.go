@@ -3,6 +3,7 @@ package acp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,10 +12,6 @@ import (
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 )
-
-// An Error is a JSON-RPC error, with the fields Code, Message and Data. Message is sent as one
-// non-empty line, cut at 4 KiB. Data is optional, and left out unless it is valid JSON.
-type Error = wire.Error
 
 // A Handler answers the requests and notifications of one connection. [PromptHandler] is one.
 type Handler interface {
@@ -52,7 +49,7 @@ func containPanic(logger *slog.Logger, request *rpc.Request) {
 }
 
 // panicError logs a panic. Its value may quote the conversation, so the client gets that and the log doesn't.
-func panicError(logger *slog.Logger, method string, value any) *Error {
+func panicError(logger *slog.Logger, method string, value any) *wire.Error {
 	logger.Error("handler panicked", "method", wire.OneLine(method), "type", fmt.Sprintf("%T", value), "stack", string(debug.Stack()))
 	return wire.Errorf(wire.CodeInternal, "internal error: %v", value)
 }
@@ -84,9 +81,9 @@ func (r *Request) Context() context.Context {
 // Decode reads the params into the struct that params points to. Its error is an [*Error] with the code -32602.
 func (r *Request) Decode(params any) error {
 	if err := requestLimit.Check(r.Params); err != nil {
-		return err
+		return publicError(err)
 	}
-	return wire.DecodeParams(r.Params, params)
+	return publicError(wire.DecodeParams(r.Params, params))
 }
 
 // Reply answers with result. An empty result is sent as {}, and one that isn't
@@ -100,7 +97,7 @@ func (r *Request) Reply(result json.RawMessage) {
 // Fail answers with err. A nil err is sent as error -32603.
 func (r *Request) Fail(err *Error) {
 	if r.incoming != nil {
-		r.incoming.Fail(err)
+		r.incoming.Fail((*wire.Error)(err))
 	}
 }
 
@@ -111,11 +108,15 @@ func (r *Request) Return(result any, err error) {
 	if err == nil {
 		encoded, err = wire.MarshalAny(result)
 	}
-	if err != nil {
-		r.Fail(wire.AsError(err))
-		return
+	coded, hasCode := errors.AsType[*Error](err)
+	switch {
+	case err == nil:
+		r.Reply(encoded)
+	case hasCode:
+		r.Fail(coded)
+	default:
+		r.Fail((*Error)(wire.AsError(err)))
 	}
-	r.Reply(encoded)
 }
 
 // Notify sends the client a notification, such as session/update, in order with replies and calls.
@@ -138,7 +139,7 @@ func (r *Request) Call(ctx context.Context, method string, params, result any) e
 	}
 	answer, err := r.conn.link.Start(method, encoded, nil).Wait(ctx)
 	if err != nil || result == nil {
-		return err
+		return publicError(err)
 	}
 	return wire.DecodeResult(method, answer, result)
 }

@@ -120,6 +120,17 @@ func TestAHandlerDecodesNotifiesCallsAndReturnsWithoutRawJSON(t *testing.T) {
 	assert.Equal(t, &acptest.Error{Code: -32602, Message: "A may not be a JSON string"}, editor.Start("_add", `{"A":"1"}`).Failure())
 }
 
+func TestTheClientsRefusalReachesAHandlerAsAnError(t *testing.T) {
+	editor := acptest.Connect(t, served{handlerFunc(func(_ context.Context, r *acp.Request) {
+		go func() {
+			var refusal *acp.Error
+			assert.ErrorAs(t, r.Call(r.Context(), "_unknown", nil, nil), &refusal)
+			r.Return(refusal.Code, nil)
+		}()
+	})}, &acptest.Options{SkipInitialize: true})
+	assert.Equal(t, "-32601", editor.Call("_ask", ""))
+}
+
 func TestAHandlerSeesItsRequestWithdrawn(t *testing.T) {
 	editor := acptest.Connect(t, served{handlerFunc(func(_ context.Context, r *acp.Request) {
 		context.AfterFunc(r.Context(), func() { r.Return(nil, r.Context().Err()) })

@@ -135,7 +135,7 @@ func playSessions(editor *acptest.Editor, s *acptest.Session, dir string) {
 		synctest.Wait()
 		_, _ = s.Request(request.method, request.params).Result() // a refusal belongs in the transcript too
 	}
-	editor.Start("session/prompt", fmt.Sprintf(`{"sessionId":%q,"prompt":[]}`, s.ID)).Failure()
+	_ = editor.Start("session/prompt", fmt.Sprintf(`{"sessionId":%q,"prompt":[]}`, s.ID)).Failure()
 }
 
 func failuresServer() *acp.Server {
@@ -146,7 +146,7 @@ func playFailures(editor *acptest.Editor, s *acptest.Session, _ string) {
 	for _, line := range []string{`{"jsonrpc":`, `[]`, `{"jsonrpc":"2.0","id":"x","method":"_unknown"}`} {
 		editor.Exchange(line)
 	}
-	s.Start("One").Failure()
+	_ = s.Start("One").Failure()
 	s.Prompt("Two")
 	running := s.Start("Three")
 	synctest.Wait()

@@ -81,7 +81,10 @@ func hasValueOfItsType(entry wire.SetOptionParams) bool {
 // previewOptionsV1 answers with the options that a session would open with. It opens and changes nothing.
 func (c *connection) previewOptionsV1(request *rpc.Request) error {
 	params, err := decode[wire.SetupParams](request)
-	if err = cmp.Or(err, c.checkLogin()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.checkLogin(); err != nil {
 		return err
 	}
 	for _, dir := range append(params.Directories, params.Cwd) {

@@ -55,6 +55,10 @@ func describeChange(diff history.Diff) (change wire.FileChange, header string) {
 	if strings.ContainsAny(name, "\"\\\t\n") {
 		name = strconv.Quote(name)
 	}
+	if diff.Deleted {
+		change.Operation = "delete"
+		return change, fmt.Sprintf("diff --git %[1]s %[1]s\ndeleted file mode 100644\n--- %[1]s\n+++ /dev/null\n", name)
+	}
 	if diff.Created {
 		change.Operation = "add"
 		return change, fmt.Sprintf("diff --git %[1]s %[1]s\nnew file mode 100644\n--- /dev/null\n+++ %[1]s\n", name)

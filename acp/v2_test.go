@@ -190,3 +190,24 @@ func TestV2ResumeDuringATurnInventsNoEndForACallYetToStart(t *testing.T) {
 	require.Len(t, calls, 1)
 	assert.Equal(t, "pending", calls[0].Status)
 }
+
+func TestV2DescribesEachFileOfACallWithItsOwnOperation(t *testing.T) {
+	patch := performing{"patch", func(*turn.Env) turn.Action {
+		return turn.Action{
+			Kind: history.ToolEdit,
+			Diff: &history.Diff{Path: "/p/a", Old: "a\n", New: "b\n"},
+			MoreDiffs: []history.Diff{
+				{Path: "/p/new", New: "c\n", Created: true},
+				{Path: "/p/old", Old: "d\n", Deleted: true},
+			},
+			Run: func(context.Context) (turn.Result, error) { return turn.Result{}, nil },
+		}
+	}}
+	_, s := open(t, retaining(acptest.NewModel(acptest.Call("patch", "{}")), patch), v2)
+	s.Prompt("go")
+
+	s.AwaitUpdate("tool_call_update", `"operation":"modify","path":"/p/a"`, `"operation":"add","path":"/p/new"`, `"operation":"delete","path":"/p/old"`)
+	diffs := s.ToolCalls()[0].Diffs
+	require.Len(t, diffs, 3)
+	assert.Equal(t, "diff --git /p/old /p/old\ndeleted file mode 100644\n--- /p/old\n+++ /dev/null\n@@ -1 +0,0 @@\n-d\n", diffs[2].Patch)
+}

@@ -16,7 +16,7 @@ import (
 // ErrDisconnected is wrapped by the error of every call and turn that the end of the connection cuts off.
 var ErrDisconnected = errors.New("the connection to the agent has ended")
 
-// An Error is a JSON-RPC error, with the fields Code, Message and Data. It is the same type as acp.Error.
+// An Error is a JSON-RPC error, with the fields Code (an int), Message (a string) and Data (JSON, or nil).
 type Error = wire.Error
 
 // The codes of the errors that a client may want to act on.

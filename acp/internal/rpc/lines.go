@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
-
-	"github.com/acpagent/acp-agent/internal/text"
 )
 
-const readBufferBytes = 8 << 10
+const (
+	readBufferBytes = 8 << 10
+	// byteOrderMark is not taken from internal/text, which would link its tables of encodings into every client.
+	byteOrderMark = "\uFEFF"
+)
 
 // lineReader splits input into lines. It keeps nothing but its small buffer
 // between lines, and never holds more than limit bytes of one.
@@ -27,7 +29,7 @@ func (s *lineReader) next() (line []byte, oversized bool, err error) {
 		if s.err != nil && !errors.Is(s.err, io.EOF) {
 			break
 		}
-		line = bytes.Trim(text.TrimBOM(line), " \t\r\n")
+		line = bytes.Trim(bytes.TrimPrefix(line, []byte(byteOrderMark)), " \t\r\n")
 		if len(line) > 0 || oversized {
 			return line, oversized, nil
 		}
