@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -43,10 +44,4 @@ func (s *Session) compact(ctx context.Context, focus string) (turn.Reply, error)
 }
 
 // code formats text as one line of Markdown code.
-func code(text string) string {
-	text = clip.Line(text, 200)
-	if strings.Contains(text, "`") {
-		return "`` " + text + " ``"
-	}
-	return "`" + text + "`"
-}
+func code(text string) string { return markdown.Line(text, 200) }

@@ -61,16 +61,19 @@ func setModels(a *turn.Agent, s *config.Settings) (err error) {
 	models := catalog.New(s, newClient)
 	a.Catalog = models
 	a.MoreSecrets = models.Secrets
-	if a.Model, err = models.Main(); err != nil {
+	a.Model, err = models.Main()
+	if err != nil {
 		return err
 	}
 	if s.FallbackModel != "" {
-		if a.Fallback, err = models.Find(s.FallbackModel); err != nil {
+		a.Fallback, err = models.Find(s.FallbackModel)
+		if err != nil {
 			return fmt.Errorf("fallback_model: %w", err)
 		}
 	}
 	if s.ReviewModel != "" {
-		if a.Review.Model, err = models.Find(s.ReviewModel); err != nil {
+		a.Review.Model, err = models.Find(s.ReviewModel)
+		if err != nil {
 			return fmt.Errorf("review_model: %w", err)
 		}
 	}

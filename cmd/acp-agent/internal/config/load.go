@@ -174,9 +174,12 @@ func (s *Settings) readVariables(from *source, in Input) error {
 
 // misspeltVariable lets pass a name that is far from every setting's: other programs may share the prefix.
 func misspeltVariable(name string, known []string) error {
-	const mostEdits = 2
 	edits := func(right string) int { return levenshtein.ComputeDistance(name, right) }
 	meant := slices.MinFunc(known, func(a, b string) int { return edits(a) - edits(b) })
+	mostEdits := 2
+	if len(meant)-len(variablePrefix) <= 5 && !sameLetters(name, meant) {
+		mostEdits = 1 // two make another word of a short one, as ENV of DENY
+	}
 	if edits(meant) > mostEdits {
 		return nil
 	}

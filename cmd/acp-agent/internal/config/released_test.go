@@ -99,6 +99,10 @@ func TestARuleInTheFileIsNeverSplit(t *testing.T) {
 	assert.Equal(t, []string{"run(echo a), b(c)"}, load(t, `allow = "run(echo a), b(c)"`, "").Allow)
 }
 
+func TestANewSettingDoesNotMakeASlipOfAnotherProgramsVariable(t *testing.T) {
+	load(t, "", "ACP_AGENT_ENV=a ACP_AGENT_DEV=a ACP_AGENT_KEY=a ACP_AGENT_CACHE=a ACP_AGENT_DEBUG=a ACP_AGENT_LOG=a")
+}
+
 func TestTheNullDeviceIsAnEmptyConfigFile(t *testing.T) {
 	s, err := newHome(t, "mode = 'plan'").load("--config " + os.DevNull)
 	require.NoError(t, err)
