@@ -68,6 +68,11 @@ func NewFileChange(path string, before, after []byte) FileChange {
 	}
 }
 
+// IsDir reports whether the change is to a directory itself.
+func (c FileChange) IsDir() bool {
+	return c.Modes != nil && (c.Modes.Before.IsDir() || c.Modes.After.IsDir())
+}
+
 // Revert returns the content before the change.
 // It fails unless the change holds its span, and content is exactly what the change left.
 func (c FileChange) Revert(content []byte) ([]byte, bool) {
@@ -100,7 +105,7 @@ func checksum(content []byte) []byte {
 func ChangedFiles(changes []FileChange) []string {
 	var paths []string
 	for _, change := range changes {
-		if change.Modes == nil || !change.Modes.Before.IsDir() && !change.Modes.After.IsDir() {
+		if !change.IsDir() {
 			paths = append(paths, change.Path)
 		}
 	}

@@ -3,7 +3,8 @@ package history
 import "time"
 
 // Event is one entry of a session's log. Beside Seq, Time and Run it has one
-// field set, except that a Card and Keep go with a Result, and Evidence with a Receipt or an Outcome.
+// field set, except that a Card and Keep go with a Result, a Card with a Check,
+// and Evidence with a Receipt or an Outcome.
 type Event struct {
 	// Seq is the event's stable id. It starts at 1 and rises, with gaps allowed.
 	Seq  int64     `json:"seq"`
@@ -24,6 +25,7 @@ type Event struct {
 	Keep    string      `json:"keep,omitempty"`
 	Change  *FileChange `json:"change,omitempty"`
 	Watched *Watched    `json:"watched,omitempty"`
+	Check   *Check      `json:"check,omitempty"`
 	Plan    *Plan       `json:"plan,omitempty"`
 
 	RunStart *RunStart  `json:"run_start,omitempty"`

@@ -33,6 +33,8 @@ func Transcript(events []Event) []Entry {
 				}
 				entries = append(entries, Entry{Card: open[call.ID]})
 			}
+		case e.Card != nil && e.Check != nil:
+			entries = append(entries, Entry{Card: e.Card})
 		case e.Card != nil && open[e.Card.CallID] != nil:
 			card, final := open[e.Card.CallID], *e.Card
 			final.Name, final.Arguments = card.Name, card.Arguments

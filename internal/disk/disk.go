@@ -1,4 +1,4 @@
-// Package disk reads regular files, and never blocks on what only looks like one.
+// Package disk reads regular files, and never blocks on what only looks like one. It also makes files that have no name.
 package disk
 
 import (

@@ -1,0 +1,76 @@
+// Package gitdir reads a git repository's own files, without running git.
+// What can't be read counts as empty.
+package gitdir
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/acpagent/acp-agent/internal/disk"
+)
+
+const (
+	maxPointerBytes = 4 << 10
+	maxRefsBytes    = 64 << 20
+)
+
+// Of returns where the work tree at root keeps its index and HEAD.
+// In a submodule or a linked work tree, .git is a file that points there.
+func Of(root string) string {
+	gitDir := filepath.Join(root, ".git")
+	if target, ok := strings.CutPrefix(read(gitDir, maxPointerBytes), "gitdir:"); ok {
+		return against(root, target)
+	}
+	return gitDir
+}
+
+// Common returns where the config, excludes and branches are, which linked work trees share.
+func Common(gitDir string) string {
+	return against(gitDir, read(filepath.Join(gitDir, "commondir"), maxPointerBytes))
+}
+
+// Head returns the current branch and commit. The branch is empty if HEAD is detached, and the
+// commit if the branch has none yet. Both are empty if the repository keeps its refs in a reftable.
+func Head(gitDir string) (branch, commit string) {
+	head := read(filepath.Join(gitDir, "HEAD"), maxPointerBytes)
+	ref, isSymbolic := strings.CutPrefix(head, "ref: ")
+	if !isSymbolic {
+		return "", objectName(head)
+	}
+	branch, isBranch := strings.CutPrefix(ref, "refs/heads/")
+	if !isBranch || branch == ".invalid" || !filepath.IsLocal(branch) {
+		return "", ""
+	}
+	common := Common(gitDir)
+	if loose := read(filepath.Join(common, ref), maxPointerBytes); loose != "" {
+		return branch, objectName(loose)
+	}
+	for line := range strings.Lines(read(filepath.Join(common, "packed-refs"), maxRefsBytes)) {
+		object, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if name == ref {
+			return branch, objectName(object)
+		}
+	}
+	return branch, ""
+}
+
+// objectName returns text if that is a hash, and else nothing.
+func objectName(text string) string {
+	if strings.Trim(text, "0123456789abcdef") != "" {
+		return ""
+	}
+	return text
+}
+
+func against(dir, path string) string {
+	path = strings.TrimSpace(path)
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func read(path string, limit int64) string {
+	data, _, _ := disk.ReadHead(path, limit)
+	return strings.TrimSpace(string(data))
+}
