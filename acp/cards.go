@@ -96,10 +96,18 @@ func textContent(text string) wire.ToolContent {
 	return wire.ToolContent{Type: "content", Content: new(wire.Text(text))}
 }
 
+// changedLocations returns the files that a command changed. Unlike another call's locations, they are known only at its end.
+func changedLocations(card history.Card) []wire.Location {
+	if card.Command == "" {
+		return nil
+	}
+	return describe(card).Locations
+}
+
 // outputContent returns a call's output, unless its diff says it all. What came from a file or a program is shown as code.
 func outputContent(card history.Card) []wire.ToolContent {
 	switch {
-	case strings.TrimSpace(card.Output) == "", card.Status == history.CallCompleted && len(card.Diffs) > 0:
+	case strings.TrimSpace(card.Output) == "", card.Status == history.CallCompleted && len(card.Diffs) > 0 && card.Command == "":
 		return nil
 	case card.Kind == history.ToolThink, card.Kind == history.ToolFetch, card.Kind == history.ToolSwitchMode:
 		return []wire.ToolContent{textContent(card.Output)}

@@ -56,6 +56,7 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 			update := wire.ToolCall{Kind: wire.KindToolCallUpdate, ID: card.CallID, Status: statusV1(card.Status)}
 			if card.Status.Final() {
 				update.Content = call.content(card)
+				update.Locations = changedLocations(card)
 			}
 			return update
 		}))
@@ -80,10 +81,10 @@ func statusV1(status history.CallStatus) string {
 }
 
 func (c *callV1) content(card history.Card) []wire.ToolContent {
-	if c.terminal {
-		return []wire.ToolContent{{Type: "terminal", TerminalID: card.CallID}}
-	}
 	var content []wire.ToolContent
+	if c.terminal {
+		content = append(content, wire.ToolContent{Type: "terminal", TerminalID: card.CallID})
+	}
 	if c.child != "" {
 		content = append(content, wire.ToolContent{Type: "session", SessionID: c.child})
 	}
@@ -93,6 +94,9 @@ func (c *callV1) content(card history.Card) []wire.ToolContent {
 			item.OldText = &diff.Old
 		}
 		content = append(content, item)
+	}
+	if c.terminal {
+		return content
 	}
 	return append(content, outputContent(card)...)
 }

@@ -67,6 +67,7 @@ func (d *dialectV2) showCard(target string, card history.Card) {
 		update := call.describe(card)
 		if described {
 			update = wire.ToolCall{Kind: update.Kind, ID: update.ID, Status: update.Status, Content: update.Content, Capabilities: update.Capabilities}
+			update.Locations = changedLocations(card)
 		}
 		return update
 	}))
@@ -77,7 +78,7 @@ func (c *callV2) describe(card history.Card) wire.ToolCall {
 	described.Kind = wire.KindToolCallUpdate
 	described.Capabilities = &wire.Controls{Cancel: wire.MarkerIf(!card.Status.Final())}
 	if c.terminal {
-		described.Content = []wire.ToolContent{{Type: "terminal", TerminalID: card.CallID}}
+		described.Content = append([]wire.ToolContent{{Type: "terminal", TerminalID: card.CallID}}, diffsV2(card.Diffs)...)
 		if card.Status == history.CallFailed && card.Exit == nil { // it never ran, so the terminal can't say why
 			described.Content = append(described.Content, outputContent(card)...)
 		}

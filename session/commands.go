@@ -15,10 +15,10 @@ import (
 
 const sideQuestionCommand = "btw"
 
-// Commands lists the session's slash commands: the built-in ones, then those of its extensions.
+// Commands lists the session's slash commands: the built-in ones and those of its extensions.
 func (s *Session) Commands() []turn.Command {
 	commands := s.builtins()
-	for _, command := range s.engine.Commands() {
+	for _, command := range slices.Concat(s.engine.Commands(), s.replaceable()) {
 		if _, taken := findCommand(commands, command.Name); !taken {
 			commands = append(commands, command)
 		}
@@ -30,7 +30,7 @@ func (s *Session) builtins() []turn.Command {
 	commands := []turn.Command{
 		{Name: "help", Description: "List the commands", Run: s.help},
 		{Name: "jobs", Description: "List the background jobs", Run: s.jobs},
-		{Name: "undo", Description: "Take back the last turn and its file edits", Run: s.undo},
+		{Name: "undo", Description: "Take back the last turn and what it did to files", Run: s.undo},
 		{Name: "redo", Description: "Bring back the turn that was undone", Run: s.redo},
 		{Name: "compact", Description: "Replace the conversation with a summary", Hint: "what to keep (optional)", Run: s.compact},
 		{Name: "usage", Description: "Show the tokens and cost so far", Run: s.usage},
@@ -39,6 +39,20 @@ func (s *Session) builtins() []turn.Command {
 	if s.engine.Learns() {
 		commands = append(commands, turn.Command{
 			Name: "refine", Description: "Review the conversation now, and save what it teaches", Hint: "focus (optional)", Run: s.refine,
+		})
+	}
+	return commands
+}
+
+// replaceable lists the built-in commands that give way to an extension's of the same name, such as a user's skill.
+func (s *Session) replaceable() []turn.Command {
+	commands := []turn.Command{
+		{Name: "rewind", Description: "Return the files and the conversation to before a turn", Hint: "turn (optional)", Run: s.rewind},
+		{Name: "diff", Description: "Show all that this session has changed", Run: s.diff},
+	}
+	if s.engine.HasTool("run_command") {
+		commands = append(commands, turn.Command{
+			Name: "check", Description: "Name the command that must pass before a turn is done", Hint: "command, or off", Run: s.check,
 		})
 	}
 	return commands
@@ -74,18 +88,31 @@ func (s *Session) answer(ctx context.Context, prompt Prompt) (turn.Report, error
 		return s.sideQuestion(ctx, prompt, argument)
 	}
 	if command, ok := findCommand(s.builtins(), name); ok {
-		if err := s.insertAside(prompt); err != nil {
-			return turn.Report{}, err
-		}
-		reply, err := command.Run(ctx, argument)
-		return s.reply(ctx, reply, err)
+		return s.runBuiltin(ctx, prompt, command, argument)
 	}
-	command, ok := findCommand(s.engine.Commands(), name)
-	if !ok {
-		return s.converse(ctx, prompt)
+	if command, ok := findCommand(s.engine.Commands(), name); ok {
+		return s.runExtension(ctx, prompt, command, argument)
 	}
-	// An extension's command runs first, since its reply decides whether the message is for the model.
+	if command, ok := findCommand(s.replaceable(), name); ok {
+		return s.runBuiltin(ctx, prompt, command, argument)
+	}
+	return s.converse(ctx, prompt)
+}
+
+func (s *Session) runBuiltin(ctx context.Context, prompt Prompt, command turn.Command, argument string) (turn.Report, error) {
+	if err := s.insertAside(prompt); err != nil {
+		return turn.Report{}, err
+	}
 	reply, err := command.Run(ctx, argument)
+	return s.reply(ctx, reply, err)
+}
+
+// runExtension runs the command first, since its reply decides whether the message is for the model.
+func (s *Session) runExtension(ctx context.Context, prompt Prompt, command turn.Command, argument string) (turn.Report, error) {
+	reply, err := command.Run(ctx, argument)
+	if err == nil && reply.Inspect != "" {
+		return s.inspect(ctx, prompt, reply.Inspect)
+	}
 	if err == nil && reply.Prompt != "" {
 		return s.converse(ctx, prompt, history.Block{Kind: history.BlockText, Text: reply.Prompt, Hidden: true})
 	}

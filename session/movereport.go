@@ -44,7 +44,7 @@ func (r *moveReport) add(outcomes []restore.Outcome) bool {
 
 func (r *moveReport) unfinished(ctx context.Context, command string) (turn.Reply, error) {
 	if ctx.Err() != nil {
-		return turn.Reply{}, fmt.Errorf("%w: %w", turn.ErrCancelled, context.Cause(ctx))
+		return turn.Reply{}, cancelled(ctx)
 	}
 	opening := fmt.Sprintf("That did not finish, and the conversation is as it was. Remove the cause, and repeat `%s`.", command)
 	return turn.Reply{Text: sections(opening, r.files())}, nil
@@ -133,6 +133,11 @@ func beyondFiles(commands []history.Watched) string {
 		return ""
 	}
 	return "What commands did in ignored directories, in `.git` or outside the project stays."
+}
+
+// cancelled is the error of a command whose ctx has ended.
+func cancelled(ctx context.Context) error {
+	return fmt.Errorf("%w: %w", turn.ErrCancelled, context.Cause(ctx))
 }
 
 // firstOf cuts a Markdown list short.

@@ -145,7 +145,14 @@ func (r *Registry) Delete(ctx context.Context, id string) error {
 	if !r.options.RetainHistory {
 		return released
 	}
-	return errors.Join(released, r.options.Store.Delete(ctx, id))
+	if err := r.options.Store.Delete(ctx, id); err != nil {
+		return errors.Join(released, err)
+	}
+	agent, err := r.options.Agent()
+	if err != nil || agent == nil {
+		return released // only an agent knows where copies of files are kept
+	}
+	return errors.Join(released, agent.Recording.Forget(id))
 }
 
 // Close ends the connection: it closes all of the sessions together, and waits for that.

@@ -19,15 +19,23 @@ import (
 const turnsOffered = 50
 
 func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
-	count := len(history.Turns(s.stream.Events()))
-	if count == 0 {
+	events, err := s.stream.Outline(ctx)
+	if err != nil {
+		return turn.Reply{}, err
+	}
+	turns := history.Turns(events)
+	if len(turns) == 0 {
 		return turn.Reply{}, errors.New("there is nothing to undo")
 	}
-	return s.takeBack(ctx, count-1, "/undo")
+	return s.takeBack(ctx, turns[len(turns)-1:], "/undo")
 }
 
 func (s *Session) rewind(ctx context.Context, argument string) (turn.Reply, error) {
-	turns := history.Turns(s.stream.Events())
+	events, err := s.stream.Outline(ctx)
+	if err != nil {
+		return turn.Reply{}, err
+	}
+	turns := history.Turns(events)
 	if len(turns) == 0 {
 		return turn.Reply{}, errors.New("there is no turn to go back to")
 	}
@@ -46,7 +54,7 @@ func (s *Session) rewind(ctx context.Context, argument string) (turn.Reply, erro
 	if err != nil || number < 1 || number > len(turns) {
 		return turn.Reply{}, fmt.Errorf("there is no turn %s; give a number from 1 to %d, or none for a list", code(argument), len(turns))
 	}
-	return s.takeBack(ctx, number-1, fmt.Sprintf("/rewind %d", number))
+	return s.takeBack(ctx, turns[number-1:], fmt.Sprintf("/rewind %d", number))
 }
 
 func listTurns(turns []history.Turn) []string {
@@ -61,16 +69,21 @@ func listTurns(turns []history.Turn) []string {
 	return lines
 }
 
-// takeBack undoes all turns but the first keep. command is how to ask for it again.
-func (s *Session) takeBack(ctx context.Context, keep int, command string) (turn.Reply, error) {
+// takeBack undoes turns, which are the latest. command is how to ask for it again.
+func (s *Session) takeBack(ctx context.Context, turns []history.Turn, command string) (turn.Reply, error) {
 	report := s.newMoveReport(restore.Backward)
-	if err := s.stopSubagents(ctx, history.Turns(s.stream.Events())[keep:], report); err != nil {
+	if err := s.stopSubagents(ctx, turns, report); err != nil {
 		return turn.Reply{}, err
 	}
-	turns := history.Turns(s.stream.Events())[keep:] // with all that the subagents did until they stopped
+	past, err := s.stream.Outline(ctx) // afresh, with all that subagents did until they stopped
+	if err != nil {
+		return turn.Reply{}, err
+	}
+	all := history.Turns(past)
+	turns = all[max(len(all)-len(turns), 0):]
 	var events []history.Event
 	for _, t := range slices.Backward(turns) {
-		if !report.add(s.project().Move(ctx, t.Changes, restore.Backward)) {
+		if !report.add(s.project(ctx, past).Move(ctx, t.Changes, restore.Backward)) {
 			return report.unfinished(ctx, command)
 		}
 		events = append(events, history.Event{Undo: t.Run})
@@ -100,14 +113,18 @@ func (s *Session) stopSubagents(ctx context.Context, turns []history.Turn, repor
 }
 
 func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
-	turns := history.LastRewound(s.stream.Events())
+	past, err := s.stream.Outline(ctx)
+	if err != nil {
+		return turn.Reply{}, err
+	}
+	turns := history.LastRewound(past)
 	if len(turns) == 0 {
 		return turn.Reply{}, errors.New("there is nothing to redo")
 	}
 	report := s.newMoveReport(restore.Forward)
 	var events []history.Event
 	for _, t := range turns {
-		if !report.add(s.project().Move(ctx, t.Changes, restore.Forward)) {
+		if !report.add(s.project(ctx, past).Move(ctx, t.Changes, restore.Forward)) {
 			return report.unfinished(ctx, "/redo")
 		}
 		events = append(events, history.Event{Redo: t.Run})
@@ -134,8 +151,9 @@ func (s *Session) root() string {
 	return root
 }
 
-func (s *Session) project() restore.Project {
-	project := restore.Project{Events: s.stream.Events(), Kept: func(string) ([]byte, error) { return nil, errors.ErrUnsupported }}
+func (s *Session) project(ctx context.Context, events []history.Event) restore.Project {
+	project := restore.Project{Events: events}
+	project.Kept = func(ref string) ([]byte, error) { return s.engine.Kept(context.WithoutCancel(ctx), ref) }
 	// An editor that opened the project through a link knows its files by that path.
 	root := s.root()
 	buffers := s.client.Buffers("")

@@ -46,6 +46,9 @@ type Agent struct {
 	// Observer receives the evidence of every model call. While it is full, calls wait, cancellably.
 	Observer chan<- Observation
 
+	Recording Recording
+	Check     Check
+
 	Review Review
 	Limits Limits
 	// Logger never receives conversation content. The default discards.

@@ -129,14 +129,12 @@ func (c *toolCall) perform(ctx context.Context) error {
 	}
 	c.env.card.Status = history.CallRunning
 	c.run.show(c.ctx, Update{Card: new(c.env.card)})
-	result, err := contained(c.ctx, c.run.logger, func() (Result, error) { return c.action.Run(c.ctx) })
-	if err != nil {
-		result = Result{Text: paragraphs(result.Text, "Error: "+err.Error()), Failed: true}
-	}
+	result, changed := c.runAction()
+	c.noteCheck(result, c.env.terminal.finish())
 	result = c.run.hooks.afterTool(c.ctx, c.ToolCall, result)
 	finished := FinishedCall{Name: c.Name, Locations: c.action.Locations, Changes: c.env.takeChanges(), Failed: result.Failed}
 	remarks := c.run.engine.extensions.afterCall(c.ctx, c.env, finished)
-	return c.settle(ctx, c.env.card, result, remarks)
+	return c.settle(ctx, c.env.card, result, paragraphs(changed, remarks))
 }
 
 // refuse ends a call that never ran.
@@ -149,10 +147,8 @@ func (c *toolCall) refuse(ctx context.Context, reason error) error {
 // settle stores the call's result, with remarks that only the model reads, and then shows it.
 func (c *toolCall) settle(ctx context.Context, card history.Card, result Result, remarks string) error {
 	r, e := c.run, c.run.engine
-	card.Exit = c.env.terminal.finish()
-	card.Status = c.status(result)
+	card = c.finalCard(card, result)
 	c.failed = result.Failed
-	card.Output = strings.ToValidUTF8(clip.Middle(e.Redact(cmp.Or(result.Display, result.Text)), displayBytes, ""), "\uFFFD")
 	if result.Lesson != nil {
 		r.note(func(report *Report) { report.Lessons = append(report.Lessons, *result.Lesson) })
 	}
@@ -169,6 +165,15 @@ func (c *toolCall) settle(ctx context.Context, card history.Card, result Result,
 	}
 	r.show(ctx, Update{Card: &card})
 	return err
+}
+
+// finalCard ends the call's terminal, and returns its card with the result.
+func (c *toolCall) finalCard(card history.Card, result Result) history.Card {
+	card.Exit = c.env.terminal.finish()
+	card.Status = c.status(result)
+	shown := c.run.engine.Redact(cmp.Or(result.Display, result.Text))
+	card.Output = strings.ToValidUTF8(clip.Middle(shown, displayBytes, ""), "\uFFFD")
+	return card
 }
 
 func (c *toolCall) status(result Result) history.CallStatus {

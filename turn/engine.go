@@ -12,6 +12,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn/internal/snapshot"
 )
 
 // EngineOptions are the parts of a session that its [Engine] works with. All but Unheld are required.
@@ -48,9 +49,13 @@ type Engine struct {
 	extensions *extensions
 	system     *systemPrompt
 	calls      *activeCalls
+	checker    *checker
+	recorder   *snapshot.Recorder // nil if commands are not recorded
 	hooks      atomic.Pointer[[]Hook]
 	// running is held for reading by each run, so that a checkpoint can tell that there is none.
 	running sync.RWMutex
+	// toldUnwatched is set once the user knows that a command could not be recorded.
+	toldUnwatched atomic.Bool
 }
 
 // NewEngine continues the session in options.Log, and opens the agent's extensions.
@@ -76,7 +81,9 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 		account: newAccount(agent.Budget, log.Recent()),
 		system:  &systemPrompt{log: log, frozen: past.system},
 		calls:   &activeCalls{},
+		checker: newChecker(agent.Check, policy.roots[0]),
 	}
+	e.recorder = e.newRecorder()
 	e.SetHooks()
 	e.takeCredentials(agent)
 	if !options.Unheld {
@@ -133,6 +140,9 @@ func (e *Engine) repair(past logSummary) error {
 		e.digestKey = []byte(rand.Text())
 		repairs = append(repairs, history.Event{DigestKey: e.digestKey})
 	}
+	if past.digestKey != nil { // a new session has no command to recover
+		e.recoverCommand()
+	}
 	if len(past.openRuns) > 0 {
 		return e.log.Append(repairs...)
 	}
@@ -162,7 +172,12 @@ func (e *Engine) Checkpoint() error {
 }
 
 // Close closes the extensions and waits for them. The engine's context must have ended.
-func (e *Engine) Close() { e.extensions.close() }
+func (e *Engine) Close() {
+	e.extensions.close()
+	if e.recorder != nil {
+		e.recorder.Close()
+	}
+}
 
 // Commands lists the slash commands of the extensions. A panic in one becomes its error.
 func (e *Engine) Commands() []Command { return e.extensions.commands() }

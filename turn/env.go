@@ -132,12 +132,10 @@ func (e *Env) Record(change history.FileChange) error {
 	if _, isTemp := e.run.engine.policy.tempName(change.Path); isTemp {
 		return nil
 	}
-	e.mu.Lock()
-	if !e.hasRun {
-		e.changes = append(e.changes, change)
+	if recorder := e.run.engine.recorder; recorder != nil {
+		recorder.Note(change)
 	}
-	e.mu.Unlock()
-	return e.run.engine.log.Append(history.Event{Run: e.run.turn, Change: &change})
+	return e.record([]history.FileChange{change})
 }
 
 // takeChanges returns what the call recorded while it ran.

@@ -64,6 +64,8 @@ type Reply struct {
 	Text string
 	// Prompt, if set, starts an ordinary turn with this text beside what the user typed.
 	Prompt string
+	// Inspect, if set, is a task for [Run.Inspect]. What the user typed and that run's answer enter the conversation as a turn.
+	Inspect string
 }
 
 // Workspace is where a session works.

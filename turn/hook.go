@@ -19,11 +19,14 @@ type Hook struct {
 	// AfterTool sees the result of each call that ran. To block is to withhold that result from the model.
 	// So is the result of a call that is cancelled before the hook has passed it.
 	AfterTool func(ctx context.Context, run *Run, call history.ToolCall, result Result) (Verdict, error)
+	// BeforeStop sees the answer with which the model wants to end a turn of the session's own. To block is to send
+	// it back to work with the reason, three times a turn at most. Context is unused. An error or a panic fails the turn.
+	BeforeStop func(ctx context.Context, run *Run, answer string) (Verdict, error)
 }
 
 // Verdict is a hook's answer. The zero value lets things go on unchanged.
 type Verdict struct {
-	// Block, if set, is the reason for stopping the prompt or the call.
+	// Block, if set, is the reason for stopping the prompt or the call, or for going on with the turn.
 	Block string
 	// Context is text for the model, added to the prompt or the result.
 	Context string
@@ -71,6 +74,15 @@ func (h hooks) beforeTool(ctx context.Context, call history.ToolCall) (Verdict, 
 			return Verdict{}, nil
 		}
 		return hook.BeforeTool(ctx, h.run, call)
+	})
+}
+
+func (h hooks) beforeStop(ctx context.Context, answer string) (Verdict, error) {
+	return h.consult(func(hook Hook) (Verdict, error) {
+		if hook.BeforeStop == nil || !h.run.role.leads {
+			return Verdict{}, nil
+		}
+		return hook.BeforeStop(ctx, h.run, answer)
 	})
 }
 

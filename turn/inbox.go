@@ -2,11 +2,14 @@ package turn
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 // insert adds a user's message of the blocks, if there are any, to be stored with the receipt of the call that follows.
@@ -33,6 +36,9 @@ func (l *loop) situationBlocks() []history.Block {
 	}
 	mode := l.engine.Settings().Mode
 	surroundings := l.engine.extensions.situation(mode)
+	if l.role.leads && l.check != "" {
+		surroundings = strings.TrimSpace(surroundings + "\n" + fmt.Sprintf(checkNote, markdown.Line(l.check, titleBytes)))
+	}
 	if surroundings == "" {
 		return nil
 	}

@@ -30,6 +30,7 @@ func (r *Run) LoopFor(ctx context.Context, prompt history.Message, inserted func
 	stop, err := l.begin(ctx, prompt, inserted)
 	if stop == "" && err == nil {
 		stop, err = l.iterate(ctx)
+		err = cmp.Or(err, l.conclude(ctx, stop))
 	}
 	r.note(func(report *Report) { report.Stop = stop })
 	return stop, err
@@ -41,6 +42,7 @@ type loop struct {
 	system   string
 	slips    slips
 	previews previews
+	gate     gate
 }
 
 // iterate asks the model, runs the tools that it calls, and repeats.
@@ -81,11 +83,21 @@ func (l *loop) respond(ctx context.Context, r reply) (Stop, error) {
 		return "", l.askAgain(ctx, note, what)
 	}
 	l.slips.useless = 0
-	return l.wantsToEnd(ctx)
+	return l.wantsToEnd(ctx, r.Text())
 }
 
 // wantsToEnd is where the model has given its answer. The loop goes on only if there is more for it to read.
-func (l *loop) wantsToEnd(ctx context.Context) (Stop, error) {
+func (l *loop) wantsToEnd(ctx context.Context, answer string) (Stop, error) {
+	if more := l.inboxBlocks(ctx, false); len(more) > 0 {
+		return "", l.insert(ctx, more)
+	}
+	objection, err := l.objection(ctx, answer)
+	if err != nil {
+		return "", err
+	}
+	if objection != "" {
+		return "", l.insert(ctx, []history.Block{hiddenText(l.engine.forModel(objection))})
+	}
 	more := l.inboxBlocks(ctx, true)
 	if len(more) == 0 {
 		return StopEndTurn, nil

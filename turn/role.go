@@ -68,6 +68,18 @@ func detachedRole(limits Limits, parent role) role {
 	return detached
 }
 
+// inspectorRole has a fork's limits without a snapshot, and is on record as the subagent that it is.
+func inspectorRole(limits Limits, parent role) role {
+	inspector := detachedRole(limits, parent)
+	inspector.origin = history.OriginSubagent
+	inspector.screensPrompts = false
+	inspector.fork = &fork{
+		effects: []Effect{EffectNone, EffectRead},
+		refusal: errors.New("this run can't do that; it can only read and search"),
+	}
+	return inspector
+}
+
 // reviewRole may forget only if the user asked for the review.
 func reviewRole(subagent string, requested bool) role {
 	limits := &fork{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -56,6 +57,9 @@ type Run struct {
 	hooks   hooks
 	effort  string
 	gateway *gateway
+	// check and touched are the turn's: its check, if it has one, and the files that it has changed.
+	check   string
+	touched *touchedFiles
 
 	// tools are those of the latest loop. A hook or a background task may read them at any time.
 	tools   atomic.Pointer[toolset]
@@ -85,7 +89,13 @@ func (r *Run) Secrets() Secrets { return Secrets{vault: r.engine.secrets} }
 // Run opens a live run, calls body in it and records how it ended.
 // Whatever body sends through the run, by [Run.Caller] or [Run.Loop], is on that one record.
 func (e *Engine) Run(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
-	return e.newRun(liveRole(e.limits), e.main).execute(ctx, body)
+	run := e.newRun(liveRole(e.limits), e.main)
+	var err error
+	run.check, err = e.Check()
+	if err != nil {
+		run.warn(ctx, "This turn has no check: %v.", err)
+	}
+	return run.execute(ctx, body)
 }
 
 // Detach calls body in a run of its own, whose calls leave no trace in this one. The budgets are shared.
@@ -94,9 +104,17 @@ func (r *Run) Detach(ctx context.Context, body func(ctx context.Context, run *Ru
 	return r.child(detachedRole(r.engine.limits, r.role), newThread(nil)).execute(ctx, body)
 }
 
+// Inspect has a run with a context of its own, which can only read and search, do a task. It returns that run's answer.
+// The user sees its tool calls, and the budgets are shared.
+func (r *Run) Inspect(ctx context.Context, task string) (string, error) {
+	inspector := r.child(inspectorRole(r.engine.limits, r.role), newThread(nil))
+	report, err := inspector.answer(ctx, history.UserMessage(strings.ToValidUTF8(r.engine.Redact(task), "\uFFFD")))
+	return paragraphs(report.Answer, report.Reason), err
+}
+
 func (e *Engine) newRun(role role, t *thread) *Run {
 	id := uuid.NewString()
-	r := &Run{engine: e, logger: e.logger, id: id, turn: id, role: role, thread: t}
+	r := &Run{engine: e, logger: e.logger, id: id, turn: id, role: role, thread: t, touched: &touchedFiles{}}
 	if role.origin != history.OriginLive {
 		r.logger = r.logger.With("origin", string(role.origin))
 	}
@@ -111,6 +129,8 @@ func (r *Run) child(role role, t *thread) *Run {
 	child := r.engine.newRun(role, t)
 	child.workFor(r)
 	child.turn = r.turn
+	child.touched = r.touched
+	child.check = r.check
 	child.model = r.currentModel()
 	child.effort = r.effort
 	child.tools.Store(r.tools.Load())

@@ -32,13 +32,15 @@ type Terminal struct {
 	exit     *history.Exit
 	closed   bool
 	detached bool
+	// held keeps the exit back until the files that the command changed are known.
+	held bool
 }
 
 // Write never blocks and never fails.
 func (t *Terminal) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closed {
+	if t.closed || t.exit != nil {
 		return len(p), nil
 	}
 	kept := p[max(len(p)-terminalBytes, 0):]
@@ -54,7 +56,37 @@ func (t *Terminal) Write(p []byte) (int, error) {
 }
 
 // Exit shows the rest of the output and how the command ended. Later writes are dropped.
-func (t *Terminal) Exit(exit history.Exit) { t.close(&exit) }
+func (t *Terminal) Exit(exit history.Exit) {
+	t.mu.Lock()
+	held := t.held
+	if held && t.exit == nil {
+		t.exit = &exit
+	}
+	t.mu.Unlock()
+	if !held {
+		t.close(&exit)
+	}
+}
+
+func (t *Terminal) hold() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.held = true
+}
+
+// release ends a hold. If the command has exited, note is the last that the terminal shows.
+func (t *Terminal) release(note string) {
+	t.mu.Lock()
+	t.held = false
+	exit := t.exit
+	if exit != nil && note != "" {
+		t.waiting = append(t.waiting, "\n"+note+"\n"...)
+	}
+	t.mu.Unlock()
+	if exit != nil {
+		t.close(exit)
+	}
+}
 
 func (t *Terminal) close(exit *history.Exit) {
 	t.mu.Lock()
@@ -119,7 +151,7 @@ func wholeRunes(p string) int {
 func (t *Terminal) detach() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.detached = !t.closed
+	t.detached = !t.closed && t.exit == nil
 	return t.detached
 }
 

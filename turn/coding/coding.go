@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/coding/internal/commands"
 	"github.com/acpagent/acp-agent/turn/rules"
 	"github.com/acpagent/acp-agent/turn/tool/agent"
 	"github.com/acpagent/acp-agent/turn/tool/diagnostics"
@@ -42,9 +43,11 @@ type Options struct {
 	// unasked, whatever the rules say, and that sandboxed commands don't see.
 	Protected []string
 
-	// DataDir keeps "always allow" answers, memory and the skills that the agent writes.
-	// It is protected, and made at the first write. Without it, none of the three is offered.
+	// DataDir keeps "always allow" answers, each project's check, memory and the skills that the agent writes.
+	// It is protected, and made at the first write. Without it, none of these is kept.
 	DataDir string
+	// RetainHistory says that sessions are stored. DataDir then also keeps what undo needs after a kill or a reload.
+	RetainHistory bool
 	// ConfigDir has the user's AGENTS.md and skills/ for all projects.
 	// Its config.toml is protected, and sandboxed commands see only its skills.
 	ConfigDir string
@@ -82,7 +85,18 @@ func New(options Options) (*turn.Agent, error) {
 		Rules:      ruleSet,
 		Protected:  o.protected(),
 		Secrets:    o.Secrets,
+		Recording:  o.Recording(),
+		Check:      turn.Check{Dir: under(o.DataDir, "checks")},
 	}, nil
+}
+
+// Recording returns how the agent records what commands change.
+func (o Options) Recording() turn.Recording {
+	recording := turn.Recording{Commands: true}
+	if o.RetainHistory {
+		recording.Dir = under(o.DataDir, "undo")
+	}
+	return recording
 }
 
 // extensions come in the order of their tools and prompt text in a request.
@@ -109,6 +123,7 @@ func (o Options) extensions() []turn.Extension {
 			Dir:      ownSkills,
 			UserDirs: present(userSkills, under(o.Home, ".agents/skills"), under(o.Home, ".claude/skills")),
 		},
+		commands.Extension{Protected: o.protected()},
 	}
 }
 

@@ -1,0 +1,138 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/markdown"
+	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/internal/text"
+	"github.com/acpagent/acp-agent/session/internal/restore"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+const (
+	// diffBytes bounds the patches in the reply to /diff. Files past that are only named, up to diffNames of them.
+	diffBytes = 128 << 10
+	diffNames = 200
+	// comparedBytes is the size of the largest file whose lines are compared.
+	comparedBytes = 4 << 20
+)
+
+// diff shows the net effect of the turns that are not undone.
+func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
+	events, err := s.stream.Outline(ctx)
+	if err != nil {
+		return turn.Reply{}, err
+	}
+	var changes []history.FileChange
+	unwatchedCommands := 0
+	for _, t := range history.Turns(events) {
+		changes = append(changes, t.Changes...)
+		unwatchedCommands += len(t.Commands)
+	}
+	root := s.root()
+	var shown, named []string
+	room := diffBytes
+	for compared := range s.project(ctx, events).Compare(changes) {
+		if ctx.Err() != nil {
+			return turn.Reply{}, cancelled(ctx)
+		}
+		name := filepath.ToSlash(strings.ToValidUTF8(paths.Rebase(compared.Path, root, "."), "\uFFFD"))
+		heading := code(name) + " " + whatHappened(compared)
+		var patch string
+		if len(named) < diffNames {
+			patch = patchOf(name, compared)
+		}
+		if patch == "" || len(patch) > room {
+			named = append(named, "- "+heading+tooLong(patch))
+			continue
+		}
+		room -= len(patch)
+		shown = append(shown, heading+"\n\n"+markdown.Block("diff", patch))
+	}
+	opening := fmt.Sprintf("This session has changed %s.", counted(len(shown)+len(named), "file"))
+	if len(shown)+len(named) == 0 {
+		opening = "This session has changed no file."
+	}
+	if unwatchedCommands > 0 {
+		opening += fmt.Sprintf(" That leaves out %s whose changes are not on record.", counted(unwatchedCommands, "command"))
+	}
+	return turn.Reply{Text: s.engine.Redact(sections(opening, sections(shown...), strings.Join(firstOf(named, diffNames), "\n")))}, nil
+}
+
+func tooLong(patch string) string {
+	if patch == "" {
+		return ""
+	}
+	return " Its diff is too long to show here."
+}
+
+func whatHappened(c restore.Comparison) string {
+	before, after := c.Before, c.After
+	switch {
+	case c.Unknown != nil:
+		return fmt.Sprintf("can't be compared whole: %v.", c.Unknown)
+	case after.Mode.Type() == fs.ModeSymlink:
+		return fmt.Sprintf("is now a link to %s.", code(text.Show(after.Content)))
+	case !before.Exists:
+		return "is new."
+	case !after.Exists:
+		return "was deleted."
+	case before.Mode != after.Mode && before.Mode.Perm() != 0 && after.Mode != 0:
+		return fmt.Sprintf("was changed, and its mode went from %s to %s.", code(before.Mode.String()), code(after.Mode.String()))
+	default:
+		return "was changed."
+	}
+}
+
+// patchOf is empty if there are no lines to show.
+func patchOf(name string, c restore.Comparison) string {
+	var patch strings.Builder
+	for _, span := range c.Spans {
+		if removed, inserted, err := asText(span.Removed, span.Inserted); err == nil {
+			fmt.Fprintf(&patch, "@@ at byte %d @@\n%s%s", span.Offset, marked("-", removed), marked("+", inserted))
+		}
+	}
+	before, after, err := asText(c.Before.Content, c.After.Content)
+	if err == nil && c.Before.Mode.IsRegular() && c.After.Mode.IsRegular() {
+		patch.WriteString(udiff.Unified(label("a/"+name, c.Before), label("b/"+name, c.After), before, after))
+	}
+	return patch.String()
+}
+
+var errNotText = errors.New("it is binary, or too large to compare")
+
+func asText(before, after []byte) (string, string, error) {
+	if max(len(before), len(after)) > comparedBytes {
+		return "", "", errNotText
+	}
+	old, wasText := text.Decode(before)
+	now, isText := text.Decode(after)
+	if !wasText || !isText {
+		return "", "", errNotText
+	}
+	return old.Text, now.Text, nil
+}
+
+func label(name string, version restore.Version) string {
+	if !version.Exists {
+		return "/dev/null"
+	}
+	return name
+}
+
+func marked(mark, lines string) string {
+	var out strings.Builder
+	for line := range strings.Lines(lines) {
+		out.WriteString(mark + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return out.String()
+}

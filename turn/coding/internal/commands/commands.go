@@ -1,0 +1,37 @@
+// Package commands gives the coding agent the slash commands /review and /init.
+package commands
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+var (
+	//go:embed review.md
+	reviewPrompt string
+	//go:embed init.md
+	initPrompt string
+)
+
+// Extension is a [turn.Extension]. It comes after that of skills, so that a skill of the same name keeps its command.
+type Extension struct {
+	// Protected are absolute paths whose content a review never sends to the model.
+	Protected []string
+}
+
+// Open implements [turn.Extension].
+func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
+	r := reviewer{workspace: workspace, protected: e.Protected}
+	commands := []turn.Command{
+		{Name: "review", Description: "Review the uncommitted change, or the branch against a base", Hint: "base (optional)", Run: r.review},
+		{Name: "init", Description: "Draft AGENTS.md from the project, and suggest a check", Run: draftInstructions},
+	}
+	return turn.Features{Commands: func() []turn.Command { return commands }}, nil
+}
+
+func draftInstructions(context.Context, string) (turn.Reply, error) {
+	return turn.Reply{Prompt: strings.TrimSpace(initPrompt)}, nil
+}

@@ -1,0 +1,199 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/turn/internal/snapshot"
+)
+
+// filesListed is how many of the files that a command changed are named to the user and the model.
+const filesListed = 20
+
+// Recording says whether what commands do to the project's files is recorded, so that it can be undone.
+type Recording struct {
+	// Commands turns it on. A session's first command then copies the project's files, without its ignored directories.
+	Commands bool
+	// Dir is for sessions that are stored. It lets the record of a command survive a kill, and
+	// that of a very large change a reload. Without it, no copy has a name on disk.
+	Dir string
+}
+
+// Forget removes what Dir holds of a session. Call it when the session has been deleted.
+func (r Recording) Forget(sessionID string) error { return snapshot.Forget(r.Dir, sessionID) }
+
+// newRecorder returns nil if commands are not recorded.
+func (e *Engine) newRecorder() *snapshot.Recorder {
+	if !e.agent.Recording.Commands {
+		return nil
+	}
+	return snapshot.New(snapshot.Options{
+		Roots: e.policy.roots, Dir: e.agent.Recording.Dir, Session: e.workspace.SessionID,
+		Skip: func() []string {
+			var resolved []string
+			for _, path := range appendNew(nil, slices.Concat(e.agent.Protected, []string{e.agent.Recording.Dir})...) {
+				path, _ = paths.Resolve(e.workspace.Cwd, path) // a loop of links leads to nothing to skip
+				resolved = append(resolved, path)
+			}
+			return resolved
+		},
+		Uncovered: func(count int, path, reason string) {
+			text := fmt.Sprintf("What a command does to %s can't be undone: %s.", e.shortName(path), reason)
+			if count > 1 {
+				text += fmt.Sprintf(" The same goes for %d more.", count-1)
+			}
+			e.notify(Notice{Warning: true, Text: text})
+		},
+	})
+}
+
+// recoverCommand finishes the record of a command that was running when the session's last process was killed.
+func (e *Engine) recoverCommand() {
+	if e.recorder == nil {
+		return
+	}
+	err := e.recorder.Recover(e.ctx, func(turn string, ended snapshot.Ended) error {
+		watched := history.Event{Run: turn, Watched: &history.Watched{Moves: ended.Moves}}
+		return e.log.Append(append(changeEvents(turn, ended.Files), watched)...)
+	})
+	if err != nil {
+		e.notify(Notice{Warning: true, Text: fmt.Sprintf("What the command that was interrupted did can't be undone: %v.", err)})
+	}
+}
+
+// Kept returns the content that a [history.FileChange] refers to, unchecked.
+func (e *Engine) Kept(ctx context.Context, ref string) ([]byte, error) {
+	if e.recorder == nil {
+		return nil, fmt.Errorf("commands are not recorded, so nothing is kept under %q", ref)
+	}
+	return e.recorder.Kept(ctx, ref)
+}
+
+func changeEvents(turn string, changes []history.FileChange) []history.Event {
+	events := make([]history.Event, len(changes))
+	for i := range changes {
+		events[i] = history.Event{Run: turn, Change: &changes[i]}
+	}
+	return events
+}
+
+// shortName returns a resolved path as the user knows it: relative, if it is in the working directory.
+func (e *Engine) shortName(path string) string {
+	return strings.ToValidUTF8(paths.Rebase(path, e.policy.roots[0], "."), "\uFFFD")
+}
+
+// record is the one way in which a change enters the log.
+func (e *Env) record(changes []history.FileChange) error {
+	e.mu.Lock()
+	if !e.hasRun {
+		e.changes = append(e.changes, changes...)
+	}
+	e.mu.Unlock()
+	e.run.touched.add(changes)
+	return e.run.engine.log.Append(changeEvents(e.run.turn, changes)...)
+}
+
+// runAction does the call's work. Of a command it records the changes, shows them, and returns what tells the model of them.
+func (c *toolCall) runAction() (result Result, changed string) {
+	var watch *commandWatch
+	if c.env.card.Command != "" {
+		watch = c.watch()
+	}
+	result, err := contained(c.ctx, c.run.logger, func() (Result, error) {
+		if err := cancellation(c.ctx); err != nil && watch != nil {
+			return Result{}, err // it came during the first copy
+		}
+		return c.action.Run(c.ctx)
+	})
+	if err != nil {
+		result = Result{Text: paragraphs(result.Text, "Error: "+err.Error()), Failed: true}
+	}
+	if watch == nil {
+		return result, ""
+	}
+	changed = watch.end()
+	if changed != "" {
+		result.Display = paragraphs(strings.TrimRight(cmp.Or(result.Display, result.Text), "\n"), changed)
+	}
+	return result, changed
+}
+
+// commandWatch gathers what one command changes.
+type commandWatch struct {
+	call    *toolCall
+	command *snapshot.Command // nil if it can't be watched
+	// The recorder's lock guards changes until the command has ended.
+	changes snapshot.Changes
+}
+
+// watch returns nil if commands are not recorded.
+func (c *toolCall) watch() *commandWatch {
+	recorder := c.run.engine.recorder
+	if recorder == nil {
+		c.run.touched.addUnknown()
+		return nil
+	}
+	w := &commandWatch{call: c}
+	var err error
+	w.command, err = recorder.Begin(c.ctx, c.run.turn, func(changes snapshot.Changes) error {
+		w.changes.Files = append(w.changes.Files, changes.Files...)
+		w.changes.Diffs = append(w.changes.Diffs, changes.Diffs...)
+		return c.env.record(changes.Files)
+	})
+	if err != nil && c.ctx.Err() == nil {
+		w.failed(err)
+	}
+	c.env.terminal.hold()
+	return w
+}
+
+// failed tells the user, once a session, that commands run unwatched.
+func (w *commandWatch) failed(err error) {
+	run := w.call.run
+	run.touched.addUnknown()
+	if !run.engine.toldUnwatched.Swap(true) {
+		run.engine.notify(Notice{Warning: true, Text: fmt.Sprintf("What commands change can't be undone, since %v.", err)})
+	}
+}
+
+// end returns the list of the files that changed, and puts them on the call's card.
+func (w *commandWatch) end() (list string) {
+	c, e := w.call, w.call.run.engine
+	defer func() { c.env.terminal.release(list) }()
+	if w.command == nil {
+		return ""
+	}
+	moves, err := w.command.End(c.ctx)
+	if err == nil {
+		// It is stored with the call's result.
+		err = e.log.Stage(history.Event{Run: c.run.turn, Watched: &history.Watched{CallID: c.ID, Moves: moves}})
+	}
+	if err != nil {
+		w.failed(err)
+	}
+	var files touchedFiles
+	files.add(w.changes.Files)
+	var lines []string
+	changed := files.list()
+	card := &c.env.card
+	for _, file := range changed[:min(len(changed), filesListed)] {
+		lines = append(lines, fmt.Sprintf("  %s (%s)", clip.Line(e.shortName(file.path), titleBytes), file.fate()))
+		if !file.deleted {
+			card.Locations = append(slices.Clip(card.Locations), history.Location{Path: file.path})
+		}
+	}
+	if len(changed) == 0 {
+		return ""
+	}
+	if more := len(changed) - filesListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	}
+	card.Diffs = displayDiffs(e.secrets, slices.DeleteFunc(w.changes.Diffs, func(diff history.Diff) bool { return !c.env.Readable(diff.Path) }))
+	return "Files that the command changed:\n" + strings.Join(lines, "\n")
+}
