@@ -29,6 +29,8 @@ func newAgent(s *config.Settings, logger *slog.Logger) (*turn.Agent, error) {
 	a.Review = turn.Review{Every: s.ReviewEvery, Delay: s.ReviewDelay, Notices: s.ReviewNotices}
 	a.Limits.Retries = cmp.Or(s.MaxRetries, -1) // to the library, zero means the default
 	a.Limits.OverloadWait = s.OverloadWait
+	a.Check.Command = s.Check
+	a.Check.Default = s.DefaultCheck
 	a.Logger = logger
 	for _, hook := range s.Hooks {
 		a.Hooks = append(a.Hooks, hooks.New(hook))
@@ -44,6 +46,7 @@ func newCodingAgent(s *config.Settings) (*turn.Agent, error) {
 		Deny:            s.Deny,
 		Protected:       []string{s.File, s.TLSKey},
 		DataDir:         s.DataDir,
+		RetainHistory:   s.RetainHistory,
 		ConfigDir:       s.Dir,
 		Home:            s.Home,
 		MCPServers:      s.MCPServers,

@@ -40,7 +40,7 @@ func commands() []command {
 	return []command{
 		{name: "", run: (*app).stdio, settings: agent, lenient: true, server: true},
 		{name: "run", run: (*app).run, options: []string{"json", "stream-json", "resume", "continue", "cwd"}, settings: agent, takesWords: true},
-		{name: "demo", run: (*app).demo},
+		{name: "demo", run: (*app).demo, takesWords: true},
 		{name: "setup", run: (*app).setup, moreSettings: []string{"provider", "base-url", "model"}, lenient: true},
 		{name: "doctor", run: (*app).doctor, options: []string{"offline"}, moreSettings: config.FlagsOf(agent...)},
 		{

@@ -4,87 +4,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/acpagent/acp-agent/acp/client"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/cart"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/internal/scripted"
-)
-
-const (
-	demoPrompt = "The check fails. Find out why and fix it."
-
-	demoProgram = `# Prints the total of a cart whose items are given as QUANTITYxPRICE.
-total=0
-for item in "$@"; do
-	quantity=${item%x*}
-	price=${item#*x}
-	total=$((total + price))
-done
-echo "$total"
-`
-	demoCheck = `status=0
-expect() {
-	want=$1
-	shift
-	got=$(sh total.sh "$@")
-	if [ "$got" = "$want" ]; then
-		echo "ok    $* = $want"
-	else
-		echo "FAIL  $* = $got, want $want"
-		status=1
-	fi
-}
-expect 250 1x250
-expect 750 3x250
-expect 1100 2x250 6x100
-exit $status
-`
+	"github.com/acpagent/acp-agent/turn"
 )
 
 func (a *app) demo(ctx context.Context) error {
+	if len(a.args.Words) > 0 {
+		return a.runCart()
+	}
 	root, err := os.MkdirTemp("", "acp-agent-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(root)
 	project := filepath.Join(root, "cart")
-	if err := errors.Join(
-		os.Mkdir(project, 0o700),
-		os.WriteFile(filepath.Join(project, "total.sh"), []byte(demoProgram), 0o600),
-		os.WriteFile(filepath.Join(project, "check.sh"), []byte(demoCheck), 0o600),
-	); err != nil {
+	if err := writeProject(project, cart.Files()); err != nil {
 		return err
 	}
-	before := runDemoCheck(ctx, project)
-	if _, failed := errors.AsType[*exec.ExitError](before); !failed {
-		return errors.Join(errors.New("the demo needs `sh`, and a check that fails at first"), before)
+	if err := cart.Check(project, io.Discard); !errors.Is(err, cart.ErrWrongTotal) {
+		return errors.Join(errors.New("the demo needs a check that fails at first"), err)
 	}
 
-	fmt.Fprintf(a.stdout, "The model in this demo is scripted: it needs no key and no network.\n"+
-		"Its HTTP client, the ACP server, the tools and the project in %s are real.\n\n> %s\n\n", project, demoPrompt)
-	if err := a.playDemo(ctx, root, project); err != nil {
-		return err
-	}
-	if err := runDemoCheck(ctx, project); err != nil {
-		return fmt.Errorf("the check still fails after the turn: %w", err)
-	}
-	return a.print("\nVerified outside the agent: check.sh failed before the turn, and passes now.\n" +
-		"For a real model, run `acp-agent setup`.\n")
-}
-
-func runDemoCheck(ctx context.Context, project string) error {
-	check := exec.CommandContext(ctx, "sh", "check.sh")
-	check.Dir = project
-	return check.Run()
-}
-
-func (a *app) playDemo(ctx context.Context, root, project string) error {
 	var pace time.Duration
 	if console.IsTerminal(a.stdout) {
 		pace = 25 * time.Millisecond
@@ -94,42 +44,77 @@ func (a *app) playDemo(ctx context.Context, root, project string) error {
 		return err
 	}
 	defer provider.Close()
+	h, err := a.newDemo(provider.URL, filepath.Join(root, "data"), project)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "The model in this demo is scripted: it needs no key and no network.\n"+
+		"Its HTTP client, the ACP server, the tools and the project in %s are real.\nThe check is `%s`.\n", project, demoCheck)
+	return h.inSession(ctx, func(session *client.Session) error { return a.playDemo(ctx, h, session) })
+}
 
+func (a *app) newDemo(providerURL, dataDir, project string) (*headless, error) {
 	// With no variables there is no home, and so none of the user's settings, skills or memory.
 	input := config.Input{Flags: map[string]string{
-		"base-url": provider.URL + "/v1", "model": "scripted", "data-dir": filepath.Join(root, "data"),
+		"base-url": providerURL + "/v1", "model": "scripted", "data-dir": dataDir, "check": demoCheck, "mode": string(turn.ModeAcceptEdits),
 	}}
 	load := func() (*config.Settings, error) { return config.Load(input) }
 	settings, err := load()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	h := &headless{server: newServer(settings, load, a.stderr), view: a.newView(a.stdout, a.stdout, project), cwd: project}
 	h.permit = func(_ context.Context, question client.Permission) (string, error) {
 		return h.view.Decide(question, client.AllowOnce, "An editor would ask you here. The demo says yes."), nil
 	}
-	ended, err := h.prompt(ctx, demoPrompt)
-	_, _, writeErr := h.view.Close()
-	return errors.Join(outcome(ended.StopReason, err, false), writeErr)
+	agent, err := h.server.configure() // the session will be given this one, since the settings don't change
+	if err != nil {
+		return nil, err
+	}
+	agent.Tools = append(agent.Tools, cartCommands())
+	return h, nil
 }
 
-// demoScript says a word at each pace.
-func demoScript(pace time.Duration) []scripted.Step {
-	answer := func(text string, calls ...scripted.Step) scripted.Step {
-		var parts []scripted.Step
-		for word := range strings.SplitAfterSeq(text, " ") {
-			parts = append(parts, scripted.Pause(pace), scripted.Say(word))
-		}
-		return scripted.Reply(append(parts, calls...)...)
+// playDemo sends the two prompts, and looks at the project itself after each.
+func (a *app) playDemo(ctx context.Context, h *headless, session *client.Session) error {
+	send := func(prompt string) error {
+		fmt.Fprintf(a.stdout, "\n> %s\n\n", prompt)
+		ended, err := session.Prompt(ctx, client.Text(prompt))
+		_, _, writeErr := h.view.Close()
+		return errors.Join(outcome(ended.StopReason, err), writeErr)
 	}
-	check := scripted.Call("run_command", `{"command":"sh check.sh"}`)
-	return []scripted.Step{
-		answer("I'll run the check to see how it fails.", check),
-		answer("It only passes when the quantity is 1. I'll look at where the total is made.",
-			scripted.Call("grep", `{"pattern":"quantity"}`), scripted.Call("read_file", `{"path":"total.sh"}`)),
-		answer("The loop reads each quantity and never uses it.",
-			scripted.Call("edit_file", `{"path":"total.sh","old_text":"total + price","new_text":"total + quantity * price"}`)),
-		answer("Now the check again.", check),
-		answer("I changed total.sh to multiply each price by its quantity."),
+	if err := send(demoPrompt); err != nil {
+		return err
 	}
+	if err := cart.Check(h.cwd, io.Discard); err != nil {
+		return fmt.Errorf("the check still fails after the turn: %w", err)
+	}
+	fmt.Fprintln(a.stdout, "\nVerified outside the agent: the check failed before the turn, and passes now.")
+	if err := send("/undo"); err != nil {
+		return err
+	}
+	if files, err := readProject(h.cwd); err != nil || !maps.Equal(files, cart.Files()) {
+		return errors.Join(errors.New("the project is not as it was before the turn"), err)
+	}
+	return a.print("\nVerified outside the agent: every file is as it was before the turn, byte for byte.\n" +
+		"For a real model, run `acp-agent setup`.\n")
+}
+
+func writeProject(dir string, files map[string]string) error {
+	err := os.Mkdir(dir, 0o700)
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	return err
+}
+
+func readProject(dir string) (map[string]string, error) {
+	entries, err := os.ReadDir(dir)
+	files := make(map[string]string)
+	for _, entry := range entries {
+		content, failure := os.ReadFile(filepath.Join(dir, entry.Name()))
+		files[entry.Name()] = string(content)
+		err = errors.Join(err, failure)
+	}
+	return files, err
 }

@@ -56,10 +56,11 @@ func (a archive) erase(ctx context.Context, infos []history.Info) error {
 		return nil
 	}
 	deleted, held, err := deleteMany(ctx, a.store, ids)
+	var failures []error
 	for _, id := range deleted {
 		fmt.Fprintln(a.stdout, "Deleted", id, titles[id])
+		failures = append(failures, a.recording.Forget(id))
 	}
-	var failures []error
 	for _, id := range held {
 		failures = append(failures, fmt.Errorf("session %s is open in an agent, so it was kept", id))
 	}

@@ -30,7 +30,16 @@ func (a *app) newView(answer io.Writer, progress *os.File, cwd string) *console.
 }
 
 // prompt runs the turn. The end of ctx cancels it as an editor would, so that it is recorded as cancelled.
-func (h *headless) prompt(ctx context.Context, text string) (_ client.Result, err error) {
+func (h *headless) prompt(ctx context.Context, text string) (result client.Result, err error) {
+	err = h.inSession(ctx, func(session *client.Session) (err error) {
+		result, err = session.Prompt(ctx, client.Text(text))
+		return err
+	})
+	return result, err
+}
+
+// inSession serves for as long as work takes.
+func (h *headless) inSession(ctx context.Context, work func(*client.Session) error) (err error) {
 	h.server.quiet = true
 	requests, toServer := io.Pipe()
 	fromServer, replies := io.Pipe()
@@ -48,10 +57,10 @@ func (h *headless) prompt(ctx context.Context, text string) (_ client.Result, er
 
 	session, err := h.open(ctx, conn)
 	if err != nil {
-		return client.Result{}, err
+		return err
 	}
 	h.sessionID = session.ID
-	return session.Prompt(ctx, client.Text(text))
+	return work(session)
 }
 
 func (h *headless) update(update client.Update) {

@@ -29,6 +29,7 @@ const (
 	exitUsage       = 2 // a bad command line or setting, or no key
 	exitStopped     = 3 // a turn hit a limit or was refused
 	exitNotAllowed  = 4 // a turn needed permission, and there was no terminal to ask on
+	exitCheckFailed = 5
 	exitInterrupted = 130
 )
 

@@ -65,6 +65,10 @@ func (a *app) runTurn(ctx context.Context, result *runResult, stream *jsonLines)
 		return err
 	}
 	h.overrides = a.overrides(agent)
+	check, err := agent.Check.For(h.cwd)
+	if err != nil {
+		return err
+	}
 
 	answer := io.Writer(a.stdout)
 	if stream != nil || a.args.On("json") {
@@ -84,7 +88,22 @@ func (a *app) runTurn(ctx context.Context, result *runResult, stream *jsonLines)
 	result.Retained = settings.RetainHistory && h.sessionID != ""
 	result.Usage = tally.Usage()
 	result.ChangedFiles = tally.ChangedFiles(h.cwd)
-	return cmp.Or(result.collect(h.view), outcome(result.StopReason, err, refused.Load()))
+	writeErr := result.collect(h.view)
+	verdict := tally.Check()
+	result.addCheck(verdict, check)
+	return cmp.Or(writeErr, outcome(result.StopReason, err), checkOutcome(verdict), refusal(refused.Load()))
+}
+
+// checkOutcome is nil if the check passed, or the turn needed none.
+func checkOutcome(verdict *history.Check) error {
+	switch {
+	case verdict == nil || verdict.Status == history.CheckPassed:
+		return nil
+	case verdict.Status == history.CheckFailed:
+		return exitError{errors.New("the check failed on the final files"), exitCheckFailed}
+	default:
+		return exitError{errors.New("the check could not be run on the final files"), exitCheckFailed}
+	}
 }
 
 // retainIfResuming turns on retain_history for `--resume` and `--continue`.
@@ -186,8 +205,8 @@ func (a *app) keyboard() *os.File {
 	return keyboard
 }
 
-// outcome is nil only for a turn that did all that the model meant to, or that the user let it.
-func outcome(stopReason string, err error, refused bool) error {
+// outcome is nil only for a turn that the model ended.
+func outcome(stopReason string, err error) error {
 	failure, fromAgent := errors.AsType[*client.Error](err)
 	switch {
 	case fromAgent && failure.Code == client.CodeAuthRequired:
@@ -198,9 +217,15 @@ func outcome(stopReason string, err error, refused bool) error {
 		return errInterrupted
 	case stopReason != client.StopEndTurn:
 		return exitError{fmt.Errorf("the turn stopped before it was finished: %s", stopReason), exitStopped}
-	case refused:
-		return exitError{errors.New("a call was refused for lack of a terminal; " +
-			"allow it with `--mode accept-edits`, `--mode auto` or `--allow RULE`"), exitNotAllowed}
 	}
 	return nil
+}
+
+// refusal is the error of a turn in which a call was refused, since there was nobody to ask.
+func refusal(refused bool) error {
+	if !refused {
+		return nil
+	}
+	return exitError{errors.New("a call was refused for lack of a terminal; " +
+		"allow it with `--mode accept-edits`, `--mode auto` or `--allow RULE`"), exitNotAllowed}
 }

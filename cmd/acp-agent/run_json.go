@@ -3,11 +3,13 @@ package main
 import (
 	"encoding/json"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/report"
+	"github.com/acpagent/acp-agent/history"
 )
 
 // runResult is the output of `run --json`, and the last line of `run --stream-json`.
@@ -16,14 +18,16 @@ type runResult struct {
 	// Retained is set if the session can be resumed.
 	Retained   bool   `json:"retained"`
 	StopReason string `json:"stop_reason,omitempty"`
-	// Text is the last of Messages.
+	// Text is the last of Messages that the model wrote.
 	Text         string       `json:"text"`
 	Messages     []string     `json:"messages"`
 	ToolCalls    []runCall    `json:"tool_calls"`
 	Usage        report.Usage `json:"usage"`
 	ChangedFiles []string     `json:"changed_files"`
-	Error        string       `json:"error,omitempty"`
-	ExitCode     int          `json:"exit_code"`
+	// Check is nil if none is set.
+	Check    *history.Check `json:"check,omitempty"`
+	Error    string         `json:"error,omitempty"`
+	ExitCode int            `json:"exit_code"`
 }
 
 type runCall struct {
@@ -48,6 +52,21 @@ func (r *runResult) collect(view *console.View) error {
 		r.ToolCalls = append(r.ToolCalls, runCall{Title: call.Title, Kind: call.Kind, Status: call.Status, Input: call.Input})
 	}
 	return err
+}
+
+// addCheck comes after collect. verdict is nil if the turn needed none, and command is empty if none is set.
+func (r *runResult) addCheck(verdict *history.Check, command string) {
+	r.Check = verdict
+	if verdict == nil && command != "" {
+		r.Check = &history.Check{Command: command, Status: history.CheckNotRun}
+	}
+	// A turn that came to an end has the agent's line on the verdict for its last message.
+	if last := len(r.Messages) - 1; verdict != nil && last >= 0 && strings.HasPrefix(strings.TrimSpace(r.Text), "**Check ") {
+		r.Text = ""
+		if last > 0 {
+			r.Text = r.Messages[last-1]
+		}
+	}
 }
 
 // jsonLines is the output of `run --stream-json`. Its methods may be called concurrently.

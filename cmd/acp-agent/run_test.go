@@ -198,15 +198,18 @@ func TestTheDemoFixesItsCheckWhateverTheUsersSettings(t *testing.T) {
 	t.Parallel()
 	w, temp := configured(t), t.TempDir()
 	w.configure("this is not TOML")
-	w.env = append(w.env, "ACP_AGENT_MODE=plan", "TMPDIR="+temp)
+	w.env = append(w.env, "ACP_AGENT_MODE=plan", "TMPDIR="+temp, "PATH="+temp)
 	got := w.cli(0, "demo")
-	for _, want := range []string{"scripted", "FAIL  3x250", "+\ttotal=$((total + quantity * price))", "ok    3x250 = 750", "Verified"} {
-		assert.Contains(t, got.stdout, want)
+	rest := got.stdout
+	for _, want := range []string{
+		"scripted", "+quantity + price", "FAIL  3x250 = 253", "+quantity * price", "receipts.txt (changed)", "ok    3x250 = 750",
+		"**Check passed:**", "Verified", "> /undo", "Restored `draft.txt`", "Restored `receipts.txt`", "Verified",
+	} {
+		var found bool
+		_, rest, found = strings.Cut(rest, want)
+		require.True(t, found, "%q is missing or out of order in:\n%s", want, got.stdout)
 	}
 	assert.Empty(t, got.stderr)
 	assert.Empty(t, w.model.Requests())
 	assert.Empty(t, filesIn(t, temp))
-
-	w.env = append(w.env, "PATH="+temp)
-	assert.Contains(t, w.cli(1, "demo").stderr, "needs `sh`")
 }

@@ -13,12 +13,16 @@ import (
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/report"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/coding"
 )
 
 // archive is the stored sessions, for the commands that look after them.
 type archive struct {
 	*app
 	store history.Store
+	// recording has what is kept for undo beside the store.
+	recording turn.Recording
 }
 
 // withArchive opens the store whether or not retain_history is set.
@@ -31,7 +35,8 @@ func (a *app) withArchive(ctx context.Context, action func(archive, context.Cont
 	if err != nil {
 		return err
 	}
-	err = action(archive{a, store}, ctx)
+	recording := coding.Options{DataDir: settings.DataDir, RetainHistory: true}.Recording()
+	err = action(archive{a, store, recording}, ctx)
 	return errors.Join(err, store.Close())
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -252,7 +253,7 @@ func (s *Settings) addHooks(v *value) error {
 func (s *Settings) addHook(v *value) error {
 	var hook Hook
 	err := fields(
-		field{"event", word(&hook.Event, BeforePrompt, BeforeTool, AfterTool)},
+		field{"event", word(&hook.Event, BeforePrompt, BeforeTool, AfterTool, BeforeStop)},
 		field{"tool", text(&hook.Tool)},
 		field{"command", text(&hook.Command)},
 		field{"timeout", duration(&hook.Timeout)},
@@ -263,8 +264,8 @@ func (s *Settings) addHook(v *value) error {
 		return err
 	case hook.Event == "" || hook.Command == "":
 		return errors.New("each need an event and a command")
-	case hook.Event == BeforePrompt && hook.Tool != "":
-		return errors.New("for before_prompt take no tool")
+	case (hook.Event == BeforePrompt || hook.Event == BeforeStop) && hook.Tool != "":
+		return fmt.Errorf("for %s take no tool", hook.Event)
 	case badPattern != nil:
 		return errors.New(`take a tool's name or a pattern, such as "edit_file|write_file" or "github__*"`)
 	}

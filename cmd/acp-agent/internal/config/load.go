@@ -44,6 +44,7 @@ func (in Input) getenv(name string) string {
 type source struct {
 	entry
 	model, fallback, review string
+	check                   string
 	// providers are the file's [providers.NAME].
 	providers []entry
 	// dir is where relative paths start, and is empty for the working directory.
@@ -66,6 +67,8 @@ func Load(in Input) (*Settings, error) {
 	s.Secrets = append(s.Secrets, s.Token)
 	err = errors.Join(err, s.resolve(in, flags, env, file))
 	s.gatherSecrets(in)
+	s.Check = cmp.Or(flags.check, env.check)
+	s.DefaultCheck = file.check
 
 	if s.MaxRetries == unset {
 		s.MaxRetries = 4

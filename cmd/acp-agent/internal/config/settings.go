@@ -39,6 +39,8 @@ type Settings struct {
 	Allow, Deny []string
 	MCPServers  []turn.MCPServer
 	Hooks       []Hook
+	// Check is the flag's or the variable's, and DefaultCheck the file's. One that is saved for a project ranks between them.
+	Check, DefaultCheck string
 
 	LanguageServers diagnostics.Mode
 	LSPServers      []diagnostics.Server
@@ -85,4 +87,5 @@ const (
 	BeforePrompt = "before_prompt"
 	BeforeTool   = "before_tool"
 	AfterTool    = "after_tool"
+	BeforeStop   = "before_stop"
 )

@@ -33,6 +33,7 @@ type input struct {
 	Origin    history.Origin  `json:"origin"`
 	Cwd       string          `json:"cwd"`
 	Prompt    *string         `json:"prompt,omitempty"`
+	Answer    *string         `json:"answer,omitempty"`
 	Tool      string          `json:"tool,omitempty"`
 	Input     json.RawMessage `json:"input,omitempty"`
 	Result    *result         `json:"result,omitempty"`
@@ -52,6 +53,10 @@ func New(spec config.Hook) turn.Hook {
 	case config.BeforePrompt:
 		return turn.Hook{BeforePrompt: func(ctx context.Context, run *turn.Run, prompt history.Message) (turn.Verdict, error) {
 			return h.consult(ctx, run, input{Prompt: new(prompt.Text())})
+		}}
+	case config.BeforeStop:
+		return turn.Hook{BeforeStop: func(ctx context.Context, run *turn.Run, answer string) (turn.Verdict, error) {
+			return h.consult(ctx, run, input{Answer: &answer})
 		}}
 	case config.BeforeTool:
 		return turn.Hook{BeforeTool: func(ctx context.Context, run *turn.Run, call history.ToolCall) (turn.Verdict, error) {

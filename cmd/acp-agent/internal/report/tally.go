@@ -29,6 +29,7 @@ type Tally struct {
 	// calls are the receipts and outcomes, without their evidence.
 	calls []history.Event
 	files map[string]fileStates // by path
+	check *history.Check        // the latest
 }
 
 // fileStates are a path's state before its first change, and after its last.
@@ -109,6 +110,8 @@ func (t *Tally) add(event history.Event) {
 	case event.Receipt != nil || event.Outcome != nil:
 		event.Evidence = nil
 		t.calls = append(t.calls, event)
+	case event.Check != nil:
+		t.check = event.Check
 	case event.Change != nil:
 		t.addChange(event.Change)
 	}
@@ -142,6 +145,13 @@ func (s fileStates) differ() bool {
 		return s.first.exists != s.last.exists
 	}
 	return s.unknown || s.first.mode != s.last.mode || !bytes.Equal(s.first.sum, s.last.sum)
+}
+
+// Check returns the latest verdict of a check, or nil if no turn has needed one.
+func (t *Tally) Check() *history.Check {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.check
 }
 
 // Usage returns the totals so far.
