@@ -2,12 +2,12 @@ package turn
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 const (
@@ -36,40 +36,68 @@ func fitDiff(whole history.Diff, room int) []history.Diff {
 	if len(whole.Old)+len(whole.New) <= room {
 		return []history.Diff{whole}
 	}
-	hunks := splitHunks(whole)
+	hunks, count := splitHunks(whole)
 	for i := range hunks {
 		if i == maxHunks || room < leastRoom {
-			hunks[i-1].New += fmt.Sprintf("[… and %d more changes, which are not shown …]\n", len(hunks)-i)
-			return hunks[:i]
+			hunks[i-1].New += fmt.Sprintf("[… and %d more changes, which are not shown …]\n", count-i)
+			return slices.Clone(hunks[:i])
 		}
+		// The copies let go of the whole texts, which the log would otherwise keep alive.
 		h := &hunks[i]
-		h.Old = clip.Middle(h.Old, max(room/2, room-len(h.New)), "")
-		h.New = clip.Middle(h.New, room-len(h.Old), "")
+		h.Old = strings.Clone(clip.Middle(h.Old, max(room/2, room-len(h.New)), ""))
+		h.New = strings.Clone(clip.Middle(h.New, room-len(h.Old), ""))
 		room -= len(h.Old) + len(h.New)
 	}
 	return hunks
 }
 
-func splitHunks(whole history.Diff) []history.Diff {
-	unified, err := udiff.ToUnifiedDiff("", "", whole.Old, udiff.Lines(whole.Old, whole.New), contextLines)
-	if err != nil || whole.Created || whole.Deleted || len(unified.Hunks) == 0 {
-		return []history.Diff{whole}
+// splitHunks returns the first hunks of a diff, one more than can be shown, and how many it has.
+// They are parts of the two texts, so a huge file costs no more memory than a small one.
+func splitHunks(whole history.Diff) (hunks []history.Diff, count int) {
+	if whole.Created || whole.Deleted || whole.Old == whole.New {
+		return []history.Diff{whole}, 1
 	}
-	hunks := make([]history.Diff, len(unified.Hunks))
-	for i, hunk := range unified.Hunks {
-		var before, after strings.Builder
-		for _, line := range hunk.Lines {
-			if line.Kind != udiff.Insert {
-				before.WriteString(line.Content)
-			}
-			if line.Kind != udiff.Delete {
-				after.WriteString(line.Content)
+	// The open hunk starts at these offsets, and in the old text it ends at oldEnd.
+	oldStart, newStart, oldEnd := 0, 0, -1
+	// growth is how much longer the new text is, up to the last edit.
+	growth := 0
+	for edit := range text.ChangedLines(whole.Old, whole.New) {
+		if start := linesBack(whole.Old, edit.Start); start > oldEnd {
+			count++
+			oldStart, newStart = start, start+growth
+			if count <= maxHunks+1 {
+				hunks = append(hunks, history.Diff{
+					Path: whole.Path, OldOffset: strings.Count(whole.Old[:oldStart], "\n"), NewOffset: strings.Count(whole.New[:newStart], "\n"),
+				})
 			}
 		}
-		hunks[i] = history.Diff{
-			Path: whole.Path, Old: before.String(), New: after.String(),
-			OldOffset: max(hunk.FromLine-1, 0), NewOffset: max(hunk.ToLine-1, 0),
+		growth += len(edit.New) - (edit.End - edit.Start)
+		oldEnd = linesOn(whole.Old, edit.End)
+		if count == len(hunks) {
+			// If the context runs into the next edit, these are wrong until that edit sets them again.
+			hunks[count-1].Old = whole.Old[oldStart:oldEnd]
+			hunks[count-1].New = whole.New[newStart:min(oldEnd+growth, len(whole.New))]
 		}
 	}
-	return hunks
+	return hunks, count
+}
+
+// linesBack returns where the context starts that comes before the line at an offset.
+func linesBack(content string, at int) int {
+	for range contextLines {
+		at = strings.LastIndexByte(content[:max(at-1, 0)], '\n') + 1
+	}
+	return at
+}
+
+// linesOn returns where the context ends that starts at an offset.
+func linesOn(content string, at int) int {
+	for range contextLines {
+		i := strings.IndexByte(content[at:], '\n')
+		if i < 0 {
+			return len(content)
+		}
+		at += i + 1
+	}
+	return at
 }

@@ -1,41 +1,79 @@
 package text
 
 import (
+	"iter"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 )
 
-// differences returns small edits that turn before into after.
-func differences(before, after string) []udiff.Edit {
-	edits := changedLines(before, after)
-	for i, edit := range edits {
-		edits[i] = narrow(before, edit)
-	}
-	return edits
-}
+// maxDiffLines is the most lines that udiff is given, since it needs over a hundred bytes for each.
+const maxDiffLines = 200_000
 
-// changedLines returns edits of whole lines that turn before into after.
-func changedLines(before, after string) []udiff.Edit {
-	// The lines that both begin with are set aside, since udiff needs memory for each line.
-	same := strings.LastIndexByte(before[:commonPrefix(before, after)], '\n') + 1
-	var hunks, edits []udiff.Edit
-	for _, edit := range udiff.Lines(before[same:], after[same:]) {
-		hunks = appendJoined(hunks, udiff.Edit{Start: same + edit.Start, End: same + edit.End, New: edit.New})
-	}
-	// Past a number of differences udiff stops looking for common lines, and leaves them in one big hunk.
-	for _, hunk := range hunks {
-		for hunk.Start < hunk.End || hunk.New != "" {
-			removed, inserted, common := nextCommonLine(before[hunk.Start:hunk.End], hunk.New)
-			if removed+inserted > 0 {
-				edits = append(edits, udiff.Edit{Start: hunk.Start, End: hunk.Start + removed, New: hunk.New[:inserted]})
+// differences yields small edits that turn before into after.
+func differences(before, after string) iter.Seq[udiff.Edit] {
+	return func(yield func(udiff.Edit) bool) {
+		for edit := range ChangedLines(before, after) {
+			if !yield(narrow(before, edit)) {
+				return
 			}
-			hunk.Start += removed + common
-			hunk.New = hunk.New[inserted+common:]
 		}
 	}
-	return edits
+}
+
+// ChangedLines yields, in order, edits of whole lines that turn before into after. Its time
+// is linear in their size, and for that the edits of a very large change may not be the fewest.
+func ChangedLines(before, after string) iter.Seq[udiff.Edit] {
+	return func(yield func(udiff.Edit) bool) {
+		// Past a number of differences udiff stops looking for common lines, and leaves them in one big hunk.
+		for _, hunk := range roughHunks(before, after) {
+			for hunk.Start < hunk.End || hunk.New != "" {
+				removed, inserted := nextCommonLine(before[hunk.Start:hunk.End], hunk.New)
+				edit := udiff.Edit{Start: hunk.Start, End: hunk.Start + removed, New: hunk.New[:inserted]}
+				if removed+inserted > 0 && !yield(edit) {
+					return
+				}
+				common := commonLines(before[edit.End:hunk.End], hunk.New[inserted:])
+				hunk.Start = edit.End + common
+				hunk.New = hunk.New[inserted+common:]
+			}
+		}
+	}
+}
+
+// roughHunks returns edits of whole lines, which may still have some in common.
+func roughHunks(before, after string) []udiff.Edit {
+	head := commonLines(before, after)
+	before, after = before[head:], after[head:]
+	if strings.Count(before, "\n")+strings.Count(after, "\n") > maxDiffLines {
+		tail := commonLastLines(before, after)
+		return []udiff.Edit{{Start: head, End: head + len(before) - tail, New: after[:len(after)-tail]}}
+	}
+	var hunks []udiff.Edit
+	for _, edit := range udiff.Lines(before, after) {
+		hunks = appendJoined(hunks, udiff.Edit{Start: head + edit.Start, End: head + edit.End, New: edit.New})
+	}
+	return hunks
+}
+
+// commonLines returns the length of the whole lines that two texts begin with alike.
+func commonLines(a, b string) int {
+	n := commonPrefix(a, b)
+	if n == len(a) && n == len(b) {
+		return n
+	}
+	return strings.LastIndexByte(a[:n], '\n') + 1
+}
+
+// commonLastLines returns the length of whole lines that two texts end with alike.
+func commonLastLines(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[len(a)-1-n] == b[len(b)-1-n] {
+		n++
+	}
+	_, lines, _ := strings.Cut(a[len(a)-n:], "\n")
+	return len(lines)
 }
 
 // appendJoined adds an edit, as part of the last one if they touch.
@@ -73,7 +111,7 @@ func Removed(before, after string) []Span {
 	before = terminated(before)
 	var spans []Span
 	line, at := 1, 0
-	for _, edit := range changedLines(before, terminated(after)) {
+	for edit := range ChangedLines(before, terminated(after)) {
 		line += strings.Count(before[at:edit.Start], "\n")
 		at = edit.Start
 		if edit.End > edit.Start {
@@ -94,8 +132,8 @@ func CountLines(text string) int {
 	return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n")
 }
 
-// nextCommonLine returns the offsets and length of the nearest line that both texts have, or else their ends.
-func nextCommonLine(a, b string) (inA, inB, length int) {
+// nextCommonLine returns the offsets of the nearest line that both texts have, or else their ends.
+func nextCommonLine(a, b string) (inA, inB int) {
 	texts := [2]string{a, b}
 	seen := [2]map[string]int{{}, {}}
 	var at [2]int
@@ -108,14 +146,14 @@ func nextCommonLine(a, b string) (inA, inB, length int) {
 		}
 		if other, ok := seen[1-side][line]; ok {
 			at[1-side] = other
-			return at[0], at[1], len(line)
+			return at[0], at[1]
 		}
 		if _, ok := seen[side][line]; !ok {
 			seen[side][line] = at[side]
 		}
 		at[side] += len(line)
 	}
-	return len(a), len(b), 0
+	return len(a), len(b)
 }
 
 // narrow drops the characters that an edit would put back as they were.

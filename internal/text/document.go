@@ -22,6 +22,8 @@ type Document struct {
 	// Text is Raw in UTF-8, with no byte order mark, and with LF for CRLF.
 	Text     string
 	encoding Encoding
+	// onlyCR is set if every line ends in a bare carriage return, as on old Macs. Text has LF for that too.
+	onlyCR bool
 }
 
 // Decode reads a file's bytes, and reports whether they are text.
@@ -36,17 +38,24 @@ func (c Charset) Decode(raw []byte) (Document, bool) {
 	if encoding == (Encoding{}) && !utf8.Valid(raw) && mostlyStray(raw) {
 		encoding.form = unknownLegacy
 	}
-	return Document{Raw: raw, Text: toLF(encoding.Decode(raw[encoding.Mark:])), encoding: encoding}, true
+	return newDocument(raw, encoding), true
+}
+
+func newDocument(raw []byte, encoding Encoding) Document {
+	d := Document{Raw: raw, Text: toLF(encoding.Decode(raw[encoding.Mark:])), encoding: encoding}
+	if !strings.Contains(d.Text, "\n") && strings.Contains(d.Text, "\r") {
+		d.onlyCR = true
+		d.Text = strings.ReplaceAll(d.Text, "\r", "\n")
+	}
+	return d
 }
 
 // edited returns the document that d has become, as it will be read from its file.
 func (d Document) edited(raw []byte) Document {
-	next, isText := d.encoding.charset.Decode(raw)
-	if !isText {
-		next.encoding = d.encoding
-		next.Text = toLF(d.encoding.Decode(raw[d.encoding.Mark:]))
+	if next, isText := d.encoding.charset.Decode(raw); isText {
+		return next
 	}
-	return next
+	return newDocument(raw, d.encoding)
 }
 
 // Normalize gives text the form of [Document.Text].
@@ -66,7 +75,9 @@ func (d Document) HasStrayBytes() bool { return d.encoding.Name() == "" && !utf8
 func (d Document) isUTF8() bool { return d.encoding.Name() == "" && utf8.Valid(d.Raw) }
 
 // Portable reports whether every editor reads the document as the same text.
-func (d Document) Portable() bool { return d.isUTF8() && !strings.ContainsAny(d.Text, "\r\x00") }
+func (d Document) Portable() bool {
+	return d.isUTF8() && !d.onlyCR && !strings.ContainsAny(d.Text, "\r\x00")
+}
 
 // Uniform reports whether the bytes follow from the text and one line ending: they have no mark and no mixed endings.
 func (d Document) Uniform() bool {
@@ -87,7 +98,7 @@ func (d Document) Rewrite(ctx context.Context, text string) (Document, error) {
 		// There is no line ending to follow, so the text keeps its own.
 		return d.splice(ctx, slices.Values([]udiff.Edit{narrow(d.Text, udiff.Edit{End: len(d.Text), New: text})}))
 	}
-	return d.splice(ctx, slices.Values(differences(d.Text, toLF(text))))
+	return d.splice(ctx, differences(d.Text, toLF(text)))
 }
 
 func errTooLarge() error {
@@ -115,6 +126,8 @@ func (d Document) splice(ctx context.Context, edits iter.Seq[udiff.Edit]) (Docum
 		ahead.seekLineEnd(edit.Start)
 		if ahead.crlf {
 			edit.New = strings.ReplaceAll(edit.New, "\n", "\r\n")
+		} else if d.onlyCR {
+			edit.New = strings.ReplaceAll(edit.New, "\n", "\r")
 		}
 		var err error
 		out, err = d.encoding.appendText(out, edit.New)

@@ -57,6 +57,9 @@ func (d Document) missing(old, replacement string) *Mismatch {
 
 // advice says how to get at text that is not in the document.
 func (d Document) advice(wanted string) string {
+	if d.Text == "" {
+		return ". The file is empty"
+	}
 	if difference := hiddenDifference(terminated(d.Text), wanted); difference != "" {
 		return ". " + difference
 	}

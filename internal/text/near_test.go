@@ -3,9 +3,11 @@ package text
 import (
 	"context"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -104,4 +106,13 @@ func BenchmarkAMissInRepetitiveText(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestTheChangedLinesOfAHugeTextAreFoundInLittleMemory(t *testing.T) {
+	middle := strings.Repeat("b\n", 1_000_000)
+	before, after := "same\nA\n"+middle+"Z\nend", "same\na\n"+middle+"z\nend"
+	var edits []udiff.Edit
+	used := allocated(func() { edits = slices.Collect(ChangedLines(before, after)) })
+	assert.Equal(t, []udiff.Edit{{Start: 5, End: 7, New: "a\n"}, {Start: len(before) - 5, End: len(before) - 3, New: "z\n"}}, edits)
+	assert.Less(t, used, uint64(len(before)))
 }

@@ -90,7 +90,7 @@ func (p *passage) replace(replacement string, size int) []udiff.Edit {
 		}
 	}
 	done := 0
-	for _, edit := range changedLines(given, replacement+"\n") {
+	for edit := range ChangedLines(given, replacement+"\n") {
 		keepUpTo(len(before) + strings.Count(given[done:edit.Start], "\n"))
 		added := linesAt(edit.New, 0, strings.Count(edit.New, "\n"))
 		removed, fitted := p.change(len(before), len(before)+strings.Count(given[edit.Start:edit.End], "\n"), added)
@@ -139,7 +139,7 @@ func (s swap) edits() []udiff.Edit {
 		}
 		return s.start + inActual
 	}
-	for _, edit := range differences(s.before, s.after) {
+	for edit := range differences(s.before, s.after) {
 		pieces := []udiff.Edit{{End: edit.End - edit.Start, New: edit.New}}
 		if s.actual != s.before {
 			// Otherwise a change on both sides of an opening quote would straighten it, and not its partner.

@@ -40,7 +40,7 @@ func (d Document) Replace(ctx context.Context, old, replacement string, all bool
 		}
 	}
 	// The edits are made as they are needed, since there may be millions.
-	within := differences(old, replacement)
+	within := slices.Collect(differences(old, replacement))
 	count := 0
 	document, err := d.splice(ctx, func(yield func(udiff.Edit) bool) {
 		for at := range matches(d.Text, old) {

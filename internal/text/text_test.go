@@ -31,6 +31,7 @@ func TestReplaceChangesOnlyTheBytesThatItMeansTo(t *testing.T) {
 		"stray trailing spaces":       {"a\nb\nc\n", "a \nb ", "a \nB", "a\nB\nc\n"},
 		"a last newline that isn't":   {"a\nb", "b\n", "B\nc\n", "a\nB\nc"},
 		"a deleted line":              {"a\nb\r\nc\n", "b\n", "", "a\nc\n"},
+		"only CR":                     {"a\rb\rc\r", "a\nb", "a\nx\nB", "a\rx\rB\rc\r"},
 		"a lone CR":                   {"a\rb\r\n", "b", "c", "a\rc\r\n"},
 		"an unknown legacy encoding":  {"caf\xe9 \x80\n", "café", "thé", "th\xe9 \x80\n"},
 		"UTF-8 with a stray byte":     {"éé \xe9 x\n", "x", "中", "éé \xe9 中\n"},
@@ -57,6 +58,7 @@ func TestAFailedReplaceSaysHowToSucceed(t *testing.T) {
 	const source = "package a\n\nfunc f() {\n\treturn value\n}\n\nx\nx\n"
 	for _, c := range []struct{ raw, old, replacement, want string }{
 		{source, "x", "y", "at lines 7, 8. Add"},
+		{"", "a", "b", "The file is empty"},
 		{"aaa", "aa", "b", "more than once"},
 		{strings.Repeat("x\n", 100), "x", "y", "9, 10, and more"},
 		{source, "func f() {\n    return other\n}", "y", "3\tfunc f() {\n4\t\treturn value\n5\t}"},
@@ -144,7 +146,7 @@ func FuzzReplace(f *testing.F) {
 		at.seek(strings.LastIndex(d.Text, old) + len(old))
 		require.True(t, bytes.HasSuffix(edited, raw[at.raw:]))
 		if plain(d.Text, replacement) && (utf8.Valid(raw) || d.encoding.Wide() && !strings.Contains(d.Text, "\uFFFD")) {
-			require.Equal(t, strings.ReplaceAll(d.Text, old, replacement), toLF(d.encoding.Decode(edited[d.encoding.Mark:])))
+			require.Equal(t, strings.ReplaceAll(d.Text, old, replacement), newDocument(edited, d.encoding).Text)
 		}
 	})
 }
