@@ -83,7 +83,7 @@ func (s *Session) takeBack(ctx context.Context, turns []history.Turn, command st
 	turns = all[max(len(all)-len(turns), 0):]
 	var events []history.Event
 	for _, t := range slices.Backward(turns) {
-		if !report.add(s.project(ctx, past).Move(ctx, t.Changes, restore.Backward)) {
+		if !report.add(s.move(ctx, past, t.Changes, restore.Backward)) {
 			return report.unfinished(ctx, command)
 		}
 		events = append(events, history.Event{Undo: t.Run})
@@ -124,7 +124,7 @@ func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
 	report := s.newMoveReport(restore.Forward)
 	var events []history.Event
 	for _, t := range turns {
-		if !report.add(s.project(ctx, past).Move(ctx, t.Changes, restore.Forward)) {
+		if !report.add(s.move(ctx, past, t.Changes, restore.Forward)) {
 			return report.unfinished(ctx, "/redo")
 		}
 		events = append(events, history.Event{Redo: t.Run})
@@ -149,6 +149,11 @@ func (s *Session) concludeMove(ctx context.Context, events []history.Event, text
 func (s *Session) root() string {
 	root, _ := paths.Resolve("", s.workspace.Cwd) // it resolved when the session opened
 	return root
+}
+
+func (s *Session) move(ctx context.Context, past []history.Event, changes []history.FileChange, way restore.Direction) []restore.Outcome {
+	defer s.engine.AfterUndo(changes)
+	return s.project(ctx, past).Move(ctx, changes, way)
 }
 
 func (s *Session) project(ctx context.Context, events []history.Event) restore.Project {

@@ -30,6 +30,8 @@ type Features struct {
 	// AfterCall is called after each tool call that ran, and returns soon after ctx ends.
 	// Its text is added to the result. It may be called concurrently.
 	AfterCall func(ctx context.Context, env *Env, call FinishedCall) string
+	// AfterUndo is called when /undo, /rewind or /redo has moved the files of these changes, or tried to.
+	AfterUndo func(changes []history.FileChange)
 	// TempFiles lets the tools see the temporary files that the extension keeps for the session.
 	TempFiles TempFiles
 	// Commands lists slash commands. It is called now and then, from any goroutine.

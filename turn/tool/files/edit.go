@@ -29,7 +29,7 @@ type replacement struct {
 
 func (f *fileTools) editTool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
-		Name: "edit_file",
+		Name: editName,
 		Kind: history.ToolEdit,
 		Description: "Replace old_text with new_text. It must match exactly, without line numbers, and only once unless replace_all is set. " +
 			"Or give several edits, made in order, all or none.",

@@ -16,6 +16,13 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
+const (
+	readName  = "read_file"
+	writeName = "write_file"
+	editName  = "edit_file"
+	patchName = "apply_patch"
+)
+
 // Extension is a [turn.Extension] that adds the file tools to a session.
 type Extension struct {
 	// Patches adds apply_patch, which can also move and delete files. OpenAI's models are shown it
@@ -36,7 +43,11 @@ func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Featu
 	} else {
 		tools = append(tools, f.editTool())
 	}
-	return turn.Features{Tools: append(tools, grepTool(), globTool())}, nil
+	written := &writtenFiles{}
+	return turn.Features{
+		Tools:     append(tools, grepTool(), globTool()),
+		AfterCall: written.afterCall, AfterUndo: written.forget, News: written.news,
+	}, nil
 }
 
 // editingTool is one of two ways to edit. A model is offered the one that it was trained on.

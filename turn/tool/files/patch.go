@@ -25,7 +25,7 @@ type patchInput struct {
 
 func (f *fileTools) patchTool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
-		Name: "apply_patch",
+		Name: patchName,
 		Kind: history.ToolEdit,
 		Description: "Edit, add, move or delete files, all or none. Give about 3 lines of context, without line numbers.\n" +
 			"*** Begin Patch\n*** Update File: path\n*** Move to: optional new path\n@@ optional line above, such as def f():\n" +

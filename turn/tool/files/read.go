@@ -28,7 +28,7 @@ type readInput struct {
 
 func (f *fileTools) readTool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
-		Name:        "read_file",
+		Name:        readName,
 		Description: "Read a text file with line numbers, view an image or PDF, or list a directory. Paths are absolute or relative to the working directory.",
 		Concurrent:  true,
 	}, f.prepareRead)

@@ -18,7 +18,7 @@ type writeInput struct {
 
 func (f *fileTools) writeTool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
-		Name:        "write_file",
+		Name:        writeName,
 		Kind:        history.ToolEdit,
 		Description: "Create a file and its directories, or replace a file that you have read whole. Prefer an edit for changes.",
 	}, f.prepareWrite)
