@@ -90,7 +90,8 @@ func (r *rule) denies(in invocation) bool {
 	if len(r.words) == 0 {
 		return false
 	}
-	pattern, words := r.words, in.words
+	pattern := r.words
+	words := in.words
 	starts := make([]bool, len(words)+1)
 	if anyWords(pattern[0]) {
 		starts[0] = true

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/internal/text"
 )
 
 const (
@@ -101,14 +102,16 @@ func (s *Set) load(cwd string) *project {
 		if err == nil {
 			p.add(parsed)
 		} else if !p.denyLost {
-			p.problem, p.denyLost = fmt.Sprintf("Mend line %d of %s: %v.", i+1, p.file, err), deny
+			p.problem = fmt.Sprintf("Mend line %d of %s: %v.", i+1, p.file, err)
+			p.denyLost = deny
 		}
 	}
 	return p
 }
 
 func savedLines(saved []byte) []string {
-	lines := strings.Split(strings.TrimPrefix(string(saved), "\uFEFF"), "\n")
+	content, _ := text.DecodeSaved(saved)
+	lines := strings.Split(content, "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}
@@ -134,8 +137,8 @@ func (s *Set) Save(cwd string, rules []string) error {
 		return errors.New("there is no directory for saved rules")
 	}
 	lines := make([]string, len(rules))
-	for i, text := range rules {
-		parsed, err := parseRule(text, false, s.dialect)
+	for i, proposed := range rules {
+		parsed, err := parseRule(proposed, false, s.dialect)
 		if err != nil {
 			return err
 		}
@@ -159,10 +162,11 @@ func appendMissing(file *os.File, root string, lines []string) error {
 	if err != nil {
 		return err
 	}
+	content, format := text.DecodeSaved(saved)
 	var added strings.Builder
 	if len(saved) == 0 {
 		fmt.Fprintf(&added, "# Rules for %q. Each line is \"allow RULE\" or \"deny RULE\".\n", root)
-	} else if saved[len(saved)-1] != '\n' {
+	} else if !strings.HasSuffix(content, "\n") {
 		added.WriteByte('\n')
 	}
 	present := savedLines(saved)
@@ -172,6 +176,7 @@ func appendMissing(file *os.File, root string, lines []string) error {
 			added.WriteString(line + "\n")
 		}
 	}
-	_, err = file.WriteString(added.String())
+	byteOrderMark := format.Encode("") // the file has it already
+	_, err = file.Write(format.Encode(added.String())[len(byteOrderMark):])
 	return err
 }

@@ -208,6 +208,20 @@ func TestAnEditedFileIsPickedUpAndItsMistakesAreNamed(t *testing.T) {
 	assert.Equal(t, turn.MustAsk, f.on(turn.EffectExternal, "c").Decision, "a broken deny rule fails closed")
 }
 
+func TestAFileThatWasSavedAsUTF16HoldsAndTakesMoreRules(t *testing.T) {
+	f := newFixture(t, nil, nil)
+	require.NoError(t, os.MkdirAll(f.dir, 0o700))
+	saved := []byte{0xff, 0xfe}
+	for _, c := range []byte("deny tool(a)\r\nallow tool(b)") {
+		saved = append(saved, c, 0)
+	}
+	require.NoError(t, os.WriteFile(f.fileFor(f.cwd), saved, 0o600))
+	require.NoError(t, f.Save(f.cwd, []string{"tool(c)"}))
+	for name, want := range map[string]turn.Decision{"a": turn.Deny, "b": turn.Allow, "c": turn.Allow} {
+		assert.Equal(t, want, f.on(turn.EffectExternal, name).Decision, name)
+	}
+}
+
 func TestWithoutADirectoryNothingIsProposed(t *testing.T) {
 	set, err := New(Options{})
 	require.NoError(t, err)

@@ -66,16 +66,23 @@ func (s *script) scan(source string, depth int) {
 		s.nestedBytes += len(source) + 64 // each parse costs about as much as that many bytes
 	}
 	if depth > maxScriptDepth || s.nestedBytes > maxNestedBytes {
-		s.opaque, s.blind = true, true
+		s.giveUp()
 		return
 	}
 	file, err := parseShell(source)
 	if err != nil {
-		s.opaque, s.blind, s.unparsed = true, true, true
+		s.giveUp()
+		s.unparsed = true
 		return
 	}
 	scanner := scanner{script: s, source: source, depth: depth, piped: map[syntax.Node]bool{}}
 	syntax.Walk(file, scanner.visit)
+}
+
+// giveUp notes a part of the line that could do anything.
+func (s *script) giveUp() {
+	s.opaque = true
+	s.blind = true
 }
 
 type scanner struct {

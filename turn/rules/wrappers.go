@@ -129,7 +129,8 @@ func (in invocation) scripts() []string {
 		switch {
 		case afterCommandFlag && !w.Flag():
 			scripts = append(scripts, w.Text)
-			inShell, afterCommandFlag = false, false
+			inShell = false
+			afterCommandFlag = false
 		case inShell && setsFlag(w.Text, "-c --command"):
 			afterCommandFlag = true
 		}
