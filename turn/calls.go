@@ -81,6 +81,7 @@ func (b *batch) start(ctx context.Context, asked history.ToolCall) bool {
 	})
 	if alone {
 		b.wait()
+		b.rejected = call.action.Kind == history.ToolSwitchMode && call.env.Mode() == ModePlan // a proposal that wasn't approved
 	}
 	return true
 }

@@ -54,6 +54,15 @@ func TestAPlanThatIsNotApprovedLeavesPlanModeOnAndStaysInView(t *testing.T) {
 	}
 }
 
+func TestTheRestOfAProposalsBatchRunsOnlyIfItIsApproved(t *testing.T) {
+	for answer, want := range map[acptest.Answer]string{acptest.AllowOnce: "deployed-42", acptest.RejectOnce: "Skipped"} {
+		model := acptest.NewModel(acptest.Reply(propose(), acptest.Call("deploy", "{}")))
+		s := open(t, turn.Agent{Model: model, Mode: turn.ModePlan}, &acptest.Options{Permission: answer})
+		s.Prompt("go")
+		assert.Contains(t, request(t, model, 1), want)
+	}
+}
+
 func TestAProposalChangesNoModeOutsidePlanModeOrFromASubagent(t *testing.T) {
 	model := acptest.NewModel(propose())
 	s := open(t, turn.Agent{Model: model}, nil)
