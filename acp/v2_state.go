@@ -7,7 +7,6 @@ import (
 
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
-	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -132,7 +131,6 @@ func (d *dialectV2) taskChanged(task turn.Task, result string) {
 	if task.Done {
 		d.endTerminal(task.Terminal, nil)
 		d.tasks = slices.DeleteFunc(d.tasks, func(other ownedTask) bool { return other.ID == task.ID })
-		d.sendNotice(d.id, turn.Notice{Text: fmt.Sprintf("%s has ended: %s", task.ID, clip.Line(task.Title, 120))})
 	} else if c := d.child(task.Subagent); c != nil {
 		d.tasks = append(d.tasks, ownedTask{Task: task, owner: c.parent})
 	} else {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/markdown"
@@ -15,22 +14,6 @@ func (s *Session) help(context.Context, string) (turn.Reply, error) {
 	var out strings.Builder
 	for _, command := range s.Commands() {
 		fmt.Fprintf(&out, "- `/%s`: %s\n", command.Name, clip.Line(command.Description, 160))
-	}
-	return turn.Reply{Text: out.String()}, nil
-}
-
-func (s *Session) jobs(context.Context, string) (turn.Reply, error) {
-	tasks := s.stream.Tasks()
-	if len(tasks) == 0 {
-		return turn.Reply{Text: "There are no background jobs."}, nil
-	}
-	var out strings.Builder
-	for _, task := range tasks {
-		state := "finished"
-		if !task.Done {
-			state = "running for " + time.Since(task.Started).Round(time.Second).String()
-		}
-		fmt.Fprintf(&out, "- %s, %s: %s\n", task.ID, state, code(task.Title))
 	}
 	return turn.Reply{Text: out.String()}, nil
 }

@@ -185,6 +185,7 @@ func (s *Stream) finish(t *task, result string) {
 	if err != nil {
 		s.session.notify(turn.Notice{Warning: true, Text: fmt.Sprintf("The model won't hear how %s ended: %v.", ended.ID, err)})
 	}
+	s.session.announceEnd(ended)
 	s.session.client.TaskChanged(ended, result)
 }
 

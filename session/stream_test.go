@@ -60,6 +60,7 @@ func TestJobOutlivesItsTurnAndACancelAndItsResultWaitsForTheNextPrompt(t *testin
 		require.Len(t, model.Requests(), 2)
 		s.Prompt("next")
 		assert.Regexp(t, `job-1 has ended.*job-result.*"next"`, request(t, model, -1))
+		assert.Contains(t, s.Text(), "> job-1 has ended: `the job`")
 	})
 }
 
@@ -85,7 +86,7 @@ func TestResultThatArrivesDuringTheLastAnswerCostsOneMoreCall(t *testing.T) {
 
 		running.Wait()
 		assert.Contains(t, request(t, model, 2), "job-result")
-		assert.Equal(t, "ok\n\nnoted", s.Text())
+		assert.Equal(t, "> job-1 has ended: `the job`\n\nok\n\nnoted", s.Text())
 	})
 }
 

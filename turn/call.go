@@ -116,9 +116,7 @@ func (c *toolCall) isEdit() bool {
 }
 
 func (c *toolCall) onlyLooks() bool {
-	return !slices.ContainsFunc(c.accesses(), func(a Access) bool {
-		return a.Effect != EffectNone && a.Effect != EffectRead && a.Effect != EffectFetch
-	})
+	return !slices.ContainsFunc(c.accesses(), func(a Access) bool { return !a.onlyLooks() })
 }
 
 // perform runs an approved call. Its error is the store's; the tool's own is a result for the model.

@@ -186,11 +186,7 @@ func (e *Env) Post(text string) error {
 // What work returns is posted to the inbox, unless it is empty. If the call
 // runs a command whose [Terminal] has not exited, that terminal goes on showing it.
 func (e *Env) Start(title string, work func(ctx context.Context) string) (string, error) {
-	task := Task{Title: title}
-	if e.card.Command != "" && e.terminal.detach() {
-		task.Terminal = e.card.CallID
-	}
-	return e.start(task, work)
+	return e.StartWithProgress(title, nil, work)
 }
 
 func (e *Env) start(task Task, work func(ctx context.Context) string) (string, error) {

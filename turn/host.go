@@ -61,6 +61,8 @@ type Task struct {
 	Terminal string
 	// Subagent is the id of the subagent that the task runs, if it does.
 	Subagent string
+	// Progress, if set, has more to tell the user.
+	Progress Progress
 }
 
 // Buffers reads and writes files through the editor, which may hold text that is not saved.

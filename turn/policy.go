@@ -67,7 +67,7 @@ func (p *policy) decide(mode Mode, fork *fork, access Access) (Ruling, error) {
 		return Ruling{}, fmt.Errorf("the user's rules deny this: %s", ruling.Reason)
 	case effect == EffectNone, effect == EffectSession, learns && fork != nil && ruling.Decision != MustAsk:
 		return Ruling{Decision: Allow}, nil
-	case mode == ModePlan && effect != EffectRead && effect != EffectFetch:
+	case mode == ModePlan && !access.onlyLooks():
 		return Ruling{}, errPlanMode
 	case p.isProtected(access):
 		return Ruling{Decision: MustAsk, Reason: "This file controls what git or the agent runs, or holds its secrets."}, nil
@@ -79,6 +79,11 @@ func (p *policy) decide(mode Mode, fork *fork, access Access) (Ruling, error) {
 		ruling.Reason = access.Target + " is outside the project."
 	}
 	return ruling, nil
+}
+
+// onlyLooks reports whether the access changes nothing.
+func (a Access) onlyLooks() bool {
+	return a.Effect == EffectNone || a.Effect == EffectRead || a.Effect == EffectFetch || a.Effect == EffectExecute && a.ReadOnly
 }
 
 func (p *policy) isFree(mode Mode, access Access) bool {
@@ -94,7 +99,7 @@ func (p *policy) isFree(mode Mode, access Access) bool {
 	case EffectLearn, EffectForget:
 		return editsAreFree
 	case EffectExecute:
-		return mode == ModeAuto && access.Sandboxed
+		return mode == ModeAuto && access.Sandboxed || access.ReadOnly && access.Harmless
 	default:
 		return false
 	}

@@ -111,6 +111,11 @@ type Access struct {
 	Target string
 	// Sandboxed is set for a command that will run in the sandbox.
 	Sandboxed bool
+	// ReadOnly is set for a command that is known only to look. [ModePlan] asks about it, and refuses any other.
+	ReadOnly bool
+	// Harmless is set for a ReadOnly command that names only files in the roots, and
+	// can't be made to do more than look. It is free in every mode, unless a rule objects.
+	Harmless bool
 	// Typed is set if a command's Target is keys for a program that is running.
 	// Deny rules hold for them, since it may be a shell. Allow rules don't, since it may not be.
 	Typed bool

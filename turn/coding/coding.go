@@ -107,9 +107,10 @@ func (o Options) extensions() []turn.Extension {
 		files.Extension{Patches: true},
 		files.Instructions{UserDir: o.ConfigDir},
 		shell.Extension{
-			Hidden:    o.hidden(),
-			ReadOnly:  present(ownSkills, userSkills),
-			LoginPath: true,
+			Hidden:      o.hidden(),
+			ReadOnly:    present(ownSkills, userSkills),
+			LoginPath:   true,
+			FreeLooking: true,
 		},
 		diagnostics.Extension{
 			LanguageServers: cmp.Or(o.LanguageServers, diagnostics.Auto),

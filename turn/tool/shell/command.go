@@ -138,6 +138,12 @@ func (c *command) read(conversation, id string, limit int) news {
 	return news{output: text, from: before.stage, to: now}
 }
 
+func (c *command) hasUnread(conversation string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.size() > c.readers[conversation].offset
+}
+
 // seek makes the conversation's next read go on from offset.
 func (c *command) seek(conversation string, offset int64) {
 	c.mu.Lock()

@@ -5,20 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
-)
-
-const (
-	maxInputBytes = 64 << 10
-	// maxInputLineBytes is under the length at which Linux cuts a terminal's line without a word.
-	maxInputLineBytes = 4000
 )
 
 type jobTool struct {
@@ -67,8 +59,11 @@ func listJobs(env *turn.Env) turn.Result {
 	var rows []string
 	for _, task := range env.Tasks() {
 		state := "ended"
-		if !task.Done {
+		switch {
+		case !task.Done:
 			state = fmt.Sprintf("running for %v", time.Since(task.Started).Round(time.Second))
+		case task.Progress != nil:
+			state = cmp.Or(task.Progress.Ending(), state)
 		}
 		if task.Subagent != "" {
 			state = "subagent, " + state
@@ -120,8 +115,13 @@ func (t jobTool) wait(ctx context.Context, env *turn.Env, input jobInput) (turn.
 	}
 	limit = cmp.Or(limit, t.timeout)
 	if c, kept := t.commands.find(input.ID); kept {
-		await(ctx, limit, c.follow(env.Conversation()), c.seemsToAsk)
-		return c.newsResult(env, input.ID), nil
+		conversation := env.Conversation()
+		await(ctx, limit, c.follow(conversation), func() bool { return c.seemsToAsk(conversation, silenceAtAll) })
+		result := c.newsResult(env, input.ID)
+		if c.running() {
+			result.Text = lines(result.Text, describeAge(env, input.ID))
+		}
+		return result, nil
 	}
 	if _, known := findTask(env, input.ID); !known {
 		return turn.Result{}, noSuchJob(input.ID)
@@ -132,57 +132,18 @@ func (t jobTool) wait(ctx context.Context, env *turn.Env, input jobInput) (turn.
 	}
 	await(ctx, limit, nil, hasEnded)
 	if !hasEnded() {
-		return turn.Result{Text: "Still running."}, nil
+		return turn.Result{Text: lines("Still running.", describeAge(env, input.ID))}, nil
 	}
 	return turn.Result{Text: input.ID + " has ended. Its report comes as a message."}, nil
 }
 
-// prepareInput treats keys as a command, since the program that reads them may be a shell.
-func (t jobTool) prepareInput(env *turn.Env, input jobInput) (turn.Action, error) {
-	if err := checkKeys(input.Text); err != nil {
-		return turn.Action{}, err
-	}
-	task, known := findTask(env, input.ID)
+// describeAge also keeps one wait's result from being the same as the last, which would be taken for a loop.
+func describeAge(env *turn.Env, id string) string {
+	task, known := findTask(env, id)
 	if !known {
-		return turn.Action{}, noSuchJob(input.ID)
+		return ""
 	}
-	c, kept := t.commands.find(input.ID)
-	if task.Done || kept && !c.running() {
-		return turn.Action{}, fmt.Errorf("%s has ended", input.ID)
-	}
-	if !kept || c.keyboard == nil {
-		return turn.Action{}, fmt.Errorf("%s takes no input; only a command that was started with tty does", input.ID)
-	}
-	run := func(ctx context.Context) (turn.Result, error) {
-		next := c.follow(env.Conversation())
-		err := c.keyboard.typeText(ctx, input.Text)
-		if err == nil {
-			c.awaitReply(ctx, next)
-		}
-		result := c.newsResult(env, input.ID)
-		_, _ = io.WriteString(env.Terminal(), result.Display)
-		return result, err
-	}
-	access := turn.Access{
-		Effect: turn.EffectExecute, Target: input.Text, Typed: true, Sandboxed: c.sandboxed,
-		Reason: fmt.Sprintf("The model wants to type this into %s, which runs: %s", input.ID, task.Title),
-	}
-	return turn.Action{Title: fmt.Sprintf("Type into %s: %q", input.ID, input.Text), Kind: history.ToolExecute, Access: access, Run: run}, nil
-}
-
-func checkKeys(text string) error {
-	switch {
-	case text == "":
-		return errors.New(`text is required for input; "\n" presses Enter`)
-	case len(text) > maxInputBytes:
-		return fmt.Errorf("text is over %d KiB; put it in a file for the program to read", maxInputBytes>>10)
-	}
-	for line := range strings.Lines(text) {
-		if len(line) > maxInputLineBytes {
-			return fmt.Errorf("a terminal takes lines of at most %d bytes; put the text in a file for the program to read", maxInputLineBytes)
-		}
-	}
-	return nil
+	return fmt.Sprintf("It started %v ago.", time.Since(task.Started).Round(100*time.Millisecond))
 }
 
 func (t jobTool) stop(ctx context.Context, env *turn.Env, id string) (turn.Result, error) {

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/shell"
 )
 
 const background = `"background":true`
@@ -92,7 +94,7 @@ func TestWaitingGivesAJobsEndOnce(t *testing.T) {
 	f := openPlain(t)
 	wait, release := f.gate()
 	f.run(wait+"; echo built-$((6*7)); exit 3", background)
-	assert.Equal(t, "Still running.", f.job(`{"action":"wait","id":"job-1","timeout_s":0.01}`).Text)
+	assert.Regexp(t, `^Still running.\nIt started \S+s ago.$`, f.job(`{"action":"wait","id":"job-1","timeout_s":0.01}`).Text)
 
 	f.model.Add(acptest.Call("job", `{"action":"wait","id":"job-1"}`))
 	running := f.session.Start("go")
@@ -136,8 +138,23 @@ func TestASubagentCanBeWaitedFor(t *testing.T) {
 		return "its-report"
 	}
 	f.play(acptest.Call("spawn", "{}"))
-	assert.Equal(t, "Still running.", f.job(`{"action":"wait","id":"job-1","timeout_s":0.01}`).Text)
+	assert.Regexp(t, `^Still running.\nIt started \S+s ago.$`, f.job(`{"action":"wait","id":"job-1","timeout_s":0.01}`).Text)
 	close(release)
 	assert.Contains(t, f.job(`{"action":"wait","id":"job-1"}`).Text, "job-1 has ended")
 	assert.Contains(t, f.inbox(), "its-report")
+}
+
+func TestTheUserIsToldHowAJobEndedAndSeesTheEndOfItsOutput(t *testing.T) {
+	f := openAgent(t, &turn.Agent{Mode: turn.ModeUnrestricted, Secrets: []string{"canary-of-the-agent"}}, shell.Extension{})
+	f.run("seq 100; echo canary-of-the-$(echo agent); exit 37", background)
+	f.awaitInbox("Exit code 37.")
+	f.run("sleep 300", background)
+	f.job(`{"action":"stop","id":"job-2"}`)
+	assert.Regexp(t, `^job-1 \(exit code 37\): seq.*\njob-2 \(stopped\)`, f.job(`{"action":"list"}`).Text)
+	require.Len(t, f.session.Updates("notice"), 2)
+	assert.Contains(t, f.session.Updates("notice")[0].JSON, "job-1 has ended (exit code 37)")
+
+	f.session.Prompt("/jobs")
+	assert.Contains(t, f.session.Text(), "- job-1, exit code 37: `seq 100;")
+	assert.Contains(t, f.session.Text(), "\n  ```\n  97\n  98\n  99\n  100\n  [secret]\n  ```\n- job-2, stopped: `sleep 300`\n")
 }

@@ -56,7 +56,7 @@ func (t runTool) tool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{Name: "run_command", Description: description}, t.prepare)
 }
 
-func (t runTool) prepare(_ context.Context, env *turn.Env, input runInput) (turn.Action, error) {
+func (t runTool) prepare(ctx context.Context, env *turn.Env, input runInput) (turn.Action, error) {
 	if err := checkCommand(input.Command); err != nil {
 		return turn.Action{}, err
 	}
@@ -70,10 +70,12 @@ func (t runTool) prepare(_ context.Context, env *turn.Env, input runInput) (turn
 	if err := l.locate(env); err != nil {
 		return turn.Action{}, err
 	}
+	access := turn.Access{Effect: turn.EffectExecute, Target: l.line, Sandboxed: l.policy != nil, Reason: reason}
+	t.considerLooking(ctx, env, &l, &access)
 	return turn.Action{
 		Title:  l.line,
 		Kind:   history.ToolExecute,
-		Access: turn.Access{Effect: turn.EffectExecute, Target: l.line, Sandboxed: l.policy != nil, Reason: reason},
+		Access: access,
 		Run:    func(ctx context.Context) (turn.Result, error) { return t.run(ctx, env, l) },
 	}, nil
 }

@@ -183,11 +183,9 @@ func (s *screen) flush() {
 	s.send()
 }
 
-// activity returns the time of the last write, and whether that left the cursor on
-// a line that no flush has passed on, as a new prompt does.
-func (s *screen) activity() (written time.Time, prompts bool) {
+// activity returns the time of the last write, and whether that left the cursor on a line with text, as a prompt does.
+func (s *screen) activity() (written time.Time, midLine bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	line := string(s.rows[s.row])
-	return s.written, line != "" && (s.row > 0 || line != string(s.sent))
+	return s.written, len(s.rows[s.row]) > 0
 }

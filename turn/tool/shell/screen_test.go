@@ -58,20 +58,6 @@ func TestTextGoesOnAfterAFlush(t *testing.T) {
 	assert.Equal(t, "a 1\nb 1\na 3\nb 3\n", shown("a 1\nb 1\n", "\x1b[2Aa 2\nb 2\n\x1b[2Aa 3\nb 3\n"))
 }
 
-func TestOnlyANewUnfinishedLineLooksLikeAPrompt(t *testing.T) {
-	s := newScreen(io.Discard)
-	promptsAfter := func(text string) bool {
-		_, _ = io.WriteString(s, text)
-		_, prompts := s.activity()
-		return prompts
-	}
-	assert.False(t, promptsAfter("working\n"))
-	assert.True(t, promptsAfter("> "))
-	s.flush()
-	assert.False(t, promptsAfter(""))
-	assert.True(t, promptsAfter("1\n> "))
-}
-
 func FuzzScreen(f *testing.F) {
 	f.Add("a€\x1b[31mb\rc\n\x1b[A\x1b[Kd\x1b]0;t\a\x1b[9;9H\x1b[2J\xf0\x9f")
 	f.Fuzz(func(t *testing.T, written string) {

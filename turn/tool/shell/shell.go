@@ -41,6 +41,10 @@ type Extension struct {
 	// Network lets sandboxed commands reach the hosts that the agent's fetch rules or the user allow,
 	// through a proxy, and opens the ports that their jobs listen on at the host's localhost.
 	Network bool
+	// FreeLooking lets well-known read-only commands on files in the roots run unasked, in [turn.ModePlan]
+	// too. They get a sandbox that can change nothing, and in which Hidden holds but [turn.Agent.Protected]
+	// doesn't. Where there is none, only those that can start no other program are free.
+	FreeLooking bool
 }
 
 // Open implements [turn.Extension].

@@ -19,22 +19,22 @@ const (
 )
 
 // awaitReply waits for a program on a terminal, just started or typed into, to have had its say.
-func (c *command) awaitReply(ctx context.Context, next <-chan struct{}) {
+func (c *command) awaitReply(ctx context.Context, conversation string, next <-chan struct{}) {
 	began := time.Now()
 	await(ctx, replyLimit, next, func() bool {
-		written, prompts := c.screen.activity()
-		silence := min(time.Since(began), time.Since(written))
-		return silence >= silenceAtAll || prompts && silence >= silenceAtPrompt
+		written, _ := c.screen.activity()
+		waited := time.Since(began)
+		return min(waited, time.Since(written)) >= silenceAtAll || waited >= silenceAtPrompt && c.seemsToAsk(conversation, silenceAtPrompt)
 	})
 }
 
-// seemsToAsk reports whether a program on a terminal has stopped at a prompt that nobody has read.
-func (c *command) seemsToAsk() bool {
+// seemsToAsk reports whether a program on a terminal has been silent for a while, at a prompt that the conversation hasn't read.
+func (c *command) seemsToAsk(conversation string, silence time.Duration) bool {
 	if c.keyboard == nil {
 		return false
 	}
-	written, prompts := c.screen.activity()
-	return prompts && time.Since(written) >= silenceAtAll
+	written, midLine := c.screen.activity()
+	return midLine && time.Since(written) >= silence && c.hasUnread(conversation)
 }
 
 // await returns when ctx ends, limit has passed, signal is closed or met reports true.
