@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -217,9 +218,8 @@ func TestTypedKeysMeetDenyRulesOnly(t *testing.T) {
 	}
 }
 
-// longLines are each about as long as a command may be, and repeat what once took quadratic time.
-func longLines() map[string]string {
-	const size = 500_000
+// longLines repeat, up to about size bytes, what would easily take quadratic time.
+func longLines(size int) map[string]string {
 	lines := map[string]string{"distinct names": "cat"}
 	var names strings.Builder
 	for i := 0; names.Len() < size; i++ {
@@ -236,18 +236,23 @@ func longLines() map[string]string {
 	return lines
 }
 
-// In quadratic time this would outlast the test's time limit.
-func TestALongCommandIsCheckedToItsEnd(t *testing.T) {
+func TestALongCommandIsCheckedToItsEndWithLinearWork(t *testing.T) {
+	const size = 50_000
 	needsUnix(t)
 	f := newFixture(t, []string{"run(*)"}, []string{"run(git push *)", "read(**/.env)"})
-	for name, line := range longLines() {
+	for name, line := range longLines(size) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
 		assert.Equal(t, turn.Deny, f.run(line+"; git push").Decision, name)
+		f.run(line)
+		runtime.ReadMemStats(&after)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(2000*size), name)
 	}
 }
 
 func TestACommandWithTooManyNamesToCheckAsks(t *testing.T) {
 	needsUnix(t)
-	line := longLines()["distinct names"] + " .env"
+	line := longLines(200_000)["distinct names"] + " .env"
 	f := newFixture(t, []string{"run(*)"}, []string{"read(**/.env)"})
 	require.NoError(t, os.WriteFile(filepath.Join(f.cwd, ".env"), nil, 0o600))
 	f.expect(t, turn.Deny, line[:10_000]+" .env")
@@ -257,7 +262,7 @@ func TestACommandWithTooManyNamesToCheckAsks(t *testing.T) {
 
 func BenchmarkLongCommand(b *testing.B) {
 	f := newFixture(b, []string{"run(*)"}, []string{"run(git push *)", "read(**/.env)"})
-	for name, line := range longLines() {
+	for name, line := range longLines(500_000) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				f.run(line)
