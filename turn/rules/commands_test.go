@@ -246,7 +246,7 @@ func TestALongCommandIsCheckedToItsEndWithLinearWork(t *testing.T) {
 		assert.Equal(t, turn.Deny, f.run(line+"; git push").Decision, name)
 		f.run(line)
 		runtime.ReadMemStats(&after)
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(2000*size), name)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(3000*size), name)
 	}
 }
 

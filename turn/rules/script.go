@@ -216,7 +216,7 @@ func (s *scanner) invocation(in invocation) {
 		s.doubt(!plain)
 		s.moves = append(s.moves, last.Text)
 	}
-	for _, nested := range in.scripts() {
+	for _, nested := range slices.Compact(in.scripts()) {
 		s.scan(nested, s.depth+1)
 	}
 }
