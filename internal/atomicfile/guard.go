@@ -92,19 +92,19 @@ func (g *guard) remove() error {
 	if err := g.compare(); err != nil {
 		return err
 	}
-	aside := temporaryName(g.path)
-	if err := os.Rename(g.path, aside); errors.Is(err, fs.ErrNotExist) {
+	aside, err := putAside(g.path, func(name string) error { return os.Rename(g.path, name) })
+	if errors.Is(err, fs.ErrNotExist) {
 		return ErrChanged
 	} else if err != nil {
 		return err
 	}
-	if g.isUntouched(aside) {
-		return os.Remove(aside)
+	if g.isUntouched(aside.name) {
+		return aside.clear()
 	}
 	// If the name has been taken again, what has it is newer still.
-	if err := moveToFreeName(aside, g.path); err != nil && !errors.Is(err, ErrChanged) {
+	if err := moveToFreeName(aside.name, g.path); err != nil && !errors.Is(err, ErrChanged) {
 		return err
 	}
-	_ = os.Remove(aside)
+	_ = aside.clear()
 	return ErrChanged
 }

@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 func names(t *testing.T, path string) (names []string) {
@@ -127,4 +130,29 @@ func TestAWriteSweepsAwayOnlyWhatAKilledProcessLeft(t *testing.T) {
 	assert.NoFileExists(t, orphan)
 	assert.FileExists(t, live)
 	assert.FileExists(t, lookalike)
+}
+
+func TestTheNameForASwapIsOutOfSightIfItCanBe(t *testing.T) {
+	path := oldFile(t, 0o644)
+	tmp := t.TempDir()
+	t.Setenv("TMPDIR", tmp)
+	t.Setenv("TMP", tmp)
+	// dirOf returns where the name goes if only some directories are on the file's file system.
+	dirOf := func(reachable ...string) string {
+		aside, err := putAside(path, func(name string) error {
+			if !paths.Within(name, reachable...) {
+				return errors.New("cross-device link")
+			}
+			return os.WriteFile(name, nil, 0o600)
+		})
+		require.NoError(t, err)
+		require.NoError(t, aside.clear())
+		return filepath.Dir(aside.name)
+	}
+	project := filepath.Dir(path)
+	assert.Equal(t, tmp, filepath.Dir(dirOf(project, tmp)))
+	assert.Equal(t, project, dirOf(project))
+	require.NoError(t, os.Mkdir(filepath.Join(project, ".git"), 0o777))
+	assert.Equal(t, filepath.Join(project, ".git"), dirOf(project, tmp))
+	assert.Empty(t, names(t, filepath.Join(tmp, "any")))
 }

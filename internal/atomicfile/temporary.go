@@ -18,10 +18,10 @@ const temporaryPrefix = ".tmp-acp-"
 // Where the system allows, it has no name until the last moment, so that a kill leaves nothing.
 type temporary struct {
 	*os.File
-	name string
-	// nameless is set while the file doesn't have its name yet.
-	nameless bool
-	closed   bool
+	beside string
+	// place has no name until the file does.
+	place
+	closed bool
 }
 
 func temporaryName(beside string) string {
@@ -31,15 +31,15 @@ func temporaryName(beside string) string {
 func newTemporary(beside string, perm fs.FileMode) (*temporary, error) {
 	dir := sibling(beside, ".")
 	Sweep(dir)
-	name := temporaryName(beside)
 	if file, err := openNameless(dir, perm); err == nil {
-		return &temporary{File: file, name: name, nameless: true}, nil
+		return &temporary{File: file, beside: beside}, nil
 	}
+	name := temporaryName(beside)
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return nil, err
 	}
-	return &temporary{File: file, name: name}, nil
+	return &temporary{File: file, beside: beside, place: place{name: name}}, nil
 }
 
 // finish closes the file and leaves it under its temporary name.
@@ -47,11 +47,12 @@ func (t *temporary) finish() error {
 	if t.closed {
 		return nil
 	}
-	if t.nameless {
-		if err := linkNameless(t.File, t.name); err != nil {
+	if t.name == "" {
+		var err error
+		t.place, err = putAside(t.beside, func(name string) error { return linkNameless(t.File, name) })
+		if err != nil {
 			return err
 		}
-		t.nameless = false
 	}
 	t.closed = true
 	return t.Close()
@@ -78,7 +79,7 @@ func (t *temporary) renameOver(path string) error {
 
 // linkTo gives the file the name path, unless something has it.
 func (t *temporary) linkTo(path string) error {
-	if t.nameless {
+	if t.name == "" {
 		return changedIfExists(linkNameless(t.File, path))
 	}
 	if err := t.finish(); err != nil {
@@ -110,9 +111,7 @@ func changedIfExists(err error) error {
 // discard removes whatever still has the temporary name.
 func (t *temporary) discard() {
 	_ = t.Close() // it may be closed already
-	if !t.nameless {
-		_ = os.Remove(t.name)
-	}
+	_ = t.clear()
 }
 
 // Sweep removes from a directory the temporary files of processes that were killed as they wrote.
@@ -120,8 +119,8 @@ func (t *temporary) discard() {
 func Sweep(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if pid, ok := writerOf(entry.Name()); ok && entry.Type().IsRegular() && !isRunning(pid) {
-			_ = os.Remove(dir + string(filepath.Separator) + entry.Name())
+		if pid, ok := writerOf(entry.Name()); ok && !isRunning(pid) {
+			_ = os.RemoveAll(dir + string(filepath.Separator) + entry.Name())
 		}
 	}
 }
