@@ -1,6 +1,6 @@
 //go:build integration && unix
 
-// Package integration_test runs the real binary as a server: against PostgreSQL, and under load.
+// Package integration_test runs the real binary against PostgreSQL, under load, and with real tools in its sandbox.
 // `make integration` runs it.
 package integration_test
 
