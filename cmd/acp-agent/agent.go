@@ -41,18 +41,19 @@ func newAgent(s *config.Settings, logger *slog.Logger) (*turn.Agent, error) {
 // newCodingAgent has no model yet, so that a malformed rule is found even without a key.
 func newCodingAgent(s *config.Settings) (*turn.Agent, error) {
 	a, err := coding.New(coding.Options{
-		Secrets:         s.Secrets,
-		Allow:           s.Allow,
-		Deny:            s.Deny,
-		Protected:       []string{s.File, s.TLSKey},
-		DataDir:         s.DataDir,
-		RetainHistory:   s.RetainHistory,
-		ConfigDir:       s.Dir,
-		Home:            s.Home,
-		MCPServers:      s.MCPServers,
-		LanguageServers: s.LanguageServers,
-		LSPServers:      s.LSPServers,
-		Version:         version,
+		Secrets:          s.Secrets,
+		Allow:            s.Allow,
+		Deny:             s.Deny,
+		Protected:        []string{s.File, s.TLSKey},
+		DataDir:          s.DataDir,
+		RetainHistory:    s.RetainHistory,
+		ConfigDir:        s.Dir,
+		Home:             s.Home,
+		MCPServers:       s.MCPServers,
+		NoSandboxNetwork: s.NoSandboxNetwork,
+		LanguageServers:  s.LanguageServers,
+		LSPServers:       s.LSPServers,
+		Version:          version,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("allow or deny, in the flags, the variables or %s: %w", cmp.Or(s.File, "the config file"), err)

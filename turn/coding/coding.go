@@ -54,6 +54,10 @@ type Options struct {
 	// Home is where the skills that the user shares with other agents are found: .agents/skills and .claude/skills.
 	Home string
 
+	// NoSandboxNetwork cuts sandboxed commands off from the network, and keeps their ports closed.
+	// Otherwise they reach the hosts that fetch rules or the user allow.
+	NoSandboxNetwork bool
+
 	// LanguageServers says whether language servers tell the model what its changes broke. It defaults to [diagnostics.Auto].
 	LanguageServers diagnostics.Mode
 	// LSPServers are language servers to use besides the known ones.
@@ -111,6 +115,7 @@ func (o Options) extensions() []turn.Extension {
 			ReadOnly:    present(ownSkills, userSkills),
 			LoginPath:   true,
 			FreeLooking: true,
+			Network:     !o.NoSandboxNetwork,
 		},
 		diagnostics.Extension{
 			LanguageServers: cmp.Or(o.LanguageServers, diagnostics.Auto),

@@ -42,8 +42,9 @@ type Settings struct {
 	// Check is the flag's or the variable's, and DefaultCheck the file's. One that is saved for a project ranks between them.
 	Check, DefaultCheck string
 
-	LanguageServers diagnostics.Mode
-	LSPServers      []diagnostics.Server
+	NoSandboxNetwork bool
+	LanguageServers  diagnostics.Mode
+	LSPServers       []diagnostics.Server
 
 	RetainHistory  bool
 	DataDir, Store string

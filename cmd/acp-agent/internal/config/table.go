@@ -72,6 +72,7 @@ func table(s *Settings, from *source) []setting {
 		{GroupAgent, "mode", "MODE", "ask (default), accept-edits, plan, auto or unrestricted", word(&s.Mode, turn.Modes()...)},
 		{GroupAgent, "allow", "RULE", "what needs no permission, such as 'run(go test *)'; may be repeated", moreRules(&s.Allow)},
 		{GroupAgent, "deny", "RULE", "what is always refused, such as 'read(**/.env)'; may be repeated", moreRules(&s.Deny)},
+		{GroupAgent, "sandbox_network", "MODE", "for sandboxed commands: ask (default: once for each host) or off", onOff(choice(&s.NoSandboxNetwork, []bool{false, false, true}, "ask", "on", "off"))},
 		{GroupAgent, "language_servers", "MODE", "for errors after an edit: auto (default: only in the sandbox), on or off", onOff(word(&s.LanguageServers, diagnostics.Auto, diagnostics.On, diagnostics.Off))},
 		{GroupAgent, "check", "COMMAND", "must pass before a turn that changed files is done, such as 'make test'", text(&from.check)},
 		{GroupAgent, "log_level", "LEVEL", "debug, info (default), warn or error, on stderr", choice(&s.LogLevel, levels, "debug", "info", "warn", "warning", "error")},
