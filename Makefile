@@ -66,7 +66,7 @@ api: $(APIDIFF) ## Rewrite the API snapshot
 interop: build ## Drive the binary with the official TypeScript SDK; needs Node.js 20
 	cd interop && npm ci && ACP_AGENT_BINARY="$(CURDIR)/bin/acp-agent" npm test
 
-integration: $(GOPLS) $(TS_SERVER) ## Run the PostgreSQL, language server and load tests; needs PostgreSQL's programs and Node.js 20
+integration: $(GOPLS) $(TS_SERVER) ## Run the PostgreSQL, language server, sandbox and load tests; needs PostgreSQL's programs and Node.js 20
 	PATH="$(CURDIR)/$(dir $(GOPLS)):$(CURDIR)/$(dir $(TS_SERVER)):$$PATH" \
 	scripts/with-postgres go test -tags integration -count 1 -p 1 $(call packages,^//go:build integration)
 

@@ -52,8 +52,10 @@ func (v *view) Permit(ctx context.Context, request turn.Permission) (turn.Consen
 		return v.dialect.permission(target, request)
 	})
 	switch outcome := answer.Outcome; {
-	case err != nil || outcome.Outcome != "selected":
+	case err != nil:
 		return turn.Reject, err
+	case outcome.Outcome != "selected":
+		return turn.Dismissed, nil
 	case outcome.OptionID == wire.AllowOnce:
 		return turn.AllowOnce, nil
 	case outcome.OptionID == wire.AllowAlways && offersAlways(request):

@@ -73,6 +73,7 @@ func (e *Env) Buffers() Buffers {
 }
 
 // Approve gets permission for something that came up while the call ran, such as a redirect to another host.
+// If the question was dismissed and not answered, the error is [ErrDeclined].
 func (e *Env) Approve(ctx context.Context, title string, access Access) error {
 	if e.card.Command != "" {
 		return e.approveApart(ctx, title, access)
@@ -81,6 +82,11 @@ func (e *Env) Approve(ctx context.Context, title string, access Access) error {
 	card.Title = title
 	return e.run.authorize(ctx, card, access)
 }
+
+// dismissal is a rejection that the user didn't choose.
+type dismissal struct{ error }
+
+func (d dismissal) Unwrap() []error { return []error{d.error, ErrDeclined} }
 
 // approveApart asks on a card of its own. An editor would replace the title and the terminal
 // of a command's card with the question, and would show that of a job, which has ended, as running again.

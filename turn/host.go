@@ -97,6 +97,8 @@ const (
 	// AllowAndAcceptEdits and AllowAndAuto approve a proposal, and go on in that mode. To any other request they say no.
 	AllowAndAcceptEdits
 	AllowAndAuto
+	// Dismissed means that the question went away unanswered, as it does when a turn is cancelled. It says no.
+	Dismissed
 )
 
 // Question is something that a tool asks the user.

@@ -143,6 +143,8 @@ func (r *Run) authorize(ctx context.Context, card history.Card, accesses ...Acce
 		if err := r.engine.policy.save(r.logger, request.Rules); err != nil {
 			r.warn(ctx, "Allowed once, since the rule could not be saved: %v", err)
 		}
+	case consent == Dismissed:
+		return dismissal{errRejected}
 	case consent != AllowOnce && consent != AllowAlways:
 		return errRejected
 	}

@@ -101,7 +101,11 @@ func (k *keeper) create(storage *sandbox.Storage) error {
 		return err
 	}
 	k.storage = storage
-	return storage.Create()
+	if err := storage.Create(); err != nil {
+		return err
+	}
+	go storage.RemoveAbandoned() // if the keeper ends first, the next one goes on with it
+	return nil
 }
 
 func (k *keeper) spawn(files []*os.File) (pidFD int, err error) {

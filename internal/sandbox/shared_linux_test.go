@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -76,6 +77,20 @@ func TestASessionsCommandsShareTheirTemporaryFiles(t *testing.T) {
 	assert.Equal(t, "/tmp/a/b", storage.Inside(actual))
 	p.host.Close()
 	assert.NoDirExists(t, string(storage.Dir))
+}
+
+func TestWhatAKilledSandboxLeftIsRemovedByTheNext(t *testing.T) {
+	p := newProject(t)
+	p.inside("echo kept > /tmp/note")
+	abandoned := string(p.host.Storage().Dir) + "-abandoned"
+	defer os.RemoveAll(abandoned)
+	require.NoError(t, os.MkdirAll(abandoned+"/tmp", 0o700))
+	p.another().inside("true")
+	assert.Eventually(t, func() bool {
+		_, err := os.Stat(abandoned)
+		return err != nil
+	}, time.Minute, 5*time.Millisecond)
+	assert.Equal(t, "kept\n", p.inside("cat /tmp/note"))
 }
 
 func TestOnlyTheSessionsOwnPartOfTmpIsReplaced(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
+const storagePrefix = "acp-agent-sandbox-"
+
 // Storage holds what one session's commands share and nobody else gets: their
 // temporary files, and their changes to package managers' directories. It lies
 // in the host's /tmp, which no sandbox shows. It travels as JSON.
@@ -38,7 +40,7 @@ func (p Policy) NewStorage() (*Storage, error) {
 	if len(parents) == 0 {
 		return nil, errors.New("there is no /tmp or /var/tmp outside the project")
 	}
-	s := &Storage{Dir: rawPath(parents[0] + "/acp-agent-" + strings.ToLower(rand.Text()[:12]))}
+	s := &Storage{Dir: rawPath(parents[0] + "/" + storagePrefix + strings.ToLower(rand.Text()[:12]))}
 	for i, dir := range p.packageDirs() {
 		s.Overlays = append(s.Overlays, overlay{Path: rawPath(dir), Work: rawPath(s.overlaysDir() + "/" + strconv.Itoa(i))})
 	}

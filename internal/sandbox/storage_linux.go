@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 // mount. The caller has called [Prepare], and calls [Storage.Destroy] in the end.
 func (s *Storage) Create() error {
 	if err := os.Mkdir(string(s.Dir), 0o700); err != nil {
+		return err
+	}
+	if _, err := lockDir(string(s.Dir)); err != nil { // for as long as this process lives
 		return err
 	}
 	for _, dir := range tempDirs() {
@@ -33,6 +37,36 @@ func (s *Storage) Create() error {
 		return mountEmpty(string(o.Work)) != nil || o.mount() != nil
 	})
 	return nil
+}
+
+// lockDir returns the descriptor that holds the lock.
+func lockDir(dir string) (int, error) {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	if err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		unix.Close(fd)
+		return 0, err
+	}
+	return fd, nil
+}
+
+// RemoveAbandoned removes the user's other storages whose creators were killed before they could.
+func (s *Storage) RemoveAbandoned() {
+	dirs, _ := filepath.Glob(filepath.Dir(string(s.Dir)) + "/" + storagePrefix + "*") // the pattern is well-formed
+	for _, dir := range dirs {
+		// A storage is locked before anything is put in it, so an empty one may be new.
+		var stat unix.Stat_t
+		entries, _ := listDir(dir, 1)
+		if len(entries) == 0 || unix.Lstat(dir, &stat) != nil || int(stat.Uid) != os.Geteuid() {
+			continue
+		}
+		if lock, err := lockDir(dir); err == nil {
+			(&Storage{Dir: rawPath(dir)}).Remove()
+			unix.Close(lock)
+		}
+	}
 }
 
 // Destroy undoes [Storage.Create].

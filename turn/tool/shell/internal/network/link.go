@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/proxy"
@@ -35,11 +35,12 @@ type Link struct {
 	network *Network
 	sandbox *process.Sandbox
 	caller  Caller
-	call    context.Context // the tool call's
 	port    int
 	proxy   *proxy.Server
 
-	isJob      atomic.Bool // the command has outlived its call
+	// dismissed are the hosts whose question got no answer. A later command may ask again, but
+	// not this one. Only the holder of the network's token for asking touches it.
+	dismissed  map[string]bool
 	forwarding sync.WaitGroup
 
 	mu      sync.Mutex
@@ -47,13 +48,13 @@ type Link struct {
 	blocked []string
 }
 
-// Connect opens a link for a command that a tool call, whose context is ctx, is about to start in sandbox.
+// Connect opens a link for a command that is about to start in sandbox.
 func (n *Network) Connect(ctx context.Context, sandbox *process.Sandbox, caller Caller) (*Link, error) {
 	listener, err := sandbox.Listen(ctx, netip.AddrPortFrom(proxy.Loopback()[0], 0))
 	if err != nil {
 		return nil, fmt.Errorf("opening the sandbox's proxy: %w", err)
 	}
-	l := &Link{network: n, sandbox: sandbox, caller: caller, call: ctx, port: listener.Addr().(*net.TCPAddr).Port}
+	l := &Link{network: n, sandbox: sandbox, caller: caller, dismissed: map[string]bool{}, port: listener.Addr().(*net.TCPAddr).Port}
 	l.proxy = proxy.Serve(listener, proxy.Options{
 		Permit:    l.permit,
 		Refused:   func(host string, why error) { l.noteBlocked(fmt.Sprintf("connecting to %s: %v", host, why)) },
@@ -120,11 +121,16 @@ func (l *Link) permit(ctx context.Context, host, reason string) error {
 	}
 	defer l.caller.Pause()()
 	return l.network.ask(ctx, host, func() (allowed, answered bool) {
+		if l.dismissed[host] {
+			return false, false
+		}
 		reason = cmp.Or(reason, fmt.Sprintf("A sandboxed command wants to connect: %s.", l.caller.Title))
 		reason += " Your answer holds for this session, and the host can be sent whatever commands can read."
 		err := l.caller.Env.Approve(ctx, "Connect to "+host, turn.Access{Effect: turn.EffectFetch, Target: host, Reason: reason})
-		// An editor rejects every open question as it cancels a turn, and the user has not meant that.
-		cancelled := ctx.Err() != nil || l.call.Err() != nil && !l.isJob.Load()
-		return err == nil, err == nil || !cancelled
+		if err != nil && (ctx.Err() != nil || errors.Is(err, turn.ErrDeclined)) {
+			l.dismissed[host] = true
+			return false, false
+		}
+		return err == nil, true
 	})
 }

@@ -20,7 +20,7 @@ const maxHosts = 256
 
 var (
 	errNotAllowed = errors.New("the user didn't allow it")
-	errUnanswered = errors.New("the command ended before the user answered")
+	errUnanswered = errors.New("the user didn't answer")
 )
 
 // Network is one session's. Its methods may be called concurrently.
