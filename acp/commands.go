@@ -32,6 +32,8 @@ func listCommands(p protocol, s *session.Session) []wire.Command {
 // sendCommands sends the list when it has changed, and again at the first prompt in case the editor dropped it.
 // It takes the view's lock itself.
 func (v *view) sendCommands(inPrompt bool) {
+	v.commands.listing.Lock()
+	defer v.commands.listing.Unlock()
 	commands := listCommands(v.protocol, v.session)
 	list := wire.Encode(commands)
 	v.mu.Lock()
@@ -41,4 +43,16 @@ func (v *view) sendCommands(inPrompt bool) {
 	}
 	v.commands.sent = list
 	v.commands.certain = v.commands.certain || inPrompt
+}
+
+// resendCommands sends a list that has changed. Until the first has been sent, the editor may not know of the session.
+func (v *view) resendCommands() {
+	v.commands.listing.Lock() // waits for a first list that is on its way
+	v.mu.Lock()
+	announced := v.commands.sent != nil
+	v.mu.Unlock()
+	v.commands.listing.Unlock()
+	if announced {
+		v.sendCommands(false)
+	}
 }

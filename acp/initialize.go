@@ -12,7 +12,8 @@ import (
 // offers is what the client can do. Nothing that is gated is used without its gate.
 type offers struct {
 	readFiles, writeFiles bool
-	forms, terminalAuth   bool
+	forms, visits         bool
+	terminalAuth          bool
 	notices, compaction   bool
 	subagents, plans      bool
 	// These are Zed's extensions: for showing a command that the agent runs, and for running one that logs in.

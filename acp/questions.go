@@ -104,8 +104,13 @@ func questionForm(sessionID string, question turn.Question, limit int) wire.Form
 
 // Ask implements [turn.User].
 func (v *view) Ask(ctx context.Context, question turn.Question) (string, error) {
-	if !v.offers.forms {
+	switch {
+	case question.URL != "":
+		return "", v.askToVisit(ctx, question)
+	case !v.offers.forms:
 		return "", turn.ErrNoForms
+	case question.Form != nil:
+		return v.askToFill(ctx, question)
 	}
 	result, err := ask[wire.FormResult[questionAnswer]](ctx, v, wire.MethodForm, question.Subagent, func(target string) json.RawMessage {
 		return shrink(func(limit int) wire.FormParams { return questionForm(target, question, limit) })

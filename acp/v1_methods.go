@@ -17,6 +17,7 @@ func offersV1(client wire.ClientCapabilities) offers {
 		readFiles:      client.Files.Value.Read.Value,
 		writeFiles:     client.Files.Value.Write.Value,
 		forms:          client.Elicitation.Value.Form.Present,
+		visits:         client.Elicitation.Value.URL.Present,
 		terminalAuth:   string(client.Auth.Value.Terminal) == "true",
 		notices:        client.Session.Value.Notices.Present,
 		compaction:     client.Session.Value.Compaction.Present,

@@ -16,6 +16,7 @@ type protocolV2 struct{}
 func offersV2(client wire.ClientCapabilities) offers {
 	return offers{
 		forms:        client.Elicitation.Value.Form.Present,
+		visits:       client.Elicitation.Value.URL.Present,
 		terminalAuth: bytes.HasPrefix(client.Auth.Value.Terminal, []byte("{")),
 		notices:      true,
 		compaction:   true,

@@ -32,6 +32,7 @@ type view struct {
 	detached bool
 	children []*child // parents first
 	commands struct {
+		listing sync.Mutex // keeps an older list from being sent after a newer; taken before mu
 		sent    json.RawMessage
 		certain bool // they were sent at a moment when no editor drops them
 	}
@@ -169,6 +170,10 @@ func (v *view) replay(ctx context.Context) {
 
 // Show implements [turn.User].
 func (v *view) Show(ctx context.Context, update turn.Update) {
+	if update.CommandsChanged {
+		v.resendCommands()
+		return
+	}
 	_ = v.link.Admit(ctx) // only the wait matters: a cancelled turn's last updates are still owed
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -146,6 +146,8 @@ type Form struct {
 	Message   string
 	// Schema is the JSON Schema of the answer's content.
 	Schema string
+	// URL is a page for the user to open, in place of a form, if [Options.Capabilities] offer that.
+	URL string
 }
 
 // FormAnswer answers a [Form].
@@ -160,7 +162,7 @@ type FormAnswer struct {
 func (e *Editor) Forms() []Form { return read(e, func() []Form { return slices.Clone(e.forms) }) }
 
 func (e *Editor) elicit(ctx context.Context, request client.Form) (client.FormAnswer, error) {
-	form := Form{SessionID: request.SessionID, Message: request.Message, Schema: string(request.Schema)}
+	form := Form{SessionID: request.SessionID, Message: request.Message, Schema: string(request.Schema), URL: request.URL}
 	e.change(func() { e.forms = append(e.forms, form) })
 	answer := e.options.Elicit(ctx, form)
 	if answer.Content == "" {

@@ -96,6 +96,11 @@ func (s *Session) answer(ctx context.Context, prompt Prompt) (turn.Report, error
 	if command, ok := findCommand(s.replaceable(), name); ok {
 		return s.runBuiltin(ctx, prompt, command, argument)
 	}
+	// A script's first prompt comes at once, and may name a command of an extension that is still starting.
+	s.engine.AwaitExtensions(ctx)
+	if command, ok := findCommand(s.engine.Commands(), name); ok {
+		return s.runExtension(ctx, prompt, command, argument)
+	}
 	return s.converse(ctx, prompt)
 }
 

@@ -1,6 +1,9 @@
 package turn
 
 import (
+	"cmp"
+	"encoding/json"
+
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn/internal/mend"
 )
@@ -17,7 +20,28 @@ func (s *toolset) canonical(call history.ToolCall) history.ToolCall {
 	if arguments, err := mend.Arguments(call.Name, tool.schema(), call.Arguments); err == nil {
 		call.Arguments = arguments
 	}
+	if tool.spec.Relays {
+		return s.relayed(call)
+	}
 	return call
+}
+
+// relayed returns the call that a relay's call describes, or else that call itself.
+func (s *toolset) relayed(call history.ToolCall) history.ToolCall {
+	var described struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	}
+	if json.Unmarshal([]byte(call.Arguments), &described) != nil {
+		return call
+	}
+	target := s.find(mend.Name(described.Name, s.names()))
+	if target == nil || target.spec.Relays {
+		return call
+	}
+	call.Name = target.spec.Name
+	call.Arguments = cmp.Or(string(described.Arguments), "{}")
+	return s.canonical(call)
 }
 
 // mendCalls returns blocks with each call in its canonical form, and how many that changed.

@@ -92,6 +92,8 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 		}
 	}
 	workspace.Notify = e.notify
+	workspace.Ask = e.user.Ask
+	workspace.CommandsChanged = func() { showWithoutWaiting(e.user, Update{CommandsChanged: true}) }
 	workspace.Logger = e.logger
 	workspace.Secrets = Secrets{vault: e.secrets}
 	workspace.Rules = agent.Rules

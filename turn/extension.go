@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/acpagent/acp-agent/history"
 )
@@ -89,6 +90,10 @@ type Workspace struct {
 	Secrets Secrets
 	// Rules are the agent's, if it has any. They too are set for an [Extension].
 	Rules Rules
+	// Ask, set likewise, is [Env.Ask] for a [Command]: it puts a question to the user while one runs.
+	Ask func(ctx context.Context, question Question) (string, error)
+	// CommandsChanged, set likewise, has the editor told of a change in [Features.Commands], which must not call it.
+	CommandsChanged func()
 }
 
 // MCPServer says how to reach a Model Context Protocol server.
@@ -102,6 +107,24 @@ type MCPServer struct {
 	Env       []Variable
 	URL       string
 	Headers   []Variable
+
+	// IncludeTools, if set, admits only the tools that match, and ExcludeTools then
+	// leaves out those that match. Both hold names or patterns, as for [path.Match].
+	IncludeTools, ExcludeTools []string
+	// Timeout ends a call that has had neither an answer nor a report of progress for this long. Zero means 5 minutes.
+	Timeout time.Duration
+	// OAuth is for a server at which a login needs more than its URL.
+	OAuth OAuthClient
+}
+
+// OAuthClient says how to log in to an [MCPServer]. Every field is optional.
+type OAuthClient struct {
+	// ClientID and ClientSecret are those of a client that the user has registered. Without them, one is registered at login.
+	ClientID, ClientSecret string
+	// CallbackPort is that of the redirect URL, http://127.0.0.1:PORT/callback. Zero picks a free one.
+	CallbackPort int
+	// Scopes are asked for in place of those that the server names.
+	Scopes []string
 }
 
 // Variable is an environment variable or an HTTP header.

@@ -56,6 +56,15 @@ func (x *extensions) commands() []Command {
 	return commands
 }
 
+// AwaitExtensions waits, as a turn does before it starts, for the extensions whose tools and commands come and go.
+func (e *Engine) AwaitExtensions(ctx context.Context) {
+	for _, features := range e.extensions.features {
+		if features.MoreTools != nil {
+			logPanic(e.logger, func() { features.MoreTools(ctx) })
+		}
+	}
+}
+
 // gather joins what each extension has to say. One that panics says nothing.
 func (x *extensions) gather(ask func(Features) string) string {
 	texts := make([]string, len(x.features))

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -108,4 +109,11 @@ type Question struct {
 	Text     string
 	// Choices are suggested answers. The user may give another.
 	Choices []string
+
+	// Form, if set, is the JSON Schema of a flat object for the user to fill in. The answer is that object, in JSON.
+	Form json.RawMessage
+	// URL, if set, is a page for the user to open. The answer is empty, and means that they have agreed to.
+	URL string
+	// Visited, if set beside URL, is closed when the user has finished with the page, and the answer waits for that.
+	Visited <-chan struct{}
 }

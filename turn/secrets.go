@@ -19,6 +19,17 @@ func (s Secrets) With(values ...string) Secrets {
 	return Secrets{vault: s.vault, more: append(values[:len(values):len(values)], s.more...)}
 }
 
+// Add makes values secrets of the whole session from now on, as for a token that an extension has obtained.
+// On the zero value it does nothing.
+func (s Secrets) Add(values ...string) {
+	if s.vault == nil {
+		return
+	}
+	s.vault.mu.Lock()
+	defer s.vault.mu.Unlock()
+	s.vault.known = s.vault.known.With(values...)
+}
+
 // Redact returns text with "[secret]" in the place of each secret.
 func (s Secrets) Redact(text string) string { return s.set().Redact(text) }
 

@@ -33,6 +33,10 @@ type ToolSpec struct {
 	Kind history.ToolKind
 	// Learns marks a tool that saves lessons, which makes a review worth offering.
 	Learns bool
+	// Relays marks a tool whose input is {"name": ..., "arguments": ...}, through which a model can
+	// call a tool that it is not offered. Its call is replaced with the one that it describes, before any hook or rule sees it.
+	// Its own Prepare is reached only if the name is no other tool's.
+	Relays bool
 }
 
 // learns also goes by the two names that meant this before the field did.

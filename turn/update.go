@@ -25,6 +25,8 @@ type Update struct {
 	Child      *Child
 	// Mode is the session's new mode, which the user picked in answer to a proposal.
 	Mode Mode
+	// CommandsChanged says that the session's slash commands may no longer be those that were last listed.
+	CommandsChanged bool
 }
 
 // Output is the next piece of a command's output, or its end.

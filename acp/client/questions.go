@@ -84,6 +84,8 @@ type Form struct {
 	Message   string
 	// Schema is the JSON Schema of the answer's content: an object whose fields are simple values.
 	Schema json.RawMessage
+	// URL is a page for the user to open, in place of a form. An agent sends one only if [Options.Capabilities] offer that.
+	URL string
 }
 
 // FormAnswer answers a [Form].
@@ -99,7 +101,7 @@ func (c *Conn) fillForm(ctx context.Context, params json.RawMessage) (json.RawMe
 	if err := wire.DecodeParams(params, &form); err != nil {
 		return nil, err
 	}
-	answer, err := c.options.Form(ctx, Form{SessionID: form.SessionID, Message: form.Message, Schema: form.Schema})
+	answer, err := c.options.Form(ctx, Form{SessionID: form.SessionID, Message: form.Message, Schema: form.Schema, URL: form.URL})
 	if err != nil {
 		return nil, err
 	}

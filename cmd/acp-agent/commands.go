@@ -48,6 +48,7 @@ func commands() []command {
 			moreSettings: storage, actions: sessionActionNames(), takesWords: true,
 		},
 		{name: "runs", run: (*app).runs, options: []string{"json"}, moreSettings: storage, takesWords: true},
+		{name: "mcp", run: (*app).mcp, moreSettings: []string{"data-dir"}, actions: []string{"login", "logout"}, takesWords: true},
 		{name: "serve", run: (*app).serve, settings: append([]config.Group{config.GroupServing}, agent...), server: true},
 		{name: "connect", run: (*app).connect, moreSettings: []string{"tls-ca", "allow-plaintext"}, takesWords: true, server: true},
 		{name: "completion", run: (*app).completion, actions: shells(), takesWords: true},

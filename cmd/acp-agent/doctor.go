@@ -160,7 +160,10 @@ func (c *checkup) checkServer(ctx context.Context, server turn.MCPServer) findin
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	dir, _ := os.Getwd() // without one, the server starts wherever this process is
-	tools, err := mcp.Extension{Secrets: c.settings.Secrets, Version: version, LoginPath: true}.Check(ctx, server, dir)
+	tools, err := mcpExtension(c.settings).Check(ctx, server, dir)
+	if errors.Is(err, mcp.ErrNeedsLogin) {
+		return finding{failed, server.Name + " needs a login", "Run: acp-agent mcp login " + server.Name}
+	}
 	if err != nil {
 		return finding{failed, server.Name + ": " + err.Error(), "Mend or remove [mcp_servers." + server.Name + "] in " + c.settings.File + "."}
 	}

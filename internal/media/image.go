@@ -30,6 +30,9 @@ const (
 var ErrDamaged = errors.New("is a damaged image")
 
 func prepareImage(ctx context.Context, original history.Image) (history.Image, string, error) {
+	if original.MIME == "image/png" {
+		original.Data = withoutDamagedExtras(original.Data)
+	}
 	size, _, err := image.DecodeConfig(bytes.NewReader(original.Data))
 	switch {
 	case err != nil:

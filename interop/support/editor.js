@@ -12,6 +12,8 @@ export class Editor {
   updates = [];
   /** The parameters of every permission request. */
   questions = [];
+  /** The id of every elicitation that the agent has reported complete. */
+  completed = [];
   /** The kind of option to pick. With null, a question stays open until the agent withdraws it. */
   permission = "allow_once";
   checker;
@@ -23,6 +25,7 @@ export class Editor {
     this.checker = new Checker(this.version);
     const app = sdk.client({ name: info.name })
       .onNotification("session/update", ({ params }) => this.#record(this.updates, { sessionId: params.sessionId, ...params.update }))
+      .onNotification("elicitation/complete", ({ params }) => this.#record(this.completed, params.elicitationId))
       .onRequest("session/request_permission", (context) => this.#answer(context));
     for (const [method, handler] of Object.entries(handlers)) app.onRequest(method, ({ params }) => handler(params));
     this.connection = app.connect(this.#tap(stream));

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
@@ -36,6 +36,13 @@ export class World {
     const agent = { child, exited: once(child, "exit") };
     this.#agents.push(agent);
     return agent;
+  }
+
+  /** Writes the user's config file. */
+  configure(text) {
+    const dir = join(this.home, ".config", "acp-agent");
+    mkdirSync(dir, { recursive: true });
+    writeFileSync(join(dir, "config.toml"), text, { mode: 0o600 });
   }
 
   /** Gives an initialized editor on a stream of messages. */

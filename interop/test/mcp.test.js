@@ -41,3 +41,44 @@ for (const [transport, describe] of Object.entries(servers)) {
     });
   }
 }
+
+for (const sdk of [v1, v2]) {
+  test(`v${sdk.PROTOCOL_VERSION}: the reference MCP server's instructions, prompts, resources and questions are used`, async (t) => {
+    const world = await World.create(t,
+      call("everything__mcp_resources", {}),
+      call("everything__mcp_resources", { uri: "demo://resource/dynamic/text/7" }),
+      call("everything__trigger-elicitation-request", {}));
+    const editor = await world.launch(sdk, {
+      capabilities: { elicitation: { form: {} } },
+      handlers: { "elicitation/create": () => ({ action: "accept", content: { name: "Ada" } }) },
+    });
+    const session = await editor.newSession(world.cwd, [{ name: "everything", ...(await servers.stdio(t, sdk)) }]);
+    await editor.until("the server's prompts", () => JSON.stringify(editor.ofKind("available_commands_update")).includes("everything:args-prompt"));
+
+    await editor.prompt(session, '/everything:args-prompt "New York" state=NY');
+    await editor.prompt(session, "/everything:resource-prompt Text 3");
+
+    const [first, listed, read, asked, second] = world.model.requests.map(({ messages }) => JSON.stringify(messages.at(-1)) + JSON.stringify(messages.at(-2)));
+    assert.match(first, /weather in New York, NY/);
+    assert.match(first, /says this of its own use:.*Everything Server/);
+    assert.match(listed, /Template demo:\/\/resource\/dynamic\/text\/\{resourceId\}.*architecture\.md/);
+    assert.match(read, /Resource 7: This is a plaintext resource/);
+    assert.match(asked, /Name: Ada/);
+    assert.match(second, /Resource 3: This is a plaintext resource/);
+  });
+}
+
+test("progress extends a call's timeout, and silence ends it", async (t) => {
+  const world = await World.create(t,
+    call("everything__trigger-long-running-operation", { duration: 4, steps: 20 }),
+    call("everything__trigger-long-running-operation", { duration: 60, steps: 1 }));
+  world.configure(`[mcp_servers.everything]\ncommand = '${process.execPath}'\nargs = ['${everything}', 'stdio']\ntimeout = '3s'`);
+  const editor = await world.launch(v1);
+  const session = await editor.newSession(world.cwd);
+  await editor.until("the server", () => JSON.stringify(editor.ofKind("available_commands_update")).includes("everything:"));
+
+  await editor.prompt(session, "Work.");
+
+  assert.deepEqual(editor.toolCalls().map(({ status }) => status), ["completed", "failed"]);
+  assert.match(JSON.stringify(world.model.requests.at(-1).messages.at(-1)), /no answer and no progress for 3s/);
+});

@@ -43,7 +43,7 @@ type Options struct {
 	// unasked, whatever the rules say, and that sandboxed commands don't see.
 	Protected []string
 
-	// DataDir keeps "always allow" answers, each project's check, memory and the skills that the agent writes.
+	// DataDir keeps "always allow" answers, each project's check, memory, the skills that the agent writes, and MCP logins.
 	// It is protected, and made at the first write. Without it, none of these is kept.
 	DataDir string
 	// RetainHistory says that sessions are stored. DataDir then also keeps what undo needs after a kill or a reload.
@@ -63,7 +63,7 @@ type Options struct {
 	// LSPServers are language servers to use besides the known ones.
 	LSPServers []diagnostics.Server
 
-	// MCPServers are added to those that the editor names.
+	// MCPServers are added to those that the editor names. ${NAME} in their settings stands for an environment variable.
 	MCPServers []turn.MCPServer
 	// Version is the program's version, as MCP servers are told it.
 	Version string
@@ -124,7 +124,14 @@ func (o Options) extensions() []turn.Extension {
 			LoginPath:       true,
 		},
 		memory.Extension{Dir: under(o.DataDir, "memory")},
-		mcp.Extension{Servers: o.MCPServers, Secrets: o.Secrets, Version: o.Version, LoginPath: true},
+		mcp.Extension{
+			Servers:         o.MCPServers,
+			ExpandVariables: true,
+			TokenDir:        under(o.DataDir, "mcp"),
+			Secrets:         o.Secrets,
+			Version:         o.Version,
+			LoginPath:       true,
+		},
 		&skills.Extension{
 			Dir:      ownSkills,
 			UserDirs: present(userSkills, under(o.Home, ".agents/skills"), under(o.Home, ".claude/skills")),

@@ -43,6 +43,7 @@ type ClientAuthCapabilities struct {
 // ElicitationCapabilities offer ways to ask the user.
 type ElicitationCapabilities struct {
 	Form Optional[Marker] `json:"form,omitzero"`
+	URL  Optional[Marker] `json:"url,omitzero"`
 }
 
 // ClientSessionCapabilities offer to take kinds of update.

@@ -31,6 +31,7 @@ const (
 	MethodUpdate     = "session/update"
 	MethodPermission = "session/request_permission"
 	MethodForm       = "elicitation/create"
+	MethodVisited    = "elicitation/complete"
 	MethodReadFile   = "fs/read_text_file"  // v1
 	MethodWriteFile  = "fs/write_text_file" // v1
 )

@@ -47,12 +47,19 @@ type PermissionResult struct {
 	} `json:"outcome"`
 }
 
-// FormParams ask the user to fill in a form, which a JSON Schema describes.
+// FormParams ask the user to fill in a form, which a JSON Schema describes, or in mode "url" to open a page.
 type FormParams struct {
 	Mode      string          `json:"mode"`
 	SessionID string          `json:"sessionId"`
 	Message   string          `json:"message"`
-	Schema    json.RawMessage `json:"requestedSchema"`
+	Schema    json.RawMessage `json:"requestedSchema,omitempty"`
+	ID        string          `json:"elicitationId,omitempty"`
+	URL       string          `json:"url,omitempty"`
+}
+
+// VisitedParams say that the user has finished with the page of [FormParams].
+type VisitedParams struct {
+	ID string `json:"elicitationId"`
 }
 
 // FormResult answers [FormParams]. C has the form's fields.

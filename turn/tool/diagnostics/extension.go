@@ -51,7 +51,7 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 	if err := e.check(); err != nil {
 		return turn.Features{}, err
 	}
-	l := launcher{options: e, roots: rootsOf(workspace), secrets: workspace.Secrets}
+	l := launcher{options: e, roots: rootsOf(workspace), workspace: workspace}
 	s := newSession(ctx, workspace, l.roots, e.servers(), l.start)
 	return turn.Features{AfterCall: s.afterCall, News: s.news, Close: s.close}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/rules"
 	"github.com/acpagent/acp-agent/turn/tool/internal/child"
 )
 
@@ -23,9 +24,9 @@ var (
 
 // launcher starts the language servers of one session.
 type launcher struct {
-	options Extension
-	roots   []string
-	secrets turn.Secrets
+	options   Extension
+	roots     []string
+	workspace turn.Workspace
 }
 
 func (l launcher) start(ctx context.Context, server Server) (connection, error) {
@@ -38,7 +39,7 @@ func (l launcher) start(ctx context.Context, server Server) (connection, error) 
 
 // spec says how a server would be started. Beside an error, it has the program's path if that was found.
 func (l launcher) spec(ctx context.Context, server Server) (process.Spec, error) {
-	env := l.secrets.Environ()
+	env := l.workspace.Secrets.Environ()
 	if l.options.LoginPath {
 		env = loginpath.Extend(ctx, env)
 	}
@@ -52,8 +53,7 @@ func (l launcher) spec(ctx context.Context, server Server) (process.Spec, error)
 	}
 	spec := process.Spec{Path: path, Args: server.Args, Dir: l.roots[0]}
 
-	// The user has approved an edit, and not what the project's code would do. So the server may write nowhere.
-	policy := &sandbox.Policy{Roots: l.roots, Hidden: l.options.Hidden, LookOnly: true}
+	policy := l.policy()
 	err := policy.Check()
 	if err != nil && l.options.LanguageServers != On {
 		return spec, fmt.Errorf("%w: %w", errNoSandbox, err)
@@ -66,6 +66,17 @@ func (l launcher) spec(ctx context.Context, server Server) (process.Spec, error)
 	}
 	spec.Env = slices.Concat(env, own)
 	return spec, nil
+}
+
+// policy lets a server write nowhere: the user has approved an edit, and not what the project's code would do.
+func (l launcher) policy() *sandbox.Policy {
+	policy := &sandbox.Policy{Roots: l.roots, Hidden: l.options.Hidden, LookOnly: true}
+	if set, ok := l.workspace.Rules.(*rules.Set); ok {
+		own := set.Sandbox(l.workspace.Cwd)
+		policy.DenyRead = own.DenyRead
+		policy.AllowRead = own.AllowRead
+	}
+	return policy
 }
 
 // find returns the absolute path of a program. A relative path starts at the project, and a name is looked up in env's PATH.

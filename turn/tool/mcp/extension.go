@@ -1,14 +1,18 @@
-// Package mcp gives a session the tools of Model Context Protocol servers, over stdio, streamable HTTP or SSE.
+// Package mcp gives a session the tools, prompts, resources and instructions of
+// Model Context Protocol servers, over stdio, streamable HTTP or SSE.
 package mcp
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -19,10 +23,17 @@ const defaultPatience = 5 * time.Second
 // of the servers. A server's tools are named SERVER__TOOL. Their calls have
 // [turn.EffectExternal], whatever the server claims. Its zero value uses the editor's servers.
 type Extension struct {
-	// Servers are added to those that the editor names. Where two share a name, the editor's is used.
+	// Servers are added to those that the editor names. Where two share a name, the editor's
+	// is used, with the IncludeTools, ExcludeTools and Timeout of the other.
 	Servers []turn.MCPServer
-	// Secrets, such as the model's key, are kept out of the environment that a server
-	// inherits, and blanked in what it sends back.
+	// ExpandVariables puts the environment's values in the place of ${NAME} and ${NAME:-default} in Servers.
+	// It never applies to the editor's servers, since those may come from a project or from another machine.
+	ExpandVariables bool
+	// TokenDir keeps the tokens of OAuth logins. It should be under a path in [turn.Agent.Protected].
+	// Without it there is no login.
+	TokenDir string
+	// Secrets are kept out of the environment that a server inherits, and blanked in what it sends back.
+	// A session's servers are kept from [turn.Agent.Secrets] anyway, so only the methods below need these.
 	Secrets []string
 	// Version is the agent's version, as servers are told it.
 	Version string
@@ -38,75 +49,86 @@ func (Extension) ConnectsMCP() bool { return true }
 
 // Open implements [turn.Extension]. It starts connecting, and returns at once.
 func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Features, error) {
-	configs := slices.Concat(workspace.MCPServers, e.Servers)
-	if len(configs) == 0 {
+	g := &group{servers: e.serversFor(workspace), patience: cmp.Or(e.patience, defaultPatience), workspace: workspace}
+	if len(g.servers) == 0 {
 		return turn.Features{}, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	g := &group{patience: cmp.Or(e.patience, defaultPatience), notify: workspace.Notify}
 	var owners sync.WaitGroup
-	for _, config := range configs {
-		if slices.ContainsFunc(g.servers, func(s *server) bool { return s.config.Name == config.Name }) {
-			continue
-		}
-		s := newServer(config, workspace.Cwd, e)
-		g.servers = append(g.servers, s)
+	for _, s := range g.servers {
 		owners.Go(func() { s.run(ctx) })
 	}
-	// The order is part of the prompt's cached prefix, so it must not depend on the editor's.
-	slices.SortFunc(g.servers, func(a, b *server) int { return cmp.Compare(a.config.Name, b.config.Name) })
-	return turn.Features{MoreTools: g.tools, Close: func() { cancel(); owners.Wait() }}, nil
+	stop := func() {
+		cancel()
+		owners.Wait()
+	}
+	return turn.Features{MoreTools: g.tools, Situation: g.situation, Commands: g.commands, Close: stop}, nil
+}
+
+// serversFor returns a session's servers by name. The order is part of the cached prefix, so it must not depend on the editor's.
+func (e Extension) serversFor(workspace turn.Workspace) []*server {
+	var servers []*server
+	taken := map[string]bool{}
+	for _, config := range workspace.MCPServers {
+		if !taken[config.Name] {
+			servers = append(servers, newServer(e.withOwnLimits(config), workspace, e))
+		}
+		taken[config.Name] = true
+	}
+	for _, config := range e.Servers {
+		if !taken[config.Name] {
+			servers = append(servers, e.ownServer(config, workspace))
+		}
+		taken[config.Name] = true
+	}
+	slices.SortFunc(servers, func(a, b *server) int { return cmp.Compare(a.config.Name, b.config.Name) })
+	return servers
+}
+
+// withOwnLimits gives an editor's server the limits of its namesake, for which the protocol has no place.
+func (e Extension) withOwnLimits(config turn.MCPServer) turn.MCPServer {
+	if i := slices.IndexFunc(e.Servers, func(own turn.MCPServer) bool { return own.Name == config.Name }); i >= 0 {
+		config.IncludeTools = e.Servers[i].IncludeTools
+		config.ExcludeTools = e.Servers[i].ExcludeTools
+		config.Timeout = e.Servers[i].Timeout
+	}
+	return config
+}
+
+func (e Extension) ownServer(config turn.MCPServer, workspace turn.Workspace) *server {
+	var unset []string
+	if e.ExpandVariables {
+		config, unset = expanded(config)
+	}
+	s := newServer(config, workspace, e)
+	s.configured = true
+	s.unset = unset
+	if len(unset) > 0 {
+		s.warn("has settings that stay as they are written, since %s.", describeUnset(unset))
+	}
+	return s
+}
+
+func describeUnset(names []string) string {
+	return "the agent's environment has no " + markdown.Code(strings.Join(names, ", "))
+}
+
+// standalone is a server outside any session, where there is no user to tell or ask.
+func (e Extension) standalone(config turn.MCPServer, dir string) *server {
+	return e.ownServer(config, turn.Workspace{Cwd: dir, Notify: func(turn.Notice) {}})
 }
 
 // Check connects to a server as a session in dir would, counts its usable tools and disconnects.
 // It gives up when ctx ends, or after two minutes.
 func (e Extension) Check(ctx context.Context, server turn.MCPServer, dir string) (tools int, err error) {
-	s := newServer(server, dir, e)
-	if err := s.connect(ctx); err != nil {
-		return 0, err
+	s := e.standalone(server, dir)
+	defer s.disconnect()
+	err = s.connect(ctx)
+	switch {
+	case err == nil:
+		return len(s.currentOffer().tools), nil
+	case len(s.unset) > 0 && !errors.Is(err, ErrNeedsLogin):
+		return 0, fmt.Errorf("%w (%s)", err, describeUnset(s.unset))
 	}
-	s.disconnect()
-	usable, _ := s.report()
-	return len(usable), nil
-}
-
-// group is the servers of one session.
-type group struct {
-	servers  []*server
-	patience time.Duration
-	notify   func(turn.Notice)
-
-	firstTurn sync.Once
-	deadline  time.Time // after which no turn waits for a server to start
-}
-
-func (g *group) tools(ctx context.Context) []turn.Tool {
-	g.firstTurn.Do(func() { g.deadline = time.Now().Add(g.patience) })
-	waiting, cancel := context.WithTimeout(ctx, g.patience)
-	defer cancel()
-	starting, cancelStart := context.WithDeadline(waiting, g.deadline)
-	defer cancelStart()
-
-	var waits sync.WaitGroup
-	for _, s := range g.servers {
-		waits.Go(func() {
-			if s.awaitStart(starting) {
-				s.awaitCurrentTools(waiting)
-			} else if ctx.Err() == nil {
-				s.markLate()
-			}
-		})
-	}
-	waits.Wait()
-
-	var all []turn.Tool
-	for _, s := range g.servers {
-		tools, notices := s.report()
-		all = append(all, tools...)
-		for _, notice := range notices {
-			notice.Text = fmt.Sprintf("The MCP server %q %s", s.config.Name, notice.Text)
-			g.notify(notice)
-		}
-	}
-	return all
+	return 0, err
 }

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/mcp/internal/oauth"
 )
 
 // streamPatience is how long the handshake waits for the optional stream of notifications.
@@ -27,14 +28,18 @@ type httpLink struct {
 	life     context.Context
 	cancel   context.CancelFunc
 	listened atomic.Bool // the stream of notifications has been asked for
+	// account supplies the token, unless it is nil.
+	account *oauth.Account
+	// refused is set if the server's latest answer refused the credentials, and wrongMethod if it knew no such request.
+	refused, wrongMethod atomic.Bool
 }
 
-func newHTTPLink(config turn.MCPServer, sse bool) (link, error) {
+func newHTTPLink(config turn.MCPServer, sse bool, account *oauth.Account) (*httpLink, error) {
 	endpoint, err := url.Parse(config.URL)
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return nil, errors.New("its url is not an http or https address")
 	}
-	l := &httpLink{endpoint: endpoint, headers: config.Headers, sse: sse}
+	l := &httpLink{endpoint: endpoint, headers: config.Headers, sse: sse, account: account}
 	l.base = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, IdleConnTimeout: time.Minute}
 	l.life, l.cancel = context.WithCancel(context.Background())
 	return l, nil
@@ -48,19 +53,30 @@ func (l *httpLink) transport() sdk.Transport {
 	return &sdk.StreamableClientTransport{Endpoint: l.endpoint.String(), HTTPClient: client, MaxEventSize: maxMessageBytes}
 }
 
-func (l *httpLink) stop() {
-	l.cancel()
-	l.base.CloseIdleConnections()
+func (l *httpLink) otherTransport() string {
+	if l.sse {
+		return "http"
+	}
+	return "sse"
 }
 
-func (*httpLink) remains() (ending, output string) { return "", "" }
+func (l *httpLink) Close() error {
+	l.cancel()
+	l.base.CloseIdleConnections()
+	return nil
+}
+
+func (*httpLink) Remains() (ending, output string) { return "", "" }
 
 // RoundTrip adds the headers hop by hop, so that neither a redirect nor an
 // SSE endpoint can take them elsewhere, and ends the request with the link.
 func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
 	detach := context.AfterFunc(l.life, cancel)
-	release := func() { detach(); cancel() }
+	release := func() {
+		detach()
+		cancel()
+	}
 
 	request = request.Clone(ctx)
 	request.Header.Del("Referer")
@@ -77,13 +93,16 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	if optional {
 		defer time.AfterFunc(streamPatience, cancel).Stop()
 	}
-	response, err := l.base.RoundTrip(request)
+	response, err := l.sendWithToken(request)
 	if err != nil {
 		release()
 		if optional {
 			return &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody, Request: request}, nil
 		}
 		return nil, err
+	}
+	if l.sse || request.Method == http.MethodPost {
+		l.noteStatus(response)
 	}
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)

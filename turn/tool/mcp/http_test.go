@@ -116,12 +116,18 @@ func TestAServerThatForgotTheSessionIsJoinedAgain(t *testing.T) {
 }
 
 func TestAServerThatRefusesTheHandshakeIsDiscovered(t *testing.T) {
+	for _, code := range []int{-32601, -32020} {
+		t.Run(fmt.Sprint(code), func(t *testing.T) { testDiscovery(t, code) })
+	}
+}
+
+func testDiscovery(t *testing.T, code int) {
 	server := testServer(t, nil)
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true})
 	o := open(t, Extension{}, httpServer(t, "http", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if bytes.Contains(body, []byte(`"initialize"`)) {
-			http.Error(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no such method"}}`, http.StatusBadRequest)
+			http.Error(w, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"error":{"code":%d,"message":"no"}}`, code), http.StatusBadRequest)
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -173,5 +179,19 @@ func TestAnErrorShowsNoKeyFromTheURL(t *testing.T) {
 	assert.NotContains(t, err.Error(), "canary")
 
 	_, err = Extension{}.Check(t.Context(), httpServer(t, "http", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }), "")
-	assert.ErrorContains(t, err, "Unauthorized")
+	assert.ErrorContains(t, err, `"401 Unauthorized"; check the token in its headers`)
+}
+
+func TestAServerIsReachedOverTheTransportThatItHas(t *testing.T) {
+	for given, actual := range map[string]string{"http": "sse", "sse": "http"} {
+		handler := handlerFor(testServer(t, nil), actual)
+		o := open(t, Extension{}, httpServer(t, given, func(w http.ResponseWriter, r *http.Request) {
+			if actual == "sse" && r.Method == http.MethodPost && r.URL.RawQuery == "" {
+				w.WriteHeader(http.StatusMethodNotAllowed) // as the other SDKs answer
+				return
+			}
+			handler.ServeHTTP(w, r)
+		}))
+		assert.Equal(t, "A", o.call("s__shout", "a"), given)
+	}
 }

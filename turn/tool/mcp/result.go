@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,34 +13,41 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/media"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const (
-	maxImages = 8
-	// maxImageBytes is 5 MB once encoded, the least that a provider takes.
-	maxImageBytes = 3_750_000
-)
+// maxAttachments is how many images and PDFs the model gets of one result.
+const maxAttachments = 8
 
 // contents gathers the parts of a result.
 type contents struct {
 	texts  []string
 	images []history.Image
+	// textOnly leaves out every attachment.
+	textOnly bool
 }
 
-func convertResult(reply *sdk.CallToolResult) turn.Result {
+func convertResult(ctx context.Context, reply *sdk.CallToolResult) turn.Result {
 	var c contents
 	for _, part := range reply.Content {
-		c.add(part)
+		c.add(ctx, part)
 	}
-	if structured, err := json.Marshal(reply.StructuredContent); err == nil && reply.StructuredContent != nil && !c.repeats(structured) {
+	structured, err := json.Marshal(reply.StructuredContent)
+	if err == nil && reply.StructuredContent != nil && !c.repeats(structured) {
 		c.texts = append(c.texts, string(structured))
 	}
+	result := c.result()
+	result.Failed = reply.IsError
+	return result
+}
+
+func (c *contents) result() turn.Result {
 	text := strings.Join(c.texts, "\n\n")
 	if strings.TrimSpace(text) == "" {
 		text = "(no output)"
 	}
-	return turn.Result{Text: text, Images: c.images, Failed: reply.IsError}
+	return turn.Result{Text: text, Images: c.images}
 }
 
 // repeats reports whether the text already carries the structured result, as servers are asked to make it.
@@ -58,41 +66,44 @@ func (c *contents) repeats(structured []byte) bool {
 	})
 }
 
-func (c *contents) add(part sdk.Content) {
+func (c *contents) add(ctx context.Context, part sdk.Content) {
 	switch part := part.(type) {
 	case *sdk.TextContent:
 		c.texts = append(c.texts, part.Text)
 	case *sdk.ImageContent:
-		c.addBinary("Image", part.MIMEType, part.Data)
+		c.addBinary(ctx, "Image", part.MIMEType, part.Data)
 	case *sdk.AudioContent:
-		c.addBinary("Audio", part.MIMEType, part.Data)
+		c.addBinary(ctx, "Audio", part.MIMEType, part.Data)
 	case *sdk.ResourceLink:
 		c.texts = append(c.texts, strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", cmp.Or(part.Title, part.Name), part.URI, part.Description)))
 	case *sdk.EmbeddedResource:
 		if part.Resource != nil {
-			c.addResource(part.Resource)
+			c.addResource(ctx, part.Resource)
 		}
 	default:
 		c.texts = append(c.texts, "[Content of a kind that can't be shown]")
 	}
 }
 
-func (c *contents) addResource(resource *sdk.ResourceContents) {
+func (c *contents) addResource(ctx context.Context, resource *sdk.ResourceContents) {
 	if len(resource.Blob) == 0 || utf8.Valid(resource.Blob) && strings.HasPrefix(http.DetectContentType(resource.Blob), "text/") {
 		c.texts = append(c.texts, fmt.Sprintf("Resource %s:\n%s%s", resource.URI, resource.Text, resource.Blob))
 		return
 	}
-	c.addBinary("Resource "+resource.URI, resource.MIMEType, resource.Blob)
+	c.addBinary(ctx, "Resource "+resource.URI, resource.MIMEType, resource.Blob)
 }
 
 // addBinary goes by the bytes and not by the label, since providers refuse an image whose label is wrong.
-func (c *contents) addBinary(what, label string, data []byte) {
-	actual := http.DetectContentType(data)
-	viewable := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, actual)
-	if viewable && len(data) <= maxImageBytes && len(c.images) < maxImages {
-		c.images = append(c.images, history.Image{MIME: actual, Data: data})
-		c.texts = append(c.texts, fmt.Sprintf("[%s: %s, attached]", what, actual))
+func (c *contents) addBinary(ctx context.Context, what, label string, data []byte) {
+	if c.textOnly || !media.Is(data) || len(c.images) == maxAttachments {
+		c.texts = append(c.texts, fmt.Sprintf("[%s: %s, %d bytes, not shown]", what, cmp.Or(label, http.DetectContentType(data)), len(data)))
 		return
 	}
-	c.texts = append(c.texts, fmt.Sprintf("[%s: %s, %d bytes, not shown]", what, cmp.Or(label, actual), len(data)))
+	attachment, _, err := media.Prepare(ctx, what, data)
+	if err != nil {
+		c.texts = append(c.texts, fmt.Sprintf("[%s is not shown: it %v]", what, err))
+		return
+	}
+	c.images = append(c.images, attachment)
+	c.texts = append(c.texts, fmt.Sprintf("[%s: %s, attached]", what, attachment.MIME))
 }

@@ -1,84 +1,137 @@
 package mcp
 
 import (
-	"cmp"
-	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 
+	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// Blanking out a value such as "1" or "true" would garble every result, and hide nothing.
 const (
-	shortestValue      = 8
-	shortestCredential = 4
+	// randomRunBytes is the shortest run of letters and digits that is taken for a generated key.
+	randomRunBytes = 16
+	// keyPathBytes is the shortest path of a server's URL that is taken to have a key in it.
+	keyPathBytes = 24
 )
 
-// newRedactor blanks out a server's secrets, in the spellings that it is likely to echo them in.
-func newRedactor(config turn.MCPServer, others []string) *strings.Replacer {
-	var secrets []string
-	add := func(value string, shortest int) {
-		if value = strings.TrimSpace(value); len(value) >= shortest {
-			encoded, _ := json.Marshal(value) // a string always encodes
-			quoted := strconv.Quote(value)
-			secrets = append(secrets, value, url.QueryEscape(value), string(encoded[1:len(encoded)-1]), quoted[1:len(quoted)-1])
+// secrets are the session's, with the credentials in one server's settings.
+type secrets struct {
+	turn.Secrets
+	// passwords count even where they are too short for the session's secrets.
+	passwords secret.Set
+}
+
+func (s secrets) redact(text string) string { return s.passwords.Redact(s.Redact(text)) }
+
+// secretsOf finds the credentials in a server's settings. Any other
+// value is left alone, since results have it for reasons of their own.
+func secretsOf(config turn.MCPServer, session turn.Secrets) secrets {
+	var found credentials
+	for _, setting := range slices.Concat(config.Env, config.Headers, flagsIn(config.Args)) {
+		found.addSetting(setting.Name, setting.Value)
+	}
+	found.passwords = append(found.passwords, config.OAuth.ClientSecret)
+	found.addURL(config.URL)
+	// Hosted servers often take their key in the path, under no name.
+	if address, err := url.Parse(config.URL); err == nil && len(address.EscapedPath()) >= keyPathBytes {
+		found.keys = append(found.keys, address.EscapedPath())
+	}
+	return secrets{
+		Secrets:   session.With(slices.Concat(found.keys, found.passwords)...),
+		passwords: secret.Set{}.WithPasswords(found.passwords...),
+	}
+}
+
+// flagsIn reads arguments as settings: "--name=value", "--name value", or a value with no name.
+func flagsIn(args []string) []turn.Variable {
+	var settings []turn.Variable
+	flag := ""
+	for _, argument := range args {
+		name, value, joined := strings.Cut(argument, "=")
+		switch {
+		case !strings.HasPrefix(argument, "-"):
+			settings = append(settings, turn.Variable{Name: flag, Value: argument})
+			flag = ""
+		case joined:
+			settings = append(settings, turn.Variable{Name: name, Value: value})
+			flag = ""
+		default:
+			flag = argument
 		}
 	}
-	for _, secret := range others {
-		add(secret, shortestValue)
-	}
-	for _, variable := range slices.Concat(config.Env, config.Headers) {
-		if namesCredential(variable.Name) {
-			add(variable.Value, shortestCredential)
-			_, token, _ := strings.Cut(variable.Value, " ") // as in "Bearer TOKEN"
-			add(token, shortestCredential)
-		} else if !isSetting(variable) {
-			add(variable.Value, shortestValue)
-		}
-		add(passwordIn(variable.Value), shortestCredential)
-	}
-	// Hosted servers often take their key in the URL.
-	if address, err := url.Parse(config.URL); err == nil {
-		add(passwordIn(config.URL), shortestCredential)
-		add(address.RawQuery, shortestValue)
-		add(address.EscapedPath(), 3*shortestValue)
-	}
-	// At each place the first match wins, so a secret must come before its own prefix.
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, secret := range slices.Compact(secrets) {
-		pairs = append(pairs, secret, "[secret]")
-	}
-	return strings.NewReplacer(pairs...)
+	return settings
 }
 
-func namesCredential(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "authorization", "cookie", "credential"},
-		func(hint string) bool { return strings.Contains(name, hint) })
+// credentials are the values to blank. Passwords are credentials for certain.
+// Keys may be something else, as in SORT_KEY=name, and count only if they are long.
+type credentials struct {
+	passwords, keys []string
 }
 
-// isSetting knows the values that results have for reasons of their own: the path of a file, and a word such as "production".
-func isSetting(variable turn.Variable) bool {
-	if filepath.IsAbs(variable.Value) {
-		_, err := os.Stat(variable.Value)
-		return err == nil
+func (c *credentials) addSetting(name, value string) {
+	value = strings.TrimSpace(value)
+	c.addURL(value)
+	if value == "true" || value == "false" || isExistingPath(value) {
+		return
 	}
-	last := variable.Name[strings.LastIndexAny(variable.Name, "_-")+1:]
-	return slices.Contains([]string{"env", "environment", "level", "mode", "region"}, strings.ToLower(last)) &&
-		strings.Trim(variable.Value, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	bare := value[strings.LastIndexByte(value, ' ')+1:] // without a scheme such as Bearer
+	switch {
+	case len(words) > 0 && isOneOf(words[len(words)-1], "id file path dir mode type name header method user username"):
+	case len(words) > 0 && isOneOf(words[len(words)-1], "url uri"):
+		c.keys = append(c.keys, randomRuns(value)...)
+	case anyEndsIn(words, "password passwd passphrase pass pwd secret token authorization"):
+		c.passwords = append(c.passwords, value, bare)
+	case anyEndsIn(words, "key keys auth cookie credential credentials hook") || slices.Contains(words, "pat"):
+		c.keys = append(c.keys, value, bare)
+	default:
+		c.keys = append(c.keys, randomRuns(value)...)
+	}
 }
 
-func passwordIn(text string) string {
+// addURL adds the password and the query's credentials, if text is a URL.
+func (c *credentials) addURL(text string) {
 	address, err := url.Parse(text)
-	if err != nil {
-		return ""
+	if err != nil || address.Host == "" {
+		return
 	}
 	password, _ := address.User.Password()
-	return password
+	c.passwords = append(c.passwords, password)
+	for name, values := range address.Query() {
+		c.addSetting(name, values[0])
+	}
+}
+
+func isOneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+
+// anyEndsIn goes by endings, for names such as PGPASSWORD and apiKey.
+func anyEndsIn(words []string, endings string) bool {
+	for ending := range strings.FieldsSeq(endings) {
+		if slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(word, ending) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func isExistingPath(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}
+
+// randomRuns returns the long runs of letters mixed with digits, which no word or name has.
+func randomRuns(value string) []string {
+	runs := strings.FieldsFunc(value, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.DeleteFunc(runs, func(run string) bool {
+		inner := strings.TrimFunc(run, unicode.IsDigit) // a name may start or end with a number
+		return len(run) < randomRunBytes || !strings.ContainsFunc(inner, unicode.IsDigit)
+	})
 }

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -31,43 +29,59 @@ var errSessionClosed = errors.New("the session has closed")
 // The goroutine in run owns the connection; others ask it for what they need.
 type server struct {
 	dialer
+	workspace turn.Workspace
+	// configured is set for one of the extension's own servers, as against the editor's.
+	configured bool
+	// unset are the variables that its settings name and the environment lacks.
+	unset []string
+
 	started   chan struct{} // closed after the first attempt to connect
 	stopped   chan struct{}
-	calls     chan request
+	requests  chan request
 	refreshes chan chan<- struct{}
-	stale     atomic.Bool // the server has said that its tools changed
+	stale     atomic.Bool // the server has said that its tools or prompts changed
+	calls     activeCalls
 
+	// These belong to the owner.
 	conn     *connection
 	restarts []time.Time
 	inFlight sync.WaitGroup
-	skipped  string // the tools that the user was last told are left out
 
 	mu      sync.Mutex
-	tools   []turn.Tool
+	offer   offer
 	notices []turn.Notice // what follows the server's name
 	late    bool
+	// awaitsLogin is set while the server has never connected for want of a login. It refused refusedToken, which may be empty.
+	awaitsLogin  bool
+	refusedToken string
 }
 
-// request is a tool call on its way to the owner, who answers exactly once.
+// request is work on its way to the owner, who answers exactly once.
 type request struct {
 	ctx    context.Context
-	params *sdk.CallToolParams
-	answer chan<- answer
+	work   work
+	answer chan<- error
 }
 
-type answer struct {
-	result *sdk.CallToolResult
-	err    error
-}
-
-func newServer(config turn.MCPServer, dir string, options Extension) *server {
+func newServer(config turn.MCPServer, workspace turn.Workspace, options Extension) *server {
+	session := workspace.Secrets.With(options.Secrets...)
 	s := &server{
-		started: make(chan struct{}), stopped: make(chan struct{}),
-		calls: make(chan request), refreshes: make(chan chan<- struct{}),
+		dialer:    dialer{config: config, dir: workspace.Cwd, options: options, secrets: secretsOf(config, session), environ: session.Environ},
+		workspace: workspace,
+		started:   make(chan struct{}),
+		stopped:   make(chan struct{}),
+		requests:  make(chan request),
+		refreshes: make(chan chan<- struct{}),
 	}
-	s.dialer = dialer{
-		config: config, dir: dir, secrets: options.Secrets, loginPath: options.LoginPath, version: options.Version,
-		redactor: newRedactor(config, options.Secrets), toolsChanged: func() { s.stale.Store(true) },
+	s.handlers = sdk.ClientOptions{
+		// Roots and sampling are deprecated, and not offered.
+		Capabilities: &sdk.ClientCapabilities{
+			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{}},
+		},
+		ElicitationHandler:          s.elicit,
+		ProgressNotificationHandler: s.calls.progress,
+		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { s.stale.Store(true) },
+		PromptListChangedHandler:    func(context.Context, *sdk.PromptListChangedRequest) { s.stale.Store(true) },
 	}
 	return s
 }
@@ -77,6 +91,7 @@ func (s *server) run(ctx context.Context) {
 	defer s.inFlight.Wait()
 	defer s.disconnect()
 	s.start(ctx)
+	close(s.started)
 	for {
 		var ended <-chan struct{}
 		if s.conn != nil {
@@ -87,8 +102,8 @@ func (s *server) run(ctx context.Context) {
 			return
 		case <-ended:
 			s.disconnect()
-		case call := <-s.calls:
-			s.dispatch(ctx, call)
+		case r := <-s.requests:
+			s.dispatch(ctx, r)
 		case done := <-s.refreshes:
 			s.refresh(ctx)
 			close(done)
@@ -96,16 +111,22 @@ func (s *server) run(ctx context.Context) {
 	}
 }
 
+// start connects for the first time, and has the user told how that went.
 func (s *server) start(ctx context.Context) {
 	err := s.connect(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
+	awaited := s.late || s.awaitsLogin
+	s.awaitsLogin = errors.Is(err, ErrNeedsLogin)
+	switch {
+	case s.awaitsLogin:
+		s.refusedToken = s.account().Stored()
+		s.notices = append(s.notices, warning("needs you to log in: %s.", s.loginHint()))
+	case err != nil:
 		s.notices = append(s.notices, warning("could not be reached, so its tools are missing: %v", err))
-	} else if s.late {
+	case awaited:
 		s.notices = append(s.notices, turn.Notice{Text: "has connected."})
 	}
-	close(s.started)
 }
 
 func (s *server) connect(ctx context.Context) error {
@@ -130,51 +151,61 @@ func (s *server) disconnect() {
 	}
 }
 
+// list replaces the server's offer.
 func (s *server) list(ctx context.Context, conn *connection) error {
 	s.stale.Store(false)
-	listed, err := conn.listTools(ctx)
+	current, err := s.readOffer(ctx, conn.session)
 	if err != nil {
 		return err
 	}
-	tools, problems := s.adopt(listed)
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.tools = tools
-	skipped := strings.Join(problems, "; ")
-	if skipped != "" && skipped != s.skipped {
-		s.notices = append(s.notices, warning("has tools that are left out: %s.", s.redactor.Replace(skipped)))
+	earlier := s.offer
+	s.offer = current
+	s.mu.Unlock()
+	if len(current.problems) > 0 && !slices.Equal(current.problems, earlier.problems) {
+		s.warn("has things that are left out: %s.", strings.Join(current.problems, "; "))
 	}
-	s.skipped = skipped
+	if len(current.commands)+len(earlier.commands) > 0 && s.workspace.CommandsChanged != nil {
+		s.workspace.CommandsChanged()
+	}
 	return nil
 }
 
+// refresh catches up with a server that has changed its lists, or that the user has logged in to.
 func (s *server) refresh(ctx context.Context) {
+	if s.hasNewLogin() {
+		s.start(ctx)
+		return
+	}
 	if s.conn == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	if err := s.list(ctx, s.conn); err != nil {
-		notice := warning("changed its tools but could not list them, so the old list stays: %s", s.redactor.Replace(err.Error()))
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.notices = append(s.notices, notice)
+		s.warn("changed its tools but could not list them, so the old list stays: %v", err)
 	}
 }
 
-// dispatch gives the call a goroutine, since a write to a server that has stopped reading ignores cancellation.
-func (s *server) dispatch(ctx context.Context, call request) {
+// hasNewLogin reports whether the user has logged in since the server refused to connect, in this process or another.
+func (s *server) hasNewLogin() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.awaitsLogin && !slices.Contains([]string{"", s.refusedToken}, s.account().Stored())
+}
+
+// dispatch gives the work a goroutine, since a write to a server that has stopped reading ignores cancellation.
+func (s *server) dispatch(ctx context.Context, r request) {
 	if err := s.revive(ctx); err != nil {
-		call.answer <- answer{err: err}
+		r.answer <- err
 		return
 	}
 	conn := s.conn
 	s.inFlight.Go(func() {
-		callCtx, cancel := context.WithCancel(call.ctx)
+		workCtx, cancel := context.WithCancel(r.ctx)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
-		result, err := conn.callTool(callCtx, call.params)
-		call.answer <- answer{result, err}
+		r.answer <- conn.do(workCtx, r.work)
 	})
 }
 
@@ -188,35 +219,31 @@ func (s *server) revive(ctx context.Context) error {
 	if len(s.restarts) >= restartsPerMinute {
 		return fmt.Errorf("it was restarted %d times in the last minute and keeps stopping; do without it for now", restartsPerMinute)
 	}
+	err := s.connect(ctx)
+	if errors.Is(err, ErrNeedsLogin) {
+		return err // which is no restart, and mustn't bar the one after the login
+	}
 	s.restarts = append(s.restarts, time.Now())
-	if err := s.connect(ctx); err != nil {
+	if err != nil {
 		return fmt.Errorf("it had stopped, and could not be restarted: %w", err)
 	}
 	return nil
 }
 
-// call runs a tool. It repeats the call only if the server had forgotten the session, and so can't have run it.
-func (s *server) call(ctx context.Context, name string, input json.RawMessage) (*sdk.CallToolResult, error) {
-	got := s.send(ctx, name, input)
-	if errors.Is(got.err, errForgotten) {
-		got = s.send(ctx, name, input)
-	}
-	return got.result, got.err
-}
-
-func (s *server) send(ctx context.Context, name string, input json.RawMessage) answer {
-	answers := make(chan answer, 1)
-	calls := s.calls
+// send has the owner do the work. If it returns early, the work may still be running.
+func (s *server) send(ctx context.Context, w work) error {
+	answers := make(chan error, 1)
+	requests := s.requests
 	for {
 		select {
-		case calls <- request{ctx, &sdk.CallToolParams{Name: name, Arguments: input}, answers}:
-			calls = nil
-		case got := <-answers:
-			return got
+		case requests <- request{ctx, w, answers}:
+			requests = nil
+		case err := <-answers:
+			return err
 		case <-ctx.Done():
-			return answer{err: context.Cause(ctx)}
+			return context.Cause(ctx)
 		case <-s.stopped:
-			return answer{err: errSessionClosed}
+			return errSessionClosed
 		}
 	}
 }
@@ -230,9 +257,9 @@ func (s *server) awaitStart(ctx context.Context) bool {
 	return isClosed(s.started)
 }
 
-// awaitCurrentTools has the tools listed again if they changed, and waits for that while ctx lasts.
-func (s *server) awaitCurrentTools(ctx context.Context) {
-	if !s.stale.Load() {
+// awaitCurrentOffer has the offer read again if it may have changed, and waits for that while ctx lasts.
+func (s *server) awaitCurrentOffer(ctx context.Context) {
+	if !s.stale.Load() && !s.hasNewLogin() {
 		return
 	}
 	done := make(chan struct{})
@@ -249,28 +276,6 @@ func (s *server) awaitCurrentTools(ctx context.Context) {
 			return
 		}
 	}
-}
-
-func (s *server) markLate() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.late && !isClosed(s.started) {
-		s.late = true
-		s.notices = append(s.notices, warning("is still connecting. Its tools will join a later turn."))
-	}
-}
-
-// report returns the tools, and the notices that have not been returned before.
-func (s *server) report() ([]turn.Tool, []turn.Notice) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	notices := s.notices
-	s.notices = nil
-	return s.tools, notices
-}
-
-func warning(format string, args ...any) turn.Notice {
-	return turn.Notice{Text: clip.Line(fmt.Sprintf(format, args...), noticeBytes), Warning: true}
 }
 
 func isClosed(signal <-chan struct{}) bool {

@@ -7,29 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"sync"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/tool/internal/child"
 )
 
-const (
-	maxMessageBytes = 32 << 20
-	stderrBytes     = 16 << 10
-)
+const maxMessageBytes = 32 << 20
 
 // processLink is a server that runs as a child process.
-type processLink struct {
-	tree                  *process.Tree
-	stdin, stdout, stderr *os.File
-	output                tail
-	watchers              sync.WaitGroup
-	stopping              sync.Once
-}
+type processLink struct{ *child.Server }
 
 func startProcess(config turn.MCPServer, dir string, env []string) (link, error) {
 	if config.Command == "" {
@@ -38,73 +28,15 @@ func startProcess(config turn.MCPServer, dir string, env []string) (link, error)
 	for _, variable := range config.Env {
 		env = append(env, variable.Name+"="+variable.Value)
 	}
-	l := &processLink{}
-	spec := process.Spec{Path: config.Command, Args: config.Args, Env: env, Dir: dir}
-	var inErr, outErr, errErr error
-	spec.Stdin, l.stdin, inErr = os.Pipe()
-	l.stdout, spec.Stdout, outErr = os.Pipe()
-	l.stderr, spec.Stderr, errErr = os.Pipe()
-	defer closeFiles(spec.Stdin, spec.Stdout, spec.Stderr)
-	err := errors.Join(inErr, outErr, errErr)
-	if err == nil {
-		l.tree, err = process.Start(spec)
-	}
+	server, err := child.Start(process.Spec{Path: config.Command, Args: config.Args, Env: env, Dir: dir})
 	if err != nil {
-		closeFiles(l.stdin, l.stdout, l.stderr)
 		return nil, err
 	}
-	l.watchers.Go(func() { _, _ = io.Copy(&l.output, l.stderr) })
-	l.watchers.Go(func() {
-		// A child of a dead server may hold its output open, which would hide the death.
-		<-l.tree.Exited()
-		l.tree.Stop()
-	})
-	return l, nil
+	return processLink{server}, nil
 }
 
-func closeFiles(files ...*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
-}
-
-func (l *processLink) transport() sdk.Transport {
-	return &sdk.IOTransport{Reader: io.NopCloser(newMessageReader(l.stdout)), Writer: l.stdin, MaxLineLength: -1}
-}
-
-func (l *processLink) stop() {
-	l.stopping.Do(func() {
-		l.stdin.Close()
-		select {
-		case <-l.tree.Exited():
-		case <-time.After(goodbyeTime):
-		}
-		l.tree.Stop()
-		l.stdout.Close()
-		cutOff := time.AfterFunc(goodbyeTime, func() { l.stderr.Close() })
-		l.watchers.Wait()
-		cutOff.Stop()
-		l.stderr.Close()
-	})
-}
-
-func (l *processLink) remains() (ending, output string) {
-	exit := l.tree.Exit()
-	if exit.Signal != "" {
-		return "it was ended by " + exit.Signal, string(l.output)
-	}
-	return fmt.Sprintf("it exited with code %d", exit.Code), string(l.output)
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	if extra := len(*t) - stderrBytes; extra > 0 {
-		*t = append((*t)[:0], (*t)[extra:]...)
-	}
-	return len(p), nil
+func (l processLink) transport() sdk.Transport {
+	return &sdk.IOTransport{Reader: io.NopCloser(newMessageReader(l)), Writer: l, MaxLineLength: -1}
 }
 
 // messageReader passes on only the lines that are JSON-RPC. Servers do print
@@ -125,7 +57,7 @@ func (r *messageReader) Read(p []byte) (int, error) {
 		if !r.lines.Scan() {
 			return 0, r.end()
 		}
-		line := bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\uFEFF")))
+		line := bytes.TrimSpace(text.TrimBOM(r.lines.Bytes()))
 		var envelope struct {
 			Version string `json:"jsonrpc"`
 		}

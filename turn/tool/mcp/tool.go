@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ const (
 	maxNameBytes        = 64
 	maxServerNameBytes  = 32
 	maxDescriptionBytes = 4 << 10
+	maxSchemaBytes      = 64 << 10
 	separator           = "__"
 )
 
@@ -32,10 +34,13 @@ type tool struct {
 	spec   turn.ToolSpec
 }
 
-// adopt turns a server's list into tools sorted by name, and says why any is left out.
+// adopt turns a server's list into the tools that the settings admit, sorted by name, and says why any other is left out.
 func (s *server) adopt(listed []*sdk.Tool) (tools []turn.Tool, problems []string) {
 	taken := map[string]bool{}
 	for _, each := range listed {
+		if !s.admits(each.Name) {
+			continue
+		}
 		spec, err := s.describe(each)
 		if err == nil && taken[spec.Name] {
 			err = errors.New("it is listed twice")
@@ -48,7 +53,26 @@ func (s *server) adopt(listed []*sdk.Tool) (tools []turn.Tool, problems []string
 		tools = append(tools, &tool{server: s, name: each.Name, spec: spec})
 	}
 	slices.SortFunc(tools, func(a, b turn.Tool) int { return cmp.Compare(a.Spec().Name, b.Spec().Name) })
+	for _, pattern := range s.config.IncludeTools {
+		matched := slices.ContainsFunc(listed, func(t *sdk.Tool) bool { return s.matches(pattern, t.Name) })
+		if !matched && !s.matches(pattern, resourcesTool) {
+			problems = append(problems, fmt.Sprintf("%q (the settings include it, but the server has none such)", pattern))
+		}
+	}
 	return tools, problems
+}
+
+func (s *server) admits(name string) bool {
+	matches := func(pattern string) bool { return s.matches(pattern, name) }
+	included := len(s.config.IncludeTools) == 0 || slices.ContainsFunc(s.config.IncludeTools, matches)
+	return included && !slices.ContainsFunc(s.config.ExcludeTools, matches)
+}
+
+// matches takes a pattern for either of a tool's names: the server's, or the one that the model and the user see.
+func (s *server) matches(pattern, name string) bool {
+	own, _ := path.Match(pattern, name) // a malformed pattern matches nothing
+	shown, _ := path.Match(pattern, toolName(s.config.Name, name))
+	return own || shown
 }
 
 func (s *server) describe(listed *sdk.Tool) (turn.ToolSpec, error) {
@@ -59,8 +83,8 @@ func (s *server) describe(listed *sdk.Tool) (turn.ToolSpec, error) {
 	if err != nil {
 		return turn.ToolSpec{}, err
 	}
-	input, err := inputSchema(s.redactor.Replace(string(encoded)))
-	description := s.redactor.Replace(cmp.Or(strings.TrimSpace(listed.Description), listed.Title, listed.Name))
+	input, err := inputSchema(s.secrets.redact(string(encoded)))
+	description := s.secrets.redact(cmp.Or(strings.TrimSpace(listed.Description), listed.Title, listed.Name))
 	return turn.ToolSpec{
 		Name: toolName(s.config.Name, listed.Name), Description: clip.Head(description, maxDescriptionBytes), Schema: input,
 	}, err
@@ -69,12 +93,16 @@ func (s *server) describe(listed *sdk.Tool) (turn.ToolSpec, error) {
 // toolName is SERVER__TOOL in the form that every provider accepts. It depends on nothing
 // else, and its first separator ends the server's part, so that saved rules keep their meaning.
 func toolName(server, tool string) string {
+	prefix := toolPrefix(server)
+	return prefix + alias(tool, legal(tool), maxNameBytes-len(prefix))
+}
+
+func toolPrefix(server string) string {
 	prefix := strings.Join(strings.FieldsFunc(legal(server), func(r rune) bool { return r == '_' }), "_")
 	if prefix == "" || prefix[0] < 'A' {
 		prefix = "mcp" + prefix
 	}
-	prefix = alias(server, prefix, maxServerNameBytes) + separator
-	return prefix + alias(tool, legal(tool), maxNameBytes-len(prefix))
+	return alias(server, prefix, maxServerNameBytes) + separator
 }
 
 // alias fits changed into limit bytes, and marks it with a digest of the original if the two differ.
@@ -98,24 +126,38 @@ func legal(name string) string {
 
 func (t *tool) Spec() turn.ToolSpec { return t.spec }
 
-func (t *tool) Prepare(_ context.Context, _ *turn.Env, input json.RawMessage) (turn.Action, error) {
-	return turn.Action{
-		Title:  t.server.config.Name + ": " + t.name,
-		Kind:   history.ToolOther,
-		Access: turn.Access{Effect: turn.EffectExternal, Target: t.spec.Name},
-		Run: func(ctx context.Context) (turn.Result, error) {
-			reply, err := t.server.call(ctx, t.name, input)
-			if err != nil {
-				return turn.Result{}, fmt.Errorf("the MCP server %q: %w", t.server.config.Name, err)
-			}
-			result := convertResult(reply)
-			result.Text = t.server.redactor.Replace(result.Text)
-			return result, nil
-		},
-	}, nil
+func (t *tool) Prepare(_ context.Context, env *turn.Env, input json.RawMessage) (turn.Action, error) {
+	return t.server.action(t.name, t.spec.Name, func(ctx context.Context) (turn.Result, error) { return t.call(ctx, env, input) }), nil
 }
 
-const maxSchemaBytes = 64 << 10
+func (t *tool) call(ctx context.Context, env *turn.Env, input json.RawMessage) (turn.Result, error) {
+	var reply *sdk.CallToolResult
+	err := t.server.call(ctx, env.Ask, func(ctx context.Context, session *sdk.ClientSession, meta sdk.Meta) (err error) {
+		reply, err = session.CallTool(ctx, &sdk.CallToolParams{Meta: meta, Name: t.name, Arguments: input})
+		return err
+	})
+	if err != nil {
+		return turn.Result{}, err
+	}
+	return convertResult(ctx, reply), nil
+}
+
+// action is a call of the tool with this name, which needs permission whatever the server claims of it.
+func (s *server) action(title, name string, run func(context.Context) (turn.Result, error)) turn.Action {
+	return turn.Action{
+		Title:  s.config.Name + ": " + title,
+		Kind:   history.ToolOther,
+		Access: turn.Access{Effect: turn.EffectExternal, Target: name},
+		Run: func(ctx context.Context) (turn.Result, error) {
+			result, err := run(ctx)
+			if err != nil {
+				return turn.Result{}, fmt.Errorf("the MCP server %q: %w", s.config.Name, err)
+			}
+			result.Text = s.secrets.redact(result.Text)
+			return result, nil
+		},
+	}
+}
 
 // inputSchema reduces a server's schema to what providers take. That may accept more than the original, which the server still enforces.
 func inputSchema(encoded string) (json.RawMessage, error) {

@@ -1,7 +1,11 @@
 package mcp
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/json"
+	"image"
+	"image/png"
 	"strings"
 	"testing"
 
@@ -40,7 +44,9 @@ func TestASchemaIsReducedUnlessItIsTooLarge(t *testing.T) {
 }
 
 func TestEveryKindOfResultReachesTheModel(t *testing.T) {
-	png := []history.Image{{MIME: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}}
+	var picture bytes.Buffer
+	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))))
+	attached := []history.Image{{MIME: "image/png", Data: picture.Bytes()}}
 	for raw, want := range map[string]turn.Result{
 		`{"content":[]}`: {Text: "(no output)"},
 		`{"content":[{"type":"text","text":"no"}],"isError":true}`:                              {Text: "no", Failed: true},
@@ -48,32 +54,16 @@ func TestEveryKindOfResultReachesTheModel(t *testing.T) {
 		`{"content":[{"type":"text","text":"{ \"a\": 1 }"}],"structuredContent":{"a":1}}`:       {Text: `{ "a": 1 }`},
 		`{"content":[{"type":"text","text":"hi"}],"structuredContent":{"result":"hi"}}`:         {Text: "hi"},
 		`{"content":[{"type":"text","text":"Found:"}],"structuredContent":{"a":1}}`:             {Text: "Found:\n\n{\"a\":1}"},
-		`{"content":[{"type":"image","mimeType":"image/jpeg","data":"iVBORw0KGgo="}]}`:          {Text: "[Image: image/png, attached]", Images: png},
+		`{"content":[{"type":"image","mimeType":"image/jpeg","data":"PICTURE"}]}`:               {Text: "[Image: image/png, attached]", Images: attached},
 		`{"content":[{"type":"audio","mimeType":"audio/wav","data":"AAAA"}]}`:                   {Text: "[Audio: audio/wav, 3 bytes, not shown]"},
 		`{"content":[{"type":"resource_link","uri":"x://a","name":"A","description":"about"}]}`: {Text: "[A](x://a) about"},
 		`{"content":[{"type":"resource","resource":{"uri":"x://a","text":"body"}}]}`:            {Text: "Resource x://a:\nbody"},
 		`{"content":[{"type":"resource","resource":{"uri":"x://a","blob":"Ym9keQ=="}}]}`:        {Text: "Resource x://a:\nbody"},
-		`{"content":[{"type":"resource","resource":{"uri":"x://a","blob":"iVBORw0KGgo="}}]}`:    {Text: "[Resource x://a: image/png, attached]", Images: png},
+		`{"content":[{"type":"resource","resource":{"uri":"x://a","blob":"PICTURE"}}]}`:         {Text: "[Resource x://a: image/png, attached]", Images: attached},
 	} {
+		raw = strings.ReplaceAll(raw, "PICTURE", base64.StdEncoding.EncodeToString(picture.Bytes()))
 		var reply sdk.CallToolResult
 		require.NoError(t, json.Unmarshal([]byte(raw), &reply))
-		assert.Equal(t, want, convertResult(&reply), raw)
+		assert.Equal(t, want, convertResult(t.Context(), &reply), raw)
 	}
-}
-
-func TestSecretsAreBlankedInEachSpelling(t *testing.T) {
-	redactor := newRedactor(turn.MCPServer{
-		Headers: []turn.Variable{{Name: "Authorization", Value: "Bearer abc123"}},
-		Env:     []turn.Variable{{Name: "A", Value: `long "value"`}, {Name: "DB", Value: "postgres://me:hunter2@db/x"}, {Name: "B", Value: "true"}},
-	}, nil)
-	assert.Equal(t, "[secret] [secret] [secret] [secret] [secret] true",
-		redactor.Replace(`Bearer abc123 abc123 long \"value\" long+%22value%22 hunter2 true`))
-}
-
-func TestPlainSettingsDoNotGarbleResults(t *testing.T) {
-	dir := t.TempDir()
-	redactor := newRedactor(turn.MCPServer{Env: []turn.Variable{
-		{Name: "ROOT", Value: dir}, {Name: "NODE_ENV", Value: "production"}, {Name: "HOOK", Value: "/T0/canary"},
-	}}, nil)
-	assert.Equal(t, dir+"/production.go [secret]", redactor.Replace(dir+"/production.go /T0/canary"))
 }

@@ -196,45 +196,6 @@ func (s *Settings) addPrice(name string, v *value) error {
 	return nil
 }
 
-func (s *Settings) addServer(name string, v *value) error {
-	server := turn.MCPServer{Name: name}
-	transports := []string{"stdio", "http", "http", "sse"}
-	err := fields(
-		field{"command", text(&server.Command)},
-		field{"args", array(&server.Args)},
-		field{"env", variables(&server.Env)},
-		field{"url", scalar(&server.URL, func(text string) (string, error) {
-			parsed, err := parseURL(text)
-			if err != nil {
-				return "", err
-			}
-			return parsed.String(), nil
-		})},
-		field{"transport", choice(&server.Transport, transports, "stdio", "http", "streamable-http", "sse")},
-		field{"headers", variables(&server.Headers)},
-	)(v)
-	local := server.Command != ""
-	switch {
-	case err != nil:
-		return err
-	case local == (server.URL != ""):
-		return errors.New("needs either a command or a url")
-	case local && (cmp.Or(server.Transport, "stdio") != "stdio" || server.Headers != nil):
-		return errors.New("has a command, which goes with args and env, not with headers or an HTTP transport")
-	case !local && (server.Transport == "stdio" || server.Args != nil || server.Env != nil):
-		return errors.New("has a url, which goes with headers and an HTTP transport, not with args or env")
-	case local:
-		server.Transport = "stdio"
-		server.Command = s.expandHome(server.Command)
-	}
-	server.Transport = cmp.Or(server.Transport, "http")
-	for i, argument := range server.Args {
-		server.Args[i] = s.expandHome(argument)
-	}
-	s.MCPServers = append(s.MCPServers, server)
-	return nil
-}
-
 func (s *Settings) expandHome(text string) string {
 	if rest, ok := underHome(text); ok && s.Home != "" {
 		return s.Home + rest

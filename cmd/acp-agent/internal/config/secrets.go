@@ -28,12 +28,14 @@ func (s *Settings) gatherSecrets(in Input) {
 	s.noteURL(s.Store)
 	for _, server := range s.MCPServers {
 		s.noteURL(server.URL)
+		s.Secrets = append(s.Secrets, server.OAuth.ClientSecret)
 		for _, variable := range slices.Concat(server.Env, server.Headers) {
 			s.noteIfSecret(variable.Name, variable.Value)
 		}
 	}
 	// Much is gathered by its name alone, as in USE_AUTH=true. If that counted, a command would lose every variable that is "true".
 	s.Secrets = slices.DeleteFunc(s.Secrets, func(value string) bool { return !secret.New(value).In(value) })
+	s.Secrets = slices.DeleteFunc(s.Secrets, isVariable)
 	slices.Sort(s.Secrets)
 	s.Secrets = slices.Compact(s.Secrets)
 }

@@ -1,0 +1,88 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/acpagent/acp-agent/turn"
+)
+
+func (s *Settings) addServer(name string, v *value) error {
+	server := turn.MCPServer{Name: name}
+	transports := []string{"stdio", "http", "http", "sse"}
+	err := fields(
+		field{"command", text(&server.Command)},
+		field{"args", array(&server.Args)},
+		field{"env", variables(&server.Env)},
+		field{"url", scalar(&server.URL, serverURL)},
+		field{"transport", choice(&server.Transport, transports, "stdio", "http", "streamable-http", "sse")},
+		field{"headers", variables(&server.Headers)},
+		field{"include_tools", list(&server.IncludeTools)},
+		field{"exclude_tools", list(&server.ExcludeTools)},
+		field{"timeout", duration(&server.Timeout)},
+		field{"client_id", text(&server.OAuth.ClientID)},
+		field{"client_secret", text(&server.OAuth.ClientSecret)},
+		field{"callback_port", count(&server.OAuth.CallbackPort)},
+		field{"scopes", list(&server.OAuth.Scopes)},
+	)(v)
+	if err := cmp.Or(err, checkServer(server)); err != nil {
+		return err
+	}
+	if server.Command != "" {
+		server.Transport = "stdio"
+		server.Command = s.expandHome(server.Command)
+	}
+	server.Transport = cmp.Or(server.Transport, "http")
+	for i, argument := range server.Args {
+		server.Args[i] = s.expandHome(argument)
+	}
+	s.MCPServers = append(s.MCPServers, server)
+	return nil
+}
+
+func checkServer(server turn.MCPServer) error {
+	local := server.Command != ""
+	client := server.OAuth
+	switch {
+	case local == (server.URL != ""):
+		return errors.New("needs either a command or a url")
+	case local && (cmp.Or(server.Transport, "stdio") != "stdio" || server.Headers != nil):
+		return errors.New("has a command, which goes with args and env, not with headers or an HTTP transport")
+	case !local && (server.Transport == "stdio" || server.Args != nil || server.Env != nil):
+		return errors.New("has a url, which goes with headers and an HTTP transport, not with args or env")
+	case local && (client.ClientID != "" || client.CallbackPort != 0 || client.Scopes != nil):
+		return errors.New("has a command, and only a server with a url takes a login")
+	case client.ClientSecret != "" && client.ClientID == "":
+		return errors.New("has a client_secret, which needs its client_id")
+	case client.CallbackPort > 65535:
+		return errors.New("has a callback_port over 65535")
+	case slices.ContainsFunc(slices.Concat(server.IncludeTools, server.ExcludeTools), isBadPattern):
+		return errors.New(`takes names of tools or patterns, such as "search_*", in include_tools and exclude_tools`)
+	}
+	return nil
+}
+
+func isBadPattern(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err != nil
+}
+
+// serverURL leaves an address with a variable in it as it is, to be checked once that has its value.
+func serverURL(text string) (string, error) {
+	if strings.Contains(text, "${") {
+		return text, nil
+	}
+	parsed, err := parseURL(text)
+	if err != nil {
+		return "", err
+	}
+	return parsed.String(), nil
+}
+
+// isVariable reports whether a value only says where a secret is to be found.
+func isVariable(text string) bool {
+	return strings.HasPrefix(text, "${") && strings.HasSuffix(text, "}")
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/coding"
+	"github.com/acpagent/acp-agent/turn/tool/mcp"
+)
+
+func (a *app) mcp(ctx context.Context) error {
+	words := a.args.Words
+	if len(words) != 2 || words[0] != "login" && words[0] != "logout" {
+		return usageErrorf("mcp takes login or logout, and then a server's name\nSee `acp-agent mcp --help`.")
+	}
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	server, err := findMCPServer(settings, words[1])
+	if err != nil {
+		return err
+	}
+	if words[0] == "logout" {
+		return a.mcpLogout(ctx, mcpExtension(settings), server)
+	}
+	err = mcpExtension(settings).Login(ctx, server, func(page string) {
+		fmt.Fprintf(a.stdout, "Open this page to log in to %s:\n\n  %s\n\n", server.Name, console.Safe(page))
+	})
+	if err != nil {
+		return fmt.Errorf("logging in to %s: %w", server.Name, err)
+	}
+	return a.print("Logged in to " + server.Name + ".\n")
+}
+
+func (a *app) mcpLogout(ctx context.Context, extension mcp.Extension, server turn.MCPServer) error {
+	wasLoggedIn, err := extension.Logout(ctx, server)
+	switch {
+	case err != nil:
+		return fmt.Errorf("logging out of %s: %w", server.Name, err)
+	case !wasLoggedIn:
+		return a.print("There was no login to " + server.Name + ".\n")
+	}
+	return a.print("Logged out of " + server.Name + ".\n")
+}
+
+// findMCPServer takes a name from the config, or the URL of a server that only an editor knows.
+func findMCPServer(settings *config.Settings, name string) (turn.MCPServer, error) {
+	var names []string
+	for _, server := range settings.MCPServers {
+		if server.Name == name || server.URL == name {
+			return server, nil
+		}
+		names = append(names, server.Name)
+	}
+	if strings.Contains(name, "://") {
+		return turn.MCPServer{Name: "the server", Transport: "http", URL: name}, nil
+	}
+	return turn.MCPServer{}, usageErrorf("%s has no such MCP server%s\nFor one that is set up in your editor, give its URL.",
+		settings.File, config.Suggest(name, names))
+}
+
+// mcpExtension returns the coding agent's own, so that a login or a check meets just what a session would.
+func mcpExtension(settings *config.Settings) mcp.Extension {
+	// Without the user's rules, only a lost working directory can fail, and then there is no data directory to find.
+	agent, err := coding.New(coding.Options{DataDir: settings.DataDir, Secrets: settings.Secrets, Version: version})
+	if err == nil {
+		for _, extension := range agent.Extensions {
+			if found, ok := extension.(mcp.Extension); ok {
+				return found
+			}
+		}
+	}
+	return mcp.Extension{Secrets: settings.Secrets, Version: version}
+}

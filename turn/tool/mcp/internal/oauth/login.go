@@ -1,0 +1,153 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/oauth2"
+
+	"github.com/acpagent/acp-agent/internal/netguard"
+	"github.com/acpagent/acp-agent/turn/tool/internal/filelock"
+)
+
+// loginTime is how long the user has to finish in their browser.
+const loginTime = 5 * time.Minute
+
+// Login says how to log in.
+type Login struct {
+	// Challenge are the WWW-Authenticate headers with which the server refused a request. There may be none.
+	Challenge []string
+	// ClientID and ClientSecret are those of a client that the user has registered. Without them, one is registered now.
+	ClientID, ClientSecret string
+	// Port is where the browser is sent back to, on loopback. Zero picks a free one.
+	Port int
+	// Scopes, if set, are asked for in place of those that the server names.
+	Scopes []string
+	// Visit shows the user the page to open. It may wait until visited is closed or ctx ends. Its error ends the login.
+	Visit func(ctx context.Context, page string, visited <-chan struct{}) error
+}
+
+// LogIn takes the user through the authorization code flow, and stores the tokens.
+func (a Account) LogIn(ctx context.Context, login Login) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTime, fmt.Errorf("the login was not finished in %v", loginTime))
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.URL, nil)
+	if err != nil {
+		return err
+	}
+	earlier, err := a.load()
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", login.Port))
+	if err != nil {
+		return fmt.Errorf("listening for the browser: %w", err)
+	}
+	defer listener.Close()
+
+	f := &flow{login: login, listener: listener, earlierScopes: earlier.Scopes}
+	handler, err := auth.NewAuthorizationCodeHandler(f.config(discoveryClient(ctx, request.URL.Hostname())))
+	if err != nil {
+		return err
+	}
+	refusal := &http.Response{StatusCode: http.StatusUnauthorized, Header: http.Header{"Www-Authenticate": login.Challenge}, Body: http.NoBody}
+	if err := handler.Authorize(ctx, request, refusal); err != nil {
+		return f.explain(err)
+	}
+	return filelock.Do(ctx, a.Dir, func() error { return a.save(f.grant) })
+}
+
+// discoveryClient fetches from the addresses that the server names. The SDK keeps those out of private
+// networks, unless the transport has a dialer of its own. It gets one if the server itself is in such a network.
+func discoveryClient(ctx context.Context, host string) *http.Client {
+	transport := newTransport()
+	if _, internal := errors.AsType[*netguard.InternalError](netguard.CheckProxied(ctx, host)); internal {
+		transport.DialContext = new(net.Dialer).DialContext
+	}
+	return newClient(transport)
+}
+
+// flow is one login under way.
+type flow struct {
+	login         Login
+	listener      net.Listener
+	earlierScopes []string
+
+	visiting bool
+	grant    grant
+}
+
+func (f *flow) config(client *http.Client) *auth.AuthorizationCodeHandlerConfig {
+	config := &auth.AuthorizationCodeHandlerConfig{
+		RedirectURL:              fmt.Sprintf("http://%s%s", f.listener.Addr(), callbackPath),
+		AuthorizationCodeFetcher: f.fetchCode,
+		ScopeFilter:              f.scopes,
+		NewTokenSource:           f.takeToken,
+		RequestRefreshToken:      true,
+		AcceptUnadvertisedIss:    true, // it must still match
+		Client:                   client,
+	}
+	if f.login.ClientID == "" {
+		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
+			ClientName:              "acp-agent",
+			RedirectURIs:            []string{config.RedirectURL},
+			GrantTypes:              []string{"authorization_code", "refresh_token"},
+			ResponseTypes:           []string{"code"},
+			TokenEndpointAuthMethod: "none",
+		}}
+		return config
+	}
+	config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: f.login.ClientID}
+	if f.login.ClientSecret != "" {
+		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: f.login.ClientSecret}
+	}
+	return config
+}
+
+func (f *flow) scopes(named []string) []string {
+	if len(f.login.Scopes) > 0 {
+		return f.login.Scopes
+	}
+	return union(named, f.earlierScopes)
+}
+
+// fetchCode sends the user to the authorization server's page, and waits for their browser to come back.
+func (f *flow) fetchCode(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
+	page, err := url.Parse(args.URL)
+	if err != nil {
+		return nil, err
+	}
+	f.visiting = true
+	f.grant.Resource = page.Query().Get("resource")
+	back := serveCallback(f.listener, page.Query().Get("state"))
+	defer back.stop()
+	if err := f.login.Visit(ctx, args.URL, back.arrived); err != nil {
+		return nil, err
+	}
+	return back.result(ctx)
+}
+
+func (f *flow) takeToken(_ context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
+	f.grant.take(token)
+	f.grant.Scopes = config.Scopes
+	f.grant.TokenURL = config.Endpoint.TokenURL
+	f.grant.AuthStyle = config.Endpoint.AuthStyle
+	f.grant.ClientID = config.ClientID
+	f.grant.ClientSecret = config.ClientSecret
+	return oauth2.StaticTokenSource(token), nil
+}
+
+// explain adds the likely remedy to a failure that came before the user was sent anywhere.
+func (f *flow) explain(err error) error {
+	if f.visiting || f.login.ClientID != "" {
+		return err
+	}
+	return fmt.Errorf("%w. If the server lets no client register itself, give it a client_id; if it has no OAuth, a token in headers", err)
+}
