@@ -5,7 +5,9 @@ package main_test
 import (
 	"bufio"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -99,4 +101,31 @@ func TestStreamJSONGivesEachUpdateAsItComesAndThenTheResult(t *testing.T) {
 	result := decode[runResult](t, last)
 	assert.Equal(t, sessionID, result.SessionID)
 	assert.Equal(t, "Late", result.Text)
+}
+
+func TestTheManualsCIRecipeWorks(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../../docs/commands.md")
+	require.NoError(t, err)
+	recipe := regexp.MustCompile("(?s)unattended CI job.*?```sh\n(.*?)```").FindSubmatch(manual)
+	require.NotNil(t, recipe)
+
+	w := configured(t,
+		acptest.Call("write_file", `{"path":".github/ci.yml","content":"x"}`), shell("git push origin"), shell("make fix"), acptest.Say("Fixed."))
+	// The project brings its own make, so that the test needs none.
+	w.write(filepath.Join(w.work, "bin", "make"), "#!/bin/sh\nif [ $1 = fix ]; then echo 1 >fixed; else test -f fixed; fi\n")
+	require.NoError(t, os.Chmod(filepath.Join(w.work, "bin", "make"), 0o700))
+	w.configure("[prices.scripted]\ninput = 1\noutput = 1")
+	job := exec.Command("sh", "-c", string(recipe[1]))
+	job.Dir = w.work
+	w.env = append(w.env, "PATH="+filepath.Join(w.work, "bin")+":"+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	job.Env = w.env
+	output, err := job.CombinedOutput()
+	require.NoError(t, err, string(output))
+
+	result, err := os.ReadFile(filepath.Join(w.work, "result.json"))
+	require.NoError(t, err)
+	assert.Contains(t, string(result), `"status":"passed"`)
+	assert.Equal(t, []string{"fixed"}, decode[runResult](t, string(result)).ChangedFiles)
+	assert.Contains(t, string(output), "deny this: run(git push *)")
 }
