@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/url"
 	"path"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +14,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/imagetype"
+	"github.com/acpagent/acp-agent/internal/media"
 )
 
 const (
@@ -73,6 +75,9 @@ func readResource(r wire.Resource) (history.Block, error) {
 	if image, ok := imageBlock(data); ok {
 		return image, nil
 	}
+	if media.IsPDF(data) {
+		return pdfBlock(r.URI, data), nil
+	}
 	text := string(data)
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		text = fmt.Sprintf("(%d bytes of binary data, which can't be shown)", len(data))
@@ -98,6 +103,14 @@ func imageBlock(data []byte) (history.Block, bool) {
 	return history.Block{Kind: history.BlockImage, Image: &history.Image{MIME: mime, Data: data}}, ok
 }
 
+func pdfBlock(uri string, data []byte) history.Block {
+	name := path.Base(uri)
+	if unescaped, err := url.PathUnescape(name); err == nil {
+		name = unescaped
+	}
+	return history.Block{Kind: history.BlockImage, Image: &history.Image{MIME: "application/pdf", Data: data, Name: clip.Line(name, 200)}}
+}
+
 // writeBlock returns a block as pieces that each fit in an update. A large image is only described.
 func writeBlock(b history.Block) []wire.ContentBlock {
 	switch {
@@ -105,6 +118,8 @@ func writeBlock(b history.Block) []wire.ContentBlock {
 		return nil
 	case b.Resource != nil:
 		return []wire.ContentBlock{{Type: "resource_link", URI: clip.Head(b.Resource.URI, chunkBytes/2), Name: cmp.Or(clip.Line(b.Resource.Name, 200), "attachment")}}
+	case b.Image != nil && b.Image.IsPDF():
+		return []wire.ContentBlock{wire.Text(fmt.Sprintf("[The PDF %s]", b.Image.Name))}
 	case b.Image != nil && len(b.Image.Data) <= inlineImageBytes:
 		return []wire.ContentBlock{{Type: "image", MIME: b.Image.MIME, Data: base64.StdEncoding.EncodeToString(b.Image.Data)}}
 	case b.Image != nil:

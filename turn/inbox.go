@@ -85,7 +85,7 @@ func (l *loop) screened(ctx context.Context, message history.Message) []history.
 		return nil
 	}
 	l.slips.repeats = repeats{} // the user may have asked for just that call again
-	return slices.Concat(message.Blocks, l.contextBlocks(verdict))
+	return slices.Concat(l.withReadyAttachments(ctx, message.Blocks), l.contextBlocks(verdict))
 }
 
 // contextBlocks returns what goes with a message of the user's.

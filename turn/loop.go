@@ -119,7 +119,7 @@ func (l *loop) begin(ctx context.Context, prompt history.Message, inserted func(
 	if verdict.Block != "" {
 		prompt.Aside = true
 	} else {
-		prompt.Blocks = slices.Concat(l.waitingBlocks(ctx), prompt.Blocks, l.contextBlocks(verdict))
+		prompt.Blocks = slices.Concat(l.waitingBlocks(ctx), l.withReadyAttachments(ctx, prompt.Blocks), l.contextBlocks(verdict))
 	}
 	// It is staged, to be stored with the receipt of the call that follows.
 	err = l.thread.log.Stage(history.Event{Run: l.id, Message: &prompt})

@@ -76,11 +76,12 @@ func (w *wizard) askKey(ctx context.Context) error {
 		return nil // it would override any other
 	}
 	question := "API key (hidden): "
-	if w.endpoint.Key != "" {
+	switch {
+	case w.endpoint.Key != "":
 		question = "API key (hidden; Enter keeps the one from " + w.endpoint.KeySource + "): "
-	} else if w.endpoint.KeyCommand() != "" {
+	case w.endpoint.KeyCommand() != "":
 		question = "API key (hidden; Enter takes it from api_key_command): "
-	} else if w.endpoint.Ready() == nil {
+	case w.endpoint.Ready() == nil:
 		question = "API key (hidden; Enter for none): "
 	}
 	for {

@@ -158,10 +158,14 @@ func TestTheFirstRequestIsUnder10KBWithEveryTool(t *testing.T) {
 		for _, tool := range w.model.Requests()[0].Tools {
 			tools = append(tools, tool.Name)
 		}
-		assert.ElementsMatch(t, []string{
+		want := []string{
 			"read_file", "write_file", "edit_file", "grep", "glob", "run_command", "job",
 			"plan", "ask_user", "fetch_url", "delegate", "memory", "skill",
-		}, tools, provider)
+		}
+		if provider != "openai-compatible" {
+			want = append(want, "web_search")
+		}
+		assert.ElementsMatch(t, want, tools, provider)
 		assert.Less(t, len(w.lastBody()), 10_000, provider)
 		t.Logf("%s: %d bytes", provider, len(w.lastBody()))
 	}

@@ -107,7 +107,8 @@ func (m *Model) Activity() (Activity, <-chan struct{}) {
 // Prepare implements [turn.Model].
 func (m *Model) Prepare(request turn.Request) (turn.Call, error) {
 	// The record must not change when the caller reuses its slices.
-	request.Messages, request.Tools = slices.Clone(request.Messages), slices.Clone(request.Tools)
+	request.Messages = slices.Clone(request.Messages)
+	request.Tools = slices.Clone(request.Tools)
 	send := func(ctx context.Context, emit func(turn.Delta)) (turn.Response, error) {
 		p := &player{ctx: ctx, model: m, record: Record{decode: func() turn.Request { return request }}, out: emitter(emit)}
 		err := m.answer(p)
@@ -121,7 +122,8 @@ func (m *Model) answer(p *player) error {
 	m.mu.Lock()
 	step := m.fallback
 	if len(m.steps) > 0 {
-		step, m.steps = m.steps[0], m.steps[1:]
+		step = m.steps[0]
+		m.steps = m.steps[1:]
 	}
 	m.records = append(m.records, p.record)
 	m.activity.Received++

@@ -72,7 +72,8 @@ func (p *player) call(tool, arguments string) {
 func (p *player) beginBlock(block history.Block) {
 	p.endBlock()
 	p.text.Reset()
-	p.open, p.owesText = true, false
+	p.open = true
+	p.owesText = false
 	p.response.Blocks = append(p.response.Blocks, block)
 	p.out.begin(len(p.response.Blocks)-1, block)
 }

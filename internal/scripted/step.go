@@ -102,7 +102,9 @@ func Fail(status int, message string, retryAfter time.Duration) Step {
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
 		kind = turn.FailureTransient
 	}
-	return fail(status, turn.ModelError{Kind: kind, Message: message, RetryAfter: retryAfter})
+	const statusOverloaded = 529
+	overloaded := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status == statusOverloaded
+	return fail(status, turn.ModelError{Kind: kind, Message: message, RetryAfter: retryAfter, Overloaded: overloaded})
 }
 
 // Overflow refuses the request as too long for a context window of that many tokens.

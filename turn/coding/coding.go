@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/coding/internal/commands"
@@ -81,11 +82,12 @@ func New(options Options) (*turn.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	standard := []turn.Tool{agent.Plan{}, agent.AskUser{}, agent.Delegate{}, web.Fetch{}}
+	standard := []turn.Tool{agent.Plan{}, agent.AskUser{}, agent.Delegate{}, web.Fetch{}, web.Search{}}
 	return &turn.Agent{
 		Model:      o.Model,
 		Tools:      slices.Concat(standard, o.Tools),
 		Extensions: o.extensions(),
+		Limits:     turn.Limits{OverloadWait: 2 * time.Minute},
 		Rules:      ruleSet,
 		Protected:  o.protected(),
 		Secrets:    o.Secrets,

@@ -132,7 +132,8 @@ func (d *decoder) addDetails(fragments []reasoningDetail, show bool) {
 }
 
 func (d *decoder) addFragment(fragment callFragment) {
-	name, arguments := fragment.Function.Name, string(fragment.Function.Arguments)
+	name := fragment.Function.Name
+	arguments := string(fragment.Function.Arguments)
 	call := d.find(fragment)
 	if call != nil && fragment.ID != "" && string(fragment.ID) == call.ID && arguments == call.Content() && jsonio.Is('{', arguments) {
 		arguments = "" // the whole call, sent again

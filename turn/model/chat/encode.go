@@ -104,12 +104,12 @@ func (e *encoder) options() {
 
 // defaultLimit is zero where the provider's own default is high enough.
 func (e *encoder) defaultLimit() int {
-	const unknown, floor, ceiling = 16384, 4096, 65536
+	const unknown, least, most = 16384, 4096, 65536
 	a := e.attempt
 	if !e.quirks.lowLimit || a.MaxOutputTokens > 0 || !a.Uses(unaskedLimit) {
 		return 0
 	}
-	return min(a.OwnLimit(unknown, floor), ceiling)
+	return min(a.OwnLimit(unknown, least), most)
 }
 
 func (e *encoder) effort() {

@@ -101,7 +101,8 @@ func (e *encoder) image(image *history.Image) {
 }
 
 func (e *encoder) assistant(blocks []history.Block) {
-	text, reasoning := join(blocks, history.BlockText, ""), join(blocks, history.BlockReasoning, "")
+	text := join(blocks, history.BlockText, "")
+	reasoning := join(blocks, history.BlockReasoning, "")
 	state := ""
 	if i := slices.IndexFunc(blocks, func(b history.Block) bool { return b.Kind == history.BlockReasoning }); i >= 0 {
 		state = blocks[i].State

@@ -166,7 +166,9 @@ func (c *Catalog) fetch(ctx context.Context, main Client) ([]turn.ModelInfo, err
 	defer cancel()
 	listed, err := main.List(bounded)
 	if ctx.Err() == nil { // one session's end says nothing about the provider
-		c.listed, c.listErr, c.fetched = listed, err, time.Now()
+		c.listed = listed
+		c.listErr = err
+		c.fetched = time.Now()
 	}
 	return listed, err
 }

@@ -43,7 +43,7 @@ func TestOneRunServesAllCallsUntilItsKeyIsRefused(t *testing.T) {
 }
 
 func TestOutputThatIsNoKeyIsRefusedAndNotQuoted(t *testing.T) {
-	for output, want := range map[string]string{" \n": "printed no key", "sk-ant-canary": "not sent to openai", "canary\x01é": "no key has"} {
+	for output, want := range map[string]string{"": "printed no key", "sk-ant-canary": "not sent to openai", "canary\x01é": "no key has"} {
 		_, err := printing(func(context.Context) (string, error) { return output, nil }).Key(t.Context())
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "canary")

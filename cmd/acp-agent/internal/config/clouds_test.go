@@ -3,7 +3,6 @@ package config_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,18 +44,13 @@ func TestACloudWithoutAnAddressNamesItsVariable(t *testing.T) {
 }
 
 func TestAnthropicsTokenIsABearerAndASecret(t *testing.T) {
-	for line, bearer := range map[string]bool{"": true, " ANTHROPIC_API_KEY=a": false} {
-		s := load(t, "", "ANTHROPIC_AUTH_TOKEN="+canary+line)
+	for line, bearer := range map[string]bool{"": true, "ANTHROPIC_API_KEY=a": false} {
+		s := load(t, "", "ANTHROPIC_AUTH_TOKEN="+canary+" "+line)
 		endpoint, name, err := s.Main()
 		require.NoError(t, err)
 		assert.Equal(t, bearer, s.ModelConfig(endpoint, name).BearerKey)
 		assert.Contains(t, s.Secrets, canary)
 	}
-}
-
-func TestOnlyTheDefaultRetriesWaitOutAnOverload(t *testing.T) {
-	assert.Equal(t, 2*time.Minute, load(t, "", "").OverloadWait)
-	assert.Zero(t, load(t, "max_retries=4", "").OverloadWait)
 }
 
 func TestSetupLeavesACommandWithItsProvider(t *testing.T) {

@@ -70,9 +70,9 @@ func Load(in Input) (*Settings, error) {
 	s.Check = cmp.Or(flags.check, env.check)
 	s.DefaultCheck = file.check
 
-	if s.MaxRetries == unset {
+	s.RetriesSet = s.MaxRetries != unset
+	if !s.RetriesSet {
 		s.MaxRetries = 4
-		s.OverloadWait = 2 * time.Minute
 	}
 	if s.ReviewEvery == unset {
 		s.ReviewEvery = 0

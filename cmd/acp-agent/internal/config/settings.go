@@ -29,9 +29,9 @@ type Settings struct {
 	ContextWindow, MaxOutputTokens    int
 	FirstTokenTimeout, StallTimeout   time.Duration
 	MaxRetries                        int
-	// OverloadWait is zero if the user has set MaxRetries.
-	OverloadWait time.Duration
-	Budget       turn.Budget
+	// RetriesSet is true if MaxRetries is the user's own figure.
+	RetriesSet bool
+	Budget     turn.Budget
 	// Prices are by "provider/name" or by bare name.
 	Prices map[string]turn.Price
 

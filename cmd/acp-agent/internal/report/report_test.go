@@ -40,3 +40,13 @@ func TestAnUnreportedCountIsNotShownAsZero(t *testing.T) {
 	assert.Regexp(t, `agent.main .*unknown +\? +\? +\?`, text)
 	assert.Regexp(t, `total +1 +0\+ +\? +0\+`, text)
 }
+
+func TestACostAtListPriceIsLabelled(t *testing.T) {
+	for _, listed := range []bool{true, false} {
+		text := report.Runs(history.Runs([]history.Event{
+			{Run: "r", Receipt: &history.Receipt{CallID: "c"}},
+			{Run: "r", Outcome: &history.Outcome{CallID: "c", Usage: history.Usage{Cost: new(history.Dollar), ListPrice: listed}}},
+		}, false))
+		assert.Equal(t, listed, strings.Contains(text, "at list price"))
+	}
+}

@@ -92,6 +92,9 @@ func Runs(runs []history.Run) string {
 	if total.UsageStatus == incomplete {
 		text += "\n+ Some calls reported no usage, so the true figure may be higher.\n"
 	}
+	if total.ListPrice {
+		text += "\nSome costs are at list price, which may not be what you pay.\n"
+	}
 	return text
 }
 
@@ -106,6 +109,7 @@ func add(total *history.Run, run history.Run) {
 	if run.UsageStatus == incomplete {
 		total.UsageStatus = incomplete
 	}
+	total.ListPrice = total.ListPrice || run.ListPrice
 	if run.Cost != nil {
 		if total.Cost == nil {
 			total.Cost = new(history.Cost)

@@ -18,6 +18,8 @@ type Usage struct {
 	CacheReadTokens int `json:"cache_read_tokens"`
 	// Cost is nil unless some call has one.
 	Cost *history.Cost `json:"cost,omitempty"`
+	// ListPrice is set if any of Cost is at list price.
+	ListPrice bool `json:"list_price,omitempty"`
 }
 
 // Tally is a store that also sums up what is appended to it. So it tells what one process did, even
@@ -163,6 +165,7 @@ func (t *Tally) Usage() Usage {
 		total.InputTokens += run.InputTokens
 		total.OutputTokens += run.OutputTokens
 		total.CacheReadTokens += run.CacheReadTokens
+		total.ListPrice = total.ListPrice || run.ListPrice
 		if run.Cost == nil {
 			continue
 		}

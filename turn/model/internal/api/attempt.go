@@ -162,7 +162,8 @@ func (a *Attempt) Refused(feature *Feature) bool { return a.client.memory.hasRef
 
 // Level returns the effort level that the encoder must send in place of wanted, or "" for none.
 func (a *Attempt) Level(wanted string) string {
-	a.wantedLevel, a.level = wanted, a.client.memory.level(wanted)
+	a.wantedLevel = wanted
+	a.level = a.client.memory.level(wanted)
 	a.SentEffort = a.level
 	return a.level
 }
@@ -175,13 +176,13 @@ func (a *Attempt) Limit(fallback int) int {
 }
 
 // OwnLimit returns the model's own output limit, or unknown if that isn't known. Since some providers
-// keep that much of the window free, it shrinks to the room that the request leaves, but not below floor.
-func (a *Attempt) OwnLimit(unknown, floor int) int {
+// keep that much of the window free, it shrinks to the room that the request leaves, but not below least.
+func (a *Attempt) OwnLimit(unknown, least int) int {
 	limit := cmp.Or(a.Info.MaxOutputTokens, unknown)
 	if a.Info.ContextWindow == 0 {
 		return limit
 	}
-	return min(limit, max(a.Info.ContextWindow-a.mostTokens(), floor))
+	return min(limit, max(a.Info.ContextWindow-a.mostTokens(), least))
 }
 
 // CacheKey returns the session's id, cut to the length that OpenAI takes.

@@ -114,7 +114,8 @@ func (f *fault) isOutOfCredit(text string) bool {
 func (f *fault) isBadCredential(text string) bool {
 	return f.status == http.StatusUnauthorized || f.status < http.StatusInternalServerError && ContainsAny(text,
 		"authentication_error", "unauthenticated", "invalid_api_key", "api_key_invalid", "invalid api key", "incorrect api key",
-		"api key not valid", "api key expired", "reported as leaked", "unregistered callers", "not authenticated")
+		"api key not valid", "api key expired", "reported as leaked", "unregistered callers", "not authenticated",
+		"authentication failed", "token has expired") // Bedrock says these with a 403
 }
 
 func (f *fault) isTransient(text string) bool {

@@ -31,6 +31,7 @@ func TestStatusesAndBodiesAreClassified(t *testing.T) {
 	for kind, replies := range map[turn.FailureKind][]apitest.Reply{
 		turn.FailureAuth: {
 			{Status: 401},
+			{Status: 403, Body: `{"Message":"Bearer Token has expired"}`},
 			{Status: 400, Body: `[{"error":{"message":"API key not valid.","status":"INVALID_ARGUMENT"}}]`},
 			{Status: 400, Body: `{"code":"invalid argument","error":"Incorrect API key provided"}`},
 		},

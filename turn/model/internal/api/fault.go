@@ -143,7 +143,8 @@ func networkFailure(address *url.URL, err error) *turn.ModelError {
 		err = wrapper.Err // the wrapper quotes the whole URL
 	}
 	message := fmt.Sprintf("no reply from %s: %v", bare(address), err)
-	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain || errors.Is(err, http.ErrSchemeMismatch) {
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	if plain || errors.Is(err, http.ErrSchemeMismatch) {
 		return refused(turn.FailureFatal, message+"; should base_url start with http://?")
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)

@@ -40,7 +40,8 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 		return copy(p, ": ping\n\n"+`data: {"choices":[{"delta":{"content":""}}]}`+"\n\n"), nil
 	}
 	n := copy(p, b.events[0])
-	if b.events[0] = b.events[0][n:]; b.events[0] == "" {
+	b.events[0] = b.events[0][n:]
+	if b.events[0] == "" {
 		b.events = b.events[1:]
 	}
 	return n, nil

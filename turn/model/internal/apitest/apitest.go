@@ -153,11 +153,16 @@ func Exchange(source string, blocks ...history.Block) turn.Request {
 func Everything(source string) turn.Request {
 	image := history.Image{MIME: "image/png", Data: []byte("png")}
 	request := Exchange(source, history.Text("Looking."), Call("c1", "read", `{"path":"a"}`))
-	request.System, request.SessionID, request.Effort, request.MaxOutputTokens = "Be brief.", "s1", "high", 9000
+	request.System = "Be brief."
+	request.SessionID = "s1"
+	request.Effort = "high"
+	request.MaxOutputTokens = 9000
 	request.Tools = []turn.ToolSpec{{Name: "read", Description: "Reads.", Schema: json.RawMessage(`{"$schema":"x"}`)}}
-	prompt, result := &request.Messages[0], request.Messages[2].Blocks[0].Result
+	prompt := &request.Messages[0]
+	result := request.Messages[2].Blocks[0].Result
 	prompt.Blocks = append(prompt.Blocks, history.Block{Kind: history.BlockImage, Image: &image})
-	result.Images, result.Failed = []history.Image{image}, true
+	result.Images = []history.Image{image}
+	result.Failed = true
 	return request
 }
 

@@ -48,13 +48,15 @@ func (r *Reader) Next() (Event, error) {
 	for r.lines.Scan() {
 		line := r.lines.Bytes()
 		if !r.started {
-			line, r.started = bytes.TrimPrefix(line, []byte("\uFEFF")), true
+			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+			r.started = true
 		}
 		if len(line) == 0 {
 			if len(r.data) > 1 {
 				return Event{Data: r.data[:len(r.data)-1], IsError: isError}, nil
 			}
-			r.data, isError = r.data[:0], false
+			r.data = r.data[:0]
+			isError = false
 			continue
 		}
 		field, value, _ := bytes.Cut(line, []byte(":"))
@@ -86,7 +88,8 @@ func (r *Reader) Next() (Event, error) {
 // splitLine ends a line at CR, LF or CRLF, without waiting to see what follows a CR.
 func (r *Reader) splitLine(data []byte, atEOF bool) (advance int, line []byte, _ error) {
 	if r.afterCR && len(data) > 0 && data[0] == '\n' {
-		advance, data = 1, data[1:]
+		advance = 1
+		data = data[1:]
 	}
 	end := bytes.IndexByte(data, '\n')
 	if end < 0 {
