@@ -7,6 +7,7 @@ import (
 
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/gitdir"
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -26,11 +27,9 @@ func describeCheckout(cwd string) string {
 	if !found {
 		return "This is no git repository."
 	}
-	gitDir := filepath.Join(root, ".git")
-	if linked, found := strings.CutPrefix(firstLine(gitDir), "gitdir: "); found {
-		gitDir, _ = paths.Resolve(root, linked) // a loop of links has no HEAD to read
-	}
-	head := firstLine(filepath.Join(gitDir, "HEAD"))
+	// Only HEAD itself is read, since finding its commit may take a search through all refs.
+	data, _, _ := disk.ReadHead(filepath.Join(gitdir.Of(root), "HEAD"), 4096) // one that can't be read is empty
+	head := strings.TrimSpace(string(data))
 	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
 	switch {
 	case head == "" || branch == ".invalid": // the latter stands for refs that are kept in a table
@@ -39,11 +38,4 @@ func describeCheckout(cwd string) string {
 		return "Git branch: " + clip.Line(branch, titleBytes)
 	}
 	return "Git's HEAD is detached."
-}
-
-// firstLine is empty for anything but a regular file that can be read.
-func firstLine(path string) string {
-	data, _, _ := disk.ReadHead(path, 4096)
-	line, _, _ := strings.Cut(string(data), "\n")
-	return strings.TrimSpace(line)
 }
