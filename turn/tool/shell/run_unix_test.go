@@ -148,7 +148,9 @@ func TestHugeOutputTakesLittleMemory(t *testing.T) {
 	runtime.ReadMemStats(&after)
 
 	assert.Contains(t, text, "tail-42")
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(32<<20), "allocated in all, the editor's copies included")
+	// The editor gets a piece at every interval, so a slower run makes more copies of those.
+	pieces := len(f.session.Updates("terminal_output_chunk"))
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20+pieces*160<<10), "allocated in all, the editor's copies included")
 	page := f.job(`{"action":"output","id":"output-1","offset":36000000}`).Text
 	assert.Regexp(t, `^\[bytes 36000000 to \d+ were not kept`, page)
 }

@@ -34,6 +34,7 @@ type screen struct {
 	row, column int      // the cursor
 	sent        []byte   // what a flush has passed on of the top row
 	ready       []byte   // on its way to out
+	encoded     []byte   // space for one row
 	partial     []byte   // the start of a character
 	escape      escape
 	written     time.Time
@@ -61,10 +62,29 @@ func (s *screen) Write(p []byte) (int, error) {
 			r = '?'
 		}
 		s.put(r)
-		whole = whole[size:]
+		whole = s.appendASCII(whole[size:])
 	}
 	s.send()
 	return len(p), nil
+}
+
+// appendASCII is a faster way to put what most output is: plain characters at the end of a line.
+// It takes those that data starts with, and returns the rest.
+func (s *screen) appendASCII(data []byte) []byte {
+	row := s.rows[s.row]
+	if s.escape.open() || s.column != len(row) {
+		return data
+	}
+	for _, c := range data {
+		if c < ' ' || c > '~' || len(row) == maxRowLength {
+			break
+		}
+		row = append(row, rune(c))
+	}
+	taken := len(row) - s.column
+	s.rows[s.row] = row
+	s.column = len(row)
+	return data[taken:]
 }
 
 func (s *screen) put(r rune) {
@@ -141,22 +161,20 @@ func (s *screen) scroll() {
 // passTop passes on what is new in the top row. If what was sent of it has been
 // overwritten since, all of it goes out again, on a line of its own.
 func (s *screen) passTop() {
-	start := len(s.ready)
+	text := s.encoded[:0]
 	for _, r := range s.rows[0] {
-		s.ready = utf8.AppendRune(s.ready, r)
+		text = utf8.AppendRune(text, r)
 	}
-	text := s.ready[start:]
+	s.encoded = text
 	if len(text) == 0 {
 		return
 	}
-	known := len(s.sent)
-	continues := bytes.HasPrefix(text, s.sent)
-	s.sent = append(s.sent[:0], text...)
-	if continues {
-		s.ready = slices.Delete(s.ready, start, start+known)
-	} else {
-		s.ready = slices.Insert(s.ready, start, '\n')
+	rest, continues := bytes.CutPrefix(text, s.sent)
+	if !continues {
+		s.ready = append(s.ready, '\n')
 	}
+	s.ready = append(s.ready, rest...)
+	s.sent = append(s.sent[:0], text...)
 }
 
 // passAll passes on every row, and leaves only the last on the screen.
