@@ -88,7 +88,7 @@ func TestOpenSessionRereadsTheKeyAfterItWasRefused(t *testing.T) {
 
 	current.Store(acptest.NewModel(acptest.Say("new key")))
 	s.Prompt("two")
-	assert.Equal(t, "new key", s.Text())
+	assert.Contains(t, s.Text(), "new key")
 }
 
 func TestLogoutHoldsForItsOwnConnectionUntilLogin(t *testing.T) {

@@ -83,6 +83,9 @@ func (v *view) sendChunk(target, kind, messageID string, piece wire.ContentBlock
 }
 
 func (v *view) sendNotice(target string, notice turn.Notice) {
+	if notice.Failure {
+		return // an editor that has notices shows the turn's error
+	}
 	update := wire.Notice{Kind: wire.KindNotice, Severity: "info", Title: clip.Line(notice.Text, 200)}
 	if notice.Warning {
 		update.Severity = "warning"
@@ -115,7 +118,9 @@ func (v *view) sendCompaction(target string, state turn.CompactionState) {
 		update.Status = "cancelled"
 	case state.Err != nil:
 		update.Status = "failed"
-		update.Error = wire.OneLine(state.Err.Error())
+		if !state.Requested {
+			update.Error = wire.OneLine(state.Err.Error())
+		}
 	default:
 		update.Status = "completed"
 		update.Summary = []wire.ContentBlock{wire.Text(clip.Middle(state.Summary, chunkBytes, ""))}

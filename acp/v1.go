@@ -171,7 +171,7 @@ func (d *dialectV1) showCompaction(target string, state turn.CompactionState) {
 		d.sendCompaction(target, state)
 	case !state.Done:
 		d.showNotice(target, turn.Notice{Text: "Compacting the conversation…"})
-	case state.Err != nil && !errors.Is(state.Err, turn.ErrCancelled):
+	case state.Err != nil && !state.Requested && !errors.Is(state.Err, turn.ErrCancelled):
 		d.showNotice(target, turn.Notice{Warning: true, Text: "Not compacted: " + state.Err.Error()})
 	}
 }

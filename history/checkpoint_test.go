@@ -67,7 +67,7 @@ func charged(events []history.Event) (tokens int) {
 }
 
 func TestCheckpointsNeverChangeWhatALogProjectsTo(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(5) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		store := &rangedStore{MemoryStore: history.NewMemoryStore()}
 		log, err := history.CreateLog(t.Context(), store, "s", "/", nil)

@@ -27,6 +27,8 @@ type Event struct {
 	Watched *Watched    `json:"watched,omitempty"`
 	Check   *Check      `json:"check,omitempty"`
 	Plan    *Plan       `json:"plan,omitempty"`
+	// Warning is what the user was told of why a turn failed or stopped early. The model never sees it.
+	Warning string `json:"warning,omitempty"`
 
 	RunStart *RunStart  `json:"run_start,omitempty"`
 	Receipt  *Receipt   `json:"receipt,omitempty"`

@@ -1,6 +1,9 @@
 package history
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Entry is one item of a [Transcript]. One field is set.
 type Entry struct {
@@ -39,6 +42,9 @@ func Transcript(events []Event) []Entry {
 			card, final := open[e.Card.CallID], *e.Card
 			final.Name, final.Arguments = card.Name, card.Arguments
 			*card = final
+		case e.Warning != "":
+			said := Message{ID: fmt.Sprint("warning-", e.Seq), Role: RoleAssistant, Aside: true, Blocks: []Block{Text("\n\n> " + e.Warning + "\n\n")}}
+			entries = append(entries, Entry{Message: &said})
 		case e.Plan != nil:
 			entries = append(entries, Entry{Plan: e.Plan})
 		case e.Compaction != nil:

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,7 +12,7 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
-const titleBytes = 80
+const failureBytes = 2000
 
 // ErrEmptyPrompt is the refusal of a prompt with nothing in it.
 var ErrEmptyPrompt = errors.New("the prompt is empty")
@@ -105,22 +104,19 @@ func (s *Session) converse(ctx context.Context, prompt Prompt, extra ...history.
 	}
 	s.stream.listen(true)
 	defer s.stream.listen(false)
-	return s.engine.Run(ctx, func(ctx context.Context, run *turn.Run) error {
+	report, err := s.engine.Run(ctx, func(ctx context.Context, run *turn.Run) error {
 		_, err := run.LoopFor(ctx, message, func(history.Message) { s.inserted(prompt) })
 		return err
 	})
+	if err != nil && ctx.Err() == nil {
+		s.showFailure(ctx, report.Record.ID, err)
+	}
+	return report, err
 }
 
-// entitle names the session after its first prompt that has text, at no model cost.
-func (s *Session) entitle(message history.Message) error {
-	s.mu.Lock()
-	untitled := s.title == ""
-	s.title = cmp.Or(s.title, clip.Line(message.Text(), titleBytes))
-	title := s.title
-	s.mu.Unlock()
-	if !untitled || title == "" {
-		return nil
-	}
-	s.client.Retitled(title)
-	return s.stream.log.Stage(history.Event{Title: title})
+// showFailure says in the conversation why a turn failed, since some editors hide a request's error, and none replays it.
+func (s *Session) showFailure(ctx context.Context, run string, err error) {
+	text := "The turn failed: " + clip.Line(err.Error(), failureBytes)
+	_ = s.stream.log.Append(history.Event{Run: run, Warning: text}) // the turn's own error is the one to report
+	s.client.Show(ctx, turn.Update{Notice: &turn.Notice{Text: text, Warning: true, Failure: true}})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn/internal/mend"
 )
@@ -139,7 +140,7 @@ func (c *toolCall) perform(ctx context.Context) error {
 func (c *toolCall) refuse(ctx context.Context, reason error) error {
 	card := c.env.card
 	card.Command = "" // so that undo doesn't say that it ran
-	return c.settle(ctx, card, Result{Text: "Error: " + reason.Error(), Failed: true}, "")
+	return c.settle(ctx, card, Result{Text: "Error: " + reason.Error(), Display: "Error: " + advice.Without(reason), Failed: true}, "")
 }
 
 // settle stores the call's result, with remarks that only the model reads, and then shows it.

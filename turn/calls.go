@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 )
 
 const maxConcurrentCalls = 8
@@ -23,7 +24,7 @@ const (
 
 var (
 	errCallCancelled   = errors.New("the user cancelled this call")
-	errAfterFailedEdit = errors.New("skipped, since an earlier edit of this batch failed. Mend that, and then make this call again")
+	errAfterFailedEdit = advice.Errorf("Mend that, and then make this call again", "skipped, since an earlier edit of this batch failed")
 )
 
 // batch is the calls of one reply. They are approved in order, and adjacent concurrent ones run together.

@@ -29,7 +29,7 @@ func (e *Engine) Compact(ctx context.Context, focus string) (Report, error) {
 		return Report{}, errNothingToCompact
 	}
 	return e.Run(ctx, func(ctx context.Context, r *Run) error {
-		if err := r.compact(ctx, messages, focus); err != nil {
+		if err := r.compact(ctx, messages, compactRequest{byUser: true, focus: focus}); err != nil {
 			return err
 		}
 		e.showContext(ctx, r.currentModel())
@@ -56,7 +56,7 @@ func (l *loop) makeRoom(ctx context.Context) error {
 	if estimateMessages(older) < t.gauge.rawFor(window*worthPercent/100) {
 		return nil
 	}
-	err := l.compact(ctx, older, "")
+	err := l.compact(ctx, older, compactRequest{})
 	if _, overBudget := errors.AsType[*BudgetError](err); overBudget || errors.Is(err, ErrCancelled) {
 		return err
 	}
@@ -82,7 +82,7 @@ func (r *Run) compactAfterOverflow(ctx context.Context, failure *ModelError, ear
 	older := olderPart(messages, keep>>(2*earlier))
 	err := errNothingToCompact
 	if len(older) > 0 {
-		err = r.compact(ctx, older, "")
+		err = r.compact(ctx, older, compactRequest{})
 	}
 	if errors.Is(err, errNothingToCompact) || errors.Is(err, errNoShrinkage) {
 		return fmt.Errorf("the request is too large for the model even when compacted: %w", failure)
@@ -107,15 +107,21 @@ func olderPart(messages []history.Message, keep int) []history.Message {
 	return messages[:cut]
 }
 
-func (r *Run) compact(ctx context.Context, older []history.Message, focus string) error {
+// compactRequest is what the user asked for. It is zero for a compaction of the agent's own.
+type compactRequest struct {
+	byUser bool
+	focus  string
+}
+
+func (r *Run) compact(ctx context.Context, older []history.Message, request compactRequest) error {
 	id := uuid.NewString()
 	r.show(ctx, Update{Compaction: &CompactionState{ID: id}})
-	compaction, err := r.writeCompaction(ctx, older, focus)
+	compaction, err := r.writeCompaction(ctx, older, request.focus)
 	if err == nil {
 		compaction.ID = id
 		err = r.thread.log.Append(history.Event{Compaction: &compaction})
 	}
-	state := &CompactionState{ID: id, Done: true, Err: err}
+	state := &CompactionState{ID: id, Done: true, Err: err, Requested: request.byUser}
 	if err == nil {
 		state.Summary = compaction.Summary
 		r.thread.compactAbove = 0

@@ -11,12 +11,13 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
 var (
-	errPlanMode = errors.New("the session is in plan mode, where nothing may change: read and search, then propose a plan for the user to approve")
-	errRejected = errors.New("the user rejected this call. Don't try it another way; ask what they want instead")
+	errPlanMode = advice.Errorf("Read and search, then propose a plan for the user to approve", "the session is in plan mode, where nothing may change")
+	errRejected = advice.Errorf("Don't try it another way; ask what they want instead", "the user rejected this call")
 )
 
 // policy decides what a session's tool calls may do unasked. It never changes.

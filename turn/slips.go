@@ -110,5 +110,5 @@ func (l *loop) stopEarly(ctx context.Context, stop Stop, why string) (Stop, erro
 	why = l.engine.Redact(why)
 	l.note(func(report *Report) { report.Reason = why })
 	l.warn(ctx, "%s", why)
-	return stop, nil
+	return stop, l.thread.log.Stage(history.Event{Run: l.id, Warning: why})
 }

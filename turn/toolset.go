@@ -28,31 +28,33 @@ type toolset struct {
 type knownTool struct {
 	Tool
 	spec ToolSpec
-	// schema parses the spec's at first need. It returns nil if that can't be read.
-	schema func() *jsonschema.Schema
+
+	parsing sync.Once
+	parsed  *jsonschema.Schema
 }
 
-func newKnownTool(tool Tool, spec ToolSpec) *knownTool {
-	return &knownTool{Tool: tool, spec: spec, schema: sync.OnceValue(func() *jsonschema.Schema {
-		var schema *jsonschema.Schema
-		if json.Unmarshal(spec.Schema, &schema) != nil {
-			return nil
+// schema parses the spec's at first need. It returns nil if that can't be read.
+func (t *knownTool) schema() *jsonschema.Schema {
+	t.parsing.Do(func() {
+		if json.Unmarshal(t.spec.Schema, &t.parsed) != nil {
+			t.parsed = nil
 		}
-		return schema
-	})}
+	})
+	return t.parsed
 }
 
 func (s *toolset) add(tools []Tool) {
 	for _, tool := range tools {
 		spec := tool.Spec()
 		if s.find(spec.Name) == nil {
-			s.tools = append(s.tools, newKnownTool(tool, spec))
+			s.tools = append(s.tools, &knownTool{Tool: tool, spec: spec})
 		}
 	}
 }
 
 // offerTo completes the set, by picking the tools that model is told of.
 func (s *toolset) offerTo(model ModelInfo) {
+	s.specs = make([]ToolSpec, 0, len(s.tools))
 	for _, tool := range s.tools {
 		if selective, ok := tool.Tool.(Selective); !ok || selective.OfferedTo(model) {
 			s.specs = append(s.specs, tool.spec)

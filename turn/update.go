@@ -36,10 +36,12 @@ type Output struct {
 	Exit   *history.Exit
 }
 
-// Notice tells the user something. It is not stored, and the model never sees it.
+// Notice tells the user something. The model never sees it.
 type Notice struct {
 	Text    string
 	Warning bool
+	// Failure marks the cause of a failed turn, which its error has too. An editor that shows that needs no more.
+	Failure bool
 }
 
 // ContextUsage is how full the context window is, in tokens.
@@ -56,6 +58,8 @@ type CompactionState struct {
 	Done    bool
 	Summary string
 	Err     error
+	// Requested is set if the user asked for it, and so gets Err as their answer.
+	Requested bool
 }
 
 // Child reports a subagent: first before any update of its own, and then Done, with how it ended.
