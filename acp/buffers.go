@@ -21,7 +21,7 @@ func (v *view) Buffers(subagent string) turn.Buffers {
 	if v.offers.writeFiles {
 		buffers.Write = files.write
 	}
-	return buffers
+	return v.fitBuffers(buffers)
 }
 
 type editorFiles struct {

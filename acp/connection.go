@@ -3,6 +3,7 @@ package acp
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpagent/acp-agent/acp/internal/rpc"
@@ -20,6 +21,8 @@ type editor struct {
 	link     *rpc.Conn
 	protocol protocol // nil before initialize
 	offers   offers
+	// product holds a [product]. It may be found out later than the rest.
+	product atomic.Int32
 }
 
 // ended reports whether the client has gone.
@@ -82,6 +85,9 @@ func (c *connection) handle(request *rpc.Request) {
 		fail(request, "", c.initialize(request))
 		return
 	}
+	if !c.inUse {
+		c.recognizeByFirstRequest(request.Method)
+	}
 	serve, err := c.route(request)
 	if err == nil || c.protocol != nil && !request.IsNotification() {
 		c.inUse = true
@@ -97,7 +103,7 @@ func (c *connection) handle(request *rpc.Request) {
 		if err == nil {
 			err = serve(request)
 		}
-		fail(request, target.SessionID, err)
+		fail(request, target.SessionID, c.fitError(target.SessionID, err))
 	})
 }
 

@@ -38,6 +38,7 @@ func (c *connection) initialize(request *rpc.Request) error {
 		c.protocol = protocolV2{}
 		c.offers = offersV2(params.CapabilitiesV2.Value)
 	}
+	c.recognize(params.InfoV1)
 	c.protocol.introduce(c, request)
 	return nil
 }

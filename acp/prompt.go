@@ -32,7 +32,7 @@ func readSubmission(request *rpc.Request, find func(sessionID string) (*view, er
 	if err != nil {
 		return nil, err
 	}
-	message, err := readPrompt(params.Prompt)
+	message, err := readPrompt(v.fitPrompt(params.Prompt))
 	if err != nil {
 		return nil, err
 	}

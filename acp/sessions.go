@@ -86,6 +86,7 @@ func (c *connection) open(o opening, open opener) error {
 	}
 	o.info = s.Info()
 	v.attach(c.work, o)
+	v.repeatCommands()
 	return nil
 }
 

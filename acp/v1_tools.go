@@ -34,6 +34,7 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 			first := d.describe(card, call, folded)
 			first.Kind = wire.KindToolCall
+			first.Title = d.fitTitle(first.Title)
 			if call.terminal {
 				first.Meta = &wire.TerminalMeta{Info: &wire.TerminalEvent{ID: card.CallID, Cwd: d.cwd}}
 			}
@@ -49,6 +50,7 @@ func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
 		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
 			update := d.describe(card, call, folded)
 			update.Kind = wire.KindToolCallUpdate
+			update.Title = d.fitTitle(update.Title)
 			return update
 		}))
 	} else if known {
@@ -158,14 +160,24 @@ func (d *dialectV1) permission(target string, request turn.Permission) json.RawM
 	if call == nil {
 		call = &callV1{}
 	}
+	d.spellOut(target, request)
 	return fit(request.Card, func(card history.Card) wire.PermissionParams {
 		described := d.describe(card, call, request.Subagent != "" && target == d.id)
-		if card.Command != "" && strings.TrimSpace(card.Command) != card.Title {
-			described.Content = append(described.Content, textContent(markdown.Block("sh", card.Command)))
+		for _, text := range questionDetails(card, request.Reason) {
+			described.Content = append(described.Content, textContent(text))
 		}
-		if request.Reason != "" {
-			described.Content = append(described.Content, textContent(clip.Line(request.Reason, 1000)))
-		}
-		return wire.PermissionParams{SessionID: target, ToolCall: &described, Options: permissionOptions(request)}
+		return wire.PermissionParams{SessionID: target, ToolCall: &described, Options: d.fitOptions(request)}
 	})
+}
+
+// questionDetails returns what the user must read before they answer, and the call's title and content don't say.
+func questionDetails(card history.Card, reason string) []string {
+	var details []string
+	if card.Command != "" && strings.TrimSpace(card.Command) != card.Title {
+		details = append(details, markdown.Block("sh", card.Command))
+	}
+	if reason != "" {
+		details = append(details, clip.Line(reason, 1000))
+	}
+	return details
 }

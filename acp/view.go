@@ -109,9 +109,9 @@ func (v *view) attach(ctx context.Context, o opening) {
 		encoded = wire.Encode(result)
 	}
 	v.commands.sent = nil
-	if result.Commands != nil {
+	v.commands.certain = result.Commands != nil
+	if v.commands.certain {
 		v.commands.sent = wire.Encode(result.Commands)
-		v.commands.certain = true
 	}
 	o.request.Reply(encoded)
 	v.dialect.opened()

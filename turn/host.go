@@ -72,6 +72,8 @@ type Buffers struct {
 	// Read fails with [io/fs.ErrNotExist] if the editor doesn't know the file, which may still be on disk.
 	Read  func(ctx context.Context, path string) (string, error)
 	Write func(ctx context.Context, path, text string) error
+	// SavedOnly is set if Write must not be called for a file that has unsaved text.
+	SavedOnly bool
 }
 
 // Permission is a request for permission to run a tool call.

@@ -37,6 +37,7 @@ func (f *fileTools) begin(ctx context.Context, t target) (change, error) {
 		return change{}, err
 	}
 	c := change{target: t, before: s, known: f.readings.last(t), after: s.current}
+	buffers := t.env.Buffers()
 	switch {
 	case !s.version.exists:
 		return c, nil
@@ -44,8 +45,8 @@ func (f *fileTools) begin(ctx context.Context, t target) (change, error) {
 		return c, fmt.Errorf("%s is read-only", t.name)
 	case s.relation == conflicted:
 		return c, fmt.Errorf("%s changed on disk while the editor has unsaved changes to it. Ask the user to save or reload it", t.name)
-	case s.hasUnsavedText() && t.env.Buffers().Write == nil:
-		return c, fmt.Errorf("%s has unsaved changes in an editor that takes no edits. Ask the user to save it", t.name)
+	case s.hasUnsavedText() && (buffers.Write == nil || buffers.SavedOnly):
+		return c, fmt.Errorf("%s has unsaved changes that the editor can't take an edit over. Ask the user to save it", t.name)
 	case s.relation == diverged && c.known.version != s.version:
 		return c, fmt.Errorf("%s changed both on disk and in the editor. Read it first", t.name)
 	default:

@@ -1,0 +1,203 @@
+package acp
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/acp/internal/wire"
+	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// This file has all that is done for one editor in particular. docs/editors.md names the versions that need it.
+
+// product is the editor that a client is known to be.
+type product int32
+
+const (
+	anyEditor product = iota
+	// unnamed is a client that may be either of the Neovim plugins, until its first request.
+	unnamed
+	zed
+	codeCompanion
+	avante
+)
+
+func (e *editor) is(p product) bool { return product(e.product.Load()) == p }
+func (e *editor) become(p product)  { e.product.Store(int32(p)) }
+
+// recognize goes by what the client says in initialize.
+func (e *editor) recognize(info wire.Optional[wire.Implementation]) {
+	switch {
+	case info.Value.Name == "zed":
+		e.become(zed)
+	case info.Value.Name == "CodeCompanion.nvim":
+		e.become(codeCompanion)
+	case !info.Present && e.offers == offers{readFiles: true, writeFiles: true}:
+		e.become(unnamed)
+	default:
+		e.become(anyEditor)
+	}
+}
+
+// recognizeByFirstRequest knows a CodeCompanion whose settings give no name: it logs in before it is asked to.
+func (e *editor) recognizeByFirstRequest(method string) {
+	if e.is(unnamed) && method == wire.MethodAuthenticate {
+		e.become(codeCompanion)
+	}
+}
+
+// fitBuffers takes away what the editor offers but gets wrong.
+func (e *editor) fitBuffers(buffers turn.Buffers) turn.Buffers {
+	switch {
+	case e.is(codeCompanion):
+		// It reads from the disk but writes over the buffer, so unsaved text would be lost, and it adds a line
+		// to what it writes. It watches the disk by itself.
+		return turn.Buffers{}
+	case e.is(avante):
+		// It writes the disk and then reloads the buffer. With unsaved text that fails, and it never answers.
+		buffers.SavedOnly = true
+	}
+	return buffers
+}
+
+// fitError lets a refusal be seen in CodeCompanion, which shows every error but an internal one.
+func (e *editor) fitError(sessionID string, err error) error {
+	if err == nil || !e.is(codeCompanion) {
+		return err
+	}
+	coded := *protocolError(sessionID, err)
+	if coded.Code == wire.CodeInternal {
+		coded.Code = wire.CodeInvalidRequest
+	}
+	return &coded
+}
+
+// fitTitle keeps CodeCompanion from cutting a call's title at a colon, a dash or an arrow: it takes code whole.
+func (e *editor) fitTitle(title string) string {
+	if !e.is(codeCompanion) {
+		return title
+	}
+	return "`" + strings.ReplaceAll(title, "`", "") + "`"
+}
+
+// fitOptions leaves out the answers that would grant more than the user meant.
+//
+// After one "always", avante gives that answer to every later question without showing it, which would save a rule
+// for each. CodeCompanion puts its own label on an option, so a plan's two modes would both be "Always accept".
+func (e *editor) fitOptions(request turn.Permission) []wire.PermissionOption {
+	options := permissionOptions(request)
+	if e.is(avante) || e.is(codeCompanion) && request.Proposal {
+		return slices.DeleteFunc(options, func(option wire.PermissionOption) bool { return option.Kind == wire.AllowAlways })
+	}
+	return options
+}
+
+// spellOut says what a question is about as a message first, since CodeCompanion shows only a title or a diff with it.
+func (d *dialectV1) spellOut(target string, request turn.Permission) {
+	if !d.is(codeCompanion) {
+		return
+	}
+	details := questionDetails(request.Card, request.Reason)
+	if request.Proposal {
+		details = append(details, request.Card.Output)
+	}
+	for _, text := range details {
+		d.speak(target, uuid.NewString(), turn.Delta{Text: clip.Middle(text, partBytes, "")})
+	}
+}
+
+// repeatCommands sends Zed the slash commands a few more times, until a prompt shows that the thread is on screen.
+// Zed forgets a list that comes before it has built the thread's view, and refuses every command after that.
+// It gives no sign of when it is ready, and a long replay takes it seconds.
+func (v *view) repeatCommands() {
+	if !v.is(zed) {
+		return
+	}
+	v.session.Go(func(ctx context.Context) {
+		for wait := 500 * time.Millisecond; wait <= 8*time.Second; wait *= 2 {
+			select {
+			case <-time.After(wait):
+			case <-ctx.Done():
+				return
+			}
+			if !v.doubtCommands() {
+				return
+			}
+			v.sendCommands(false)
+		}
+	})
+}
+
+// doubtCommands takes the list for not sent, unless it is sure to have arrived.
+func (v *view) doubtCommands() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.commands.certain {
+		v.commands.sent = nil
+	}
+	return !v.commands.certain
+}
+
+// fitPrompt puts what the user typed first, where commands and titles are looked for.
+// Both Neovim plugins send their context ahead of it, as text.
+func (e *editor) fitPrompt(blocks []wire.ContentBlock) []wire.ContentBlock {
+	if typed, rest, ok := unwrapAvante(blocks); ok {
+		e.become(avante)
+		return withContext(typed, rest)
+	}
+	if last := len(blocks) - 1; e.is(codeCompanion) && last > 0 && isText(blocks[last]) {
+		return withContext(*blocks[last].Text, blocks[:last])
+	}
+	return blocks
+}
+
+// withContext returns the typed text, and then the other blocks with their texts as attachments.
+func withContext(typed string, rest []wire.ContentBlock) []wire.ContentBlock {
+	blocks := []wire.ContentBlock{wire.Text(typed)}
+	for _, block := range rest {
+		if isText(block) {
+			block = wire.ContentBlock{Type: "resource", Resource: &wire.Resource{URI: "editor:/context", Text: block.Text}}
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+// unwrapAvante reads a prompt of avante's: the selected files and code, the user's last five messages with
+// the newest first, and a closing remark. It returns the newest and what came before it. The older ones have been
+// answered, and one may be a command, so they are left out.
+func unwrapAvante(blocks []wire.ContentBlock) (typed string, rest []wire.ContentBlock, ok bool) {
+	if len(blocks) == 0 {
+		return "", nil, false
+	}
+	remark, _ := inTag(blocks[len(blocks)-1], "system_context")
+	if !strings.HasPrefix(remark, "Continuing from previous session with ") {
+		return "", nil, false
+	}
+	for i, block := range blocks {
+		if typed, ok := inTag(block, "previous_user_message"); ok {
+			return typed, blocks[:i], true
+		}
+	}
+	return "", nil, false
+}
+
+// inTag returns the text of a block that is one element with that name.
+func inTag(block wire.ContentBlock, name string) (string, bool) {
+	if !isText(block) {
+		return "", false
+	}
+	text, opened := strings.CutPrefix(*block.Text, "<"+name+">")
+	text, closed := strings.CutSuffix(text, "</"+name+">")
+	if !opened || !closed {
+		return "", false
+	}
+	return text, true
+}
+
+func isText(block wire.ContentBlock) bool { return block.Type == "text" && block.Text != nil }
