@@ -132,8 +132,13 @@ type commandWatch struct {
 	changes snapshot.Changes
 }
 
-// watch returns nil if commands are not recorded.
+// watch returns nil if there is no need, or commands are not recorded.
 func (c *toolCall) watch() *commandWatch {
+	if c.action.Access.Harmless {
+		// It can't change a file. If the log is sealed, storing the result will say so.
+		_ = c.run.engine.log.Stage(history.Event{Run: c.run.turn, Watched: &history.Watched{CallID: c.ID}})
+		return nil
+	}
 	recorder := c.run.engine.recorder
 	if recorder == nil {
 		c.run.touched.addUnknown()

@@ -29,9 +29,9 @@ func Common(gitDir string) string {
 	return against(gitDir, read(filepath.Join(gitDir, "commondir"), maxPointerBytes))
 }
 
-// Head returns the current branch and commit. The branch is empty if HEAD is detached, and the
-// commit if the branch has none yet. Both are empty if the repository keeps its refs in a reftable.
-func Head(gitDir string) (branch, commit string) {
+// Branch returns the current branch, or the commit at which HEAD is detached.
+// Both are empty if the repository keeps its refs in a reftable.
+func Branch(gitDir string) (branch, detached string) {
 	head := read(filepath.Join(gitDir, "HEAD"), maxPointerBytes)
 	ref, isSymbolic := strings.CutPrefix(head, "ref: ")
 	if !isSymbolic {
@@ -41,6 +41,16 @@ func Head(gitDir string) (branch, commit string) {
 	if !isBranch || branch == ".invalid" || !filepath.IsLocal(branch) {
 		return "", ""
 	}
+	return branch, ""
+}
+
+// Head is [Branch] with the branch's commit too, if it has one yet.
+func Head(gitDir string) (branch, commit string) {
+	branch, detached := Branch(gitDir)
+	if branch == "" {
+		return "", detached
+	}
+	ref := "refs/heads/" + branch
 	common := Common(gitDir)
 	if loose := read(filepath.Join(common, ref), maxPointerBytes); loose != "" {
 		return branch, objectName(loose)

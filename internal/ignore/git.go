@@ -9,29 +9,6 @@ import (
 	"github.com/acpagent/acp-agent/internal/text"
 )
 
-// gitDirOf returns where the work tree at root keeps its index.
-// In a submodule or a linked work tree, .git is a file that points there.
-func gitDirOf(root string) string {
-	gitDir := filepath.Join(root, ".git")
-	if target, ok := strings.CutPrefix(read(gitDir), "gitdir:"); ok {
-		return against(root, target)
-	}
-	return gitDir
-}
-
-// commonDir returns where the config and excludes are, which linked work trees share.
-func commonDir(gitDir string) string {
-	return against(gitDir, read(filepath.Join(gitDir, "commondir")))
-}
-
-func against(dir, path string) string {
-	path = strings.TrimSpace(path)
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
 // globalExcludes returns the path of the user's own ignore file. gitDir is empty outside a repository.
 func globalExcludes(gitDir string) string {
 	home, err := os.UserHomeDir()

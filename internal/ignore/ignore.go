@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/gitdir"
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
@@ -73,11 +74,11 @@ func (r *Rules) Enter(dir string, hasGit, hasIgnore bool) *Rules {
 }
 
 func ofRepository(root string) *Rules {
-	gitDir := gitDirOf(root)
+	gitDir := gitdir.Of(root)
 	// The index is read only if something is ignored.
 	index := sync.OnceValue(func() tracked { return readTracked(gitDir) })
 	rules := &Rules{isTracked: func(path string) bool { return index().covers(filepath.ToSlash(path[prefixOf(root):])) }}
-	common := commonDir(gitDir)
+	common := gitdir.Common(gitDir)
 	return rules.with(root, globalExcludes(common)).with(root, filepath.Join(common, "info", "exclude"))
 }
 

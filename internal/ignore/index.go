@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/disk"
+	"github.com/acpagent/acp-agent/internal/gitdir"
 )
 
 const (
@@ -37,7 +38,7 @@ func (t tracked) covers(path string) bool {
 // Of an index that is damaged or of an unknown version, it returns what it understood.
 func readTracked(gitDir string) tracked {
 	hashBytes := 20
-	if setting(read(filepath.Join(commonDir(gitDir), "config")), "extensions", "objectformat") == "sha256" {
+	if setting(read(filepath.Join(gitdir.Common(gitDir), "config")), "extensions", "objectformat") == "sha256" {
 		hashBytes = 32
 	}
 	entries := func(name string) ([]string, string) {

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+
+	"github.com/acpagent/acp-agent/internal/disk"
 )
 
 // output holds the text of a command's screen, in bounded space: its first and last bytes
@@ -51,7 +53,7 @@ func (o *output) spill(p []byte) {
 	}
 	var err error
 	if o.file == nil {
-		o.file, err = createUnnamed()
+		o.file, err = disk.Unnamed(os.TempDir())
 	}
 	if err == nil {
 		_, err = o.file.WriteAt(p, o.fileBytes)

@@ -1,12 +1,9 @@
 package shell
 
 import (
-	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/acpagent/acp-agent/internal/clip"
-	"github.com/acpagent/acp-agent/internal/disk"
 	"github.com/acpagent/acp-agent/internal/gitdir"
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
@@ -27,15 +24,13 @@ func describeCheckout(cwd string) string {
 	if !found {
 		return "This is no git repository."
 	}
-	// Only HEAD itself is read, since finding its commit may take a search through all refs.
-	data, _, _ := disk.ReadHead(filepath.Join(gitdir.Of(root), "HEAD"), 4096) // one that can't be read is empty
-	head := strings.TrimSpace(string(data))
-	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
+	branch, detached := gitdir.Branch(gitdir.Of(root))
 	switch {
-	case head == "" || branch == ".invalid": // the latter stands for refs that are kept in a table
-		return "This is a git repository."
-	case onBranch:
+	case branch != "":
 		return "Git branch: " + clip.Line(branch, titleBytes)
+	case detached != "":
+		return "Git's HEAD is detached."
+	default:
+		return "This is a git repository."
 	}
-	return "Git's HEAD is detached."
 }

@@ -1,0 +1,130 @@
+//go:build unix
+
+package coding_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+// checked opens a project whose check is test, and returns the whole command and a count of its runs.
+func checked(t *testing.T, test string, hooks ...turn.Hook) (p *project, command string, runs func() int) {
+	log := filepath.Join(t.TempDir(), "runs")
+	command = "echo >> " + log + "; " + test
+	p = newProject(t).open(func(agent *turn.Agent) {
+		agent.Check.Command = command
+		agent.Hooks = hooks
+	}, nil)
+	return p, command, func() int {
+		content, _ := os.ReadFile(log)
+		return len(content)
+	}
+}
+
+func TestAFailedCheckSendsTheModelBackAndTheVerdictSurvivesAReload(t *testing.T) {
+	p, _, runs := checked(t, "grep -q right a || { echo wrong-$((6*7)); false; }")
+	said := p.turn("go", shell("echo wrong > a"), acptest.Say("Done."), shell("echo right > a"), acptest.Say("Really done."))
+	assert.Contains(t, p.sent(), "wrong-42")
+	assert.Regexp(t, `Really done\.\s*\*\*Check passed:\*\* .* on the final files\.$`, said)
+	assert.Equal(t, 2, runs())
+
+	require.NoError(t, p.editor.HangUp())
+	p.Session = acptest.Connect(t, p.server, nil).LoadSession(p.ID, p.dir)
+	assert.Contains(t, p.Text(), "**Check passed:**")
+	assert.Len(t, p.ToolCalls(), 4)
+	p.turn("next")
+	assert.NotContains(t, p.sent(), "Check passed")
+}
+
+func TestTheModelIsSentBackThreeTimesAtMostAndTheTestsItTouchedAreNamed(t *testing.T) {
+	p, _, runs := checked(t, "false")
+	for _, name := range []string{"cart_test.go", "tests/data.json", "web/cart.spec.ts", "src/CartTest.java", "latest.go", "spec.md"} {
+		p.write(name, "old")
+	}
+	said := p.turn("go", shell("rm cart_test.go; echo new | tee tests/* web/* src/* latest.go spec.md test_new.py"))
+	assert.Contains(t, said, "**Check failed:**")
+	assert.Contains(t, said, "touched: `cart_test.go` (deleted), `src/CartTest.java` (changed), `tests/data.json` (changed), "+
+		"`web/cart.spec.ts` (changed), `test_new.py` (new).")
+	assert.Equal(t, 4, runs())
+	assert.Len(t, p.model.Requests(), 5)
+}
+
+func TestTheCheckRunsOnlyOnFilesThatItHasNotPassedOn(t *testing.T) {
+	p, command, runs := checked(t, "true")
+	assert.NotContains(t, p.turn("only a question", shell("ls")), "Check")
+	assert.Equal(t, 0, runs())
+
+	assert.Contains(t, p.turn("the model runs it", shell("echo 1 > a"), shell(command)), "Check passed")
+	assert.Equal(t, 1, runs())
+	assert.Contains(t, p.turn("there and back", shell("echo 2 > a"), shell("echo 1 > a")), "Check passed")
+	assert.Equal(t, 1, runs())
+	p.turn("a change after it", shell(command), acptest.Call("write_file", `{"path":"b","content":"b"}`))
+	assert.Equal(t, 3, runs())
+}
+
+func TestWhatTheCheckChangesBelongsToTheTurn(t *testing.T) {
+	p, _, _ := checked(t, "echo formatted > a")
+	p.write("a", "old")
+	p.turn("go", shell("touch b"))
+	assert.NotContains(t, p.turn("/undo"), "not undone")
+	assert.Equal(t, "old", p.read("a"))
+}
+
+func TestATurnThatStopsEarlyHasNoVerdictFromBefore(t *testing.T) {
+	p, _, _ := checked(t, "false")
+	p.model.Add(shell("touch a"), acptest.Say("Done."), shell("touch b"), acptest.Reply(acptest.Say("Cut"), acptest.Truncate()))
+	assert.Equal(t, "max_tokens", p.Prompt("go"))
+	assert.Contains(t, p.Text(), "**Check not run:**")
+}
+
+func TestACancelStopsTheCheck(t *testing.T) {
+	p, _, _ := checked(t, "sleep 600")
+	p.model.Add(shell("touch a"))
+	running := p.Start("go")
+	p.AwaitToolCall(func(call acptest.ToolCall) bool { return strings.HasPrefix(call.Title, "Check: ") })
+	p.Cancel()
+	assert.Equal(t, "cancelled", running.Wait())
+	assert.Len(t, p.model.Requests(), 2)
+}
+
+func TestTheCheckCanBeSetShownAndRemovedAndAsksNothing(t *testing.T) {
+	p := newProject(t).open(func(agent *turn.Agent) { agent.Mode = turn.ModeAcceptEdits }, nil)
+	write := func(name string) acptest.Step { return acptest.Call("write_file", `{"path":"`+name+`","content":""}`) }
+	assert.Contains(t, p.turn("/check"), "There is no check.")
+	assert.Contains(t, p.turn("/check touch checked"), "holds for this session")
+	assert.Contains(t, p.turn("/check"), "The check is `touch checked`.")
+	assert.Contains(t, p.turn("go", write("a")), "Check passed")
+	assert.Empty(t, p.Questions())
+	p.turn("/check off")
+	assert.Equal(t, "ok", p.turn("go", write("b")))
+}
+
+func TestAStopHookHasTheSameBoundAndComesBeforeTheCheck(t *testing.T) {
+	var answers []string
+	p, _, runs := checked(t, "true", turn.Hook{BeforeStop: func(_ context.Context, _ *turn.Run, answer string) (turn.Verdict, error) {
+		answers = append(answers, answer)
+		return turn.Verdict{Block: "not-yet"}, nil
+	}})
+	said := p.turn("go", acptest.Call("delegate", `{"task":"touch"}`), shell("touch a"), acptest.Say("The subagent's."), acptest.Say("First."))
+	assert.Equal(t, []string{"First.", "ok", "ok", "ok"}, answers)
+	assert.Equal(t, 3, strings.Count(p.sent(), "not-yet"))
+	assert.Contains(t, said, "still objects")
+	assert.Equal(t, 1, runs())
+}
+
+func TestABrokenStopHookFailsTheTurn(t *testing.T) {
+	p, _, _ := checked(t, "true", turn.Hook{BeforeStop: func(context.Context, *turn.Run, string) (turn.Verdict, error) {
+		return turn.Verdict{}, errors.New("broken")
+	}})
+	assert.Contains(t, p.Start("go").Failure().Message, "broken")
+}

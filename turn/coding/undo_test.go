@@ -1,0 +1,150 @@
+//go:build unix
+
+package coding_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/turn"
+)
+
+func TestACommandsCallListsItsFilesAndTheModelIsTold(t *testing.T) {
+	for _, version := range []int{1, 2} {
+		p := newProject(t)
+		p.options.Deny = []string{"read(**/.env)"}
+		p.open(nil, &acptest.Options{Version: version})
+		p.write("a.txt", "one\n")
+		p.write("b.txt", "")
+		p.write("generate.sh", "echo two > a.txt; echo hidden > .env; rm b.txt; echo printed")
+		p.turn("go", shell("sh generate.sh"))
+
+		call := p.ToolCalls()[0]
+		const list = "  .env (new)\n  a.txt (changed)\n  b.txt (deleted)"
+		assert.Contains(t, call.Text, "printed\n\nFiles that the command changed:\n"+list)
+		assert.Contains(t, p.sent(), strings.ReplaceAll(list, "\n", `\n`))
+		assert.Equal(t, []acptest.Location{{Path: p.path(".env")}, {Path: p.path("a.txt")}}, call.Locations)
+		require.Len(t, call.Diffs, 1)
+		assert.Contains(t, call.Diffs[0].NewText+call.Diffs[0].Patch, "two\n")
+	}
+}
+
+func TestUndoCoversACommandThatWasCancelledAndOneOfASubagent(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	p.write("a.txt", "one\n")
+	p.write("b.txt", "one\n")
+	p.model.Add(acptest.Call("delegate", `{"task":"remove"}`), shell("rm a.txt"), acptest.Say("Removed."), shell("rm b.txt; sleep 600"))
+	running := p.Start("go")
+	require.Eventually(t, func() bool { _, err := os.Stat(p.path("b.txt")); return err != nil }, time.Minute, 5*time.Millisecond)
+	p.Cancel()
+	require.Equal(t, "cancelled", running.Wait())
+
+	assert.NotContains(t, p.turn("/undo"), "not undone")
+	assert.Equal(t, "one\none\n", p.read("a.txt")+p.read("b.txt"))
+}
+
+func TestUndoOfAHardResetRestoresUncommittedWorkAndSaysThatHeadMoved(t *testing.T) {
+	p := newProject(t)
+	for _, content := range []string{"first\n", "second\n"} {
+		p.write("a.txt", content)
+		p.commit()
+	}
+	p.write("a.txt", "uncommitted\n")
+	p.open(nil, nil).turn("go", shell("git reset -q --hard HEAD~1"))
+
+	assert.Regexp(t, "moved git's `HEAD` .* from `main at [0-9a-f]{10}` to `main at [0-9a-f]{10}`", p.turn("/undo"))
+	assert.Equal(t, "uncommitted\n", p.read("a.txt"))
+}
+
+func TestTheUserIsToldOnceWhenCommandsCannotBeRecordedAndTheyStillRun(t *testing.T) {
+	blocked := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(blocked, nil, 0o600))
+	p := newProject(t).open(func(agent *turn.Agent) { agent.Recording.Dir = filepath.Join(blocked, "undo") }, nil)
+
+	assert.Equal(t, 1, strings.Count(p.turn("go", shell("touch a"), shell("touch b")), "can't be undone"))
+	assert.FileExists(t, p.path("b"))
+	assert.Contains(t, p.turn("/diff"), "leaves out 2 commands")
+	assert.Contains(t, p.turn("/undo"), "not undone:\n\n- `touch a`\n- `touch b`")
+}
+
+func TestAnEditAfterAFormatterNeedsNoNewReadButAWholeWriteDoes(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	p.write("a.txt", "one\n two\n")
+	p.turn("go", acptest.Call("read_file", `{"path":"a.txt"}`), shell(`printf 'one\ntwo\n' > a.txt`),
+		acptest.Call("write_file", `{"path":"a.txt","content":"1\n two\n"}`), acptest.Call("edit_file", `{"path":"a.txt","old_text":"one","new_text":"1"}`))
+	assert.Equal(t, "1\ntwo\n", p.read("a.txt"))
+	p.turn("/undo")
+	assert.Equal(t, "one\n two\n", p.read("a.txt"))
+}
+
+func TestDiffShowsTheNetEffectOfTheTurnsThatStand(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	assert.Equal(t, "This session has changed no file.", p.turn("/diff"))
+	for _, name := range []string{"a", "back", "gone", "shared", "rewritten", "tool"} {
+		p.write(name, "one\n")
+	}
+	p.turn("first", shell("echo two | tee a back rewritten; echo ours > shared; mkdir d; echo new > d/new; rm gone"))
+	p.turn("second", shell(`echo three > a; echo one > back; chmod 700 tool; ln -s a link; printf '\0\1' > binary`))
+	p.turn("third", shell("echo four > a"))
+	p.turn("/undo")
+	p.write("shared", "mine\nours\n")
+	p.write("rewritten", "mine\n")
+
+	said := p.turn("/diff")
+	for _, want := range []string{
+		"has changed 8 files", "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-one\n+three\n", "--- /dev/null\n+++ b/d/new\n", "`gone` was deleted",
+		" mine\n-one\n+ours\n", "`rewritten` can't be compared whole: it has changed since.", "-one\n+two\n",
+		"to `-rwx------`", "`link` is now a link to `a`", "- `binary` is new.",
+	} {
+		assert.Contains(t, said, want)
+	}
+	assert.NotContains(t, said, "back")
+}
+
+func TestRewindTakesSeveralTurnsAndOneRedoBringsThemBack(t *testing.T) {
+	var offered string
+	p := newProject(t).open(nil, &acptest.Options{Elicit: func(_ context.Context, form acptest.Form) acptest.FormAnswer {
+		offered = form.Schema
+		return acptest.FormAnswer{Action: "accept", Content: `{"answer":"2. request-2 (1 file changed)"}`}
+	}})
+	assert.Contains(t, p.turn("/rewind"), "no turn")
+	for _, n := range []string{"1", "2", "3"} {
+		p.turn("request-"+n, shell("echo "+n+" > a"))
+	}
+	for _, bad := range []string{"0", "4", "two"} {
+		assert.Contains(t, p.turn("/rewind "+bad), "from 1 to 3")
+	}
+
+	assert.Contains(t, p.turn("/rewind"), "Undid “request-2” and the 1 turn after it.")
+	assert.Contains(t, offered, "3. request-3 (1 file changed)")
+	assert.Equal(t, "1\n", p.read("a"))
+	p.turn("/redo")
+	assert.Equal(t, "3\n", p.read("a"))
+
+	p.turn("/rewind 1")
+	p.turn("again")
+	assert.NoFileExists(t, p.path("a"))
+	assert.NotContains(t, p.sent(), "request-")
+}
+
+func TestASkillKeepsTheNameOfANewerCommand(t *testing.T) {
+	p := newProject(t)
+	names := []string{"diff", "rewind", "check", "review", "init"}
+	for _, name := range names {
+		p.write(".agents/skills/"+name+"/SKILL.md", "---\nname: "+name+"\ndescription: Mine.\n---\nmy-own-"+name+"\n")
+	}
+	p.open(nil, nil)
+	for _, name := range names {
+		p.turn("/" + name)
+		assert.Contains(t, p.sent(), "my-own-"+name)
+		assert.Equal(t, 1, strings.Count(p.turn("/help"), "`/"+name+"`"))
+	}
+}
