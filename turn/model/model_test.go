@@ -16,6 +16,7 @@ import (
 	"github.com/acpagent/acp-agent/turn/model/chat"
 	"github.com/acpagent/acp-agent/turn/model/gemini"
 	"github.com/acpagent/acp-agent/turn/model/internal/apitest"
+	"github.com/acpagent/acp-agent/turn/model/internal/table"
 	"github.com/acpagent/acp-agent/turn/model/responses"
 )
 
@@ -144,5 +145,14 @@ func BenchmarkFirstRequestWith12Tools(b *testing.B) {
 	for b.Loop() {
 		_, err := chat.New(model.Config{Provider: "ollama", Name: "m"}).Prepare(request)
 		require.NoError(b, err)
+	}
+}
+
+func TestEveryDefaultModelOfTheMainProvidersHasAPrice(t *testing.T) {
+	for _, name := range []string{"anthropic", "openai", "gemini"} {
+		provider, _ := model.Lookup(name)
+		info := table.Lookup(name, provider.DefaultModel)
+		require.NotNil(t, info, "max_session_cost would not limit %s", provider.DefaultModel)
+		assert.Positive(t, info.Price.Output)
 	}
 }

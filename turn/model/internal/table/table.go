@@ -17,6 +17,10 @@ import (
 //go:embed models.tsv
 var rows string
 
+// newerRows are for default models that came out after the dataset, which wins once it has them. The window, the
+// limit and the first two prices are from the vendor's page on the model; the cache rates are the vendor's usual shares.
+const newerRows = "\nanthropic\tclaude-sonnet-5-6\t1000000\t128000\ttext,image\t2\t10\t0.2\t2.5\n"
+
 // Lookup returns the figures of a provider's model, or nil if the table has none.
 // A model that is newer than the table never takes the figures of a relative.
 func Lookup(provider, name string) *turn.ModelInfo {
@@ -25,9 +29,11 @@ func Lookup(provider, name string) *turn.ModelInfo {
 		provider = "anthropic"
 	}
 	for _, candidate := range []string{name, Undated(name)} {
-		if _, rest, found := strings.Cut(rows, "\n"+provider+"\t"+candidate+"\t"); found {
-			row, _, _ := strings.Cut(rest, "\n")
-			return parse(provider, candidate, strings.Split(strings.TrimSpace(row), "\t"))
+		for _, source := range []string{rows, newerRows} {
+			if _, rest, found := strings.Cut(source, "\n"+provider+"\t"+candidate+"\t"); found {
+				row, _, _ := strings.Cut(rest, "\n")
+				return parse(provider, candidate, strings.Split(strings.TrimSpace(row), "\t"))
+			}
 		}
 	}
 	return nil
