@@ -77,14 +77,15 @@ func (r *trial) launch(a agent, home string) {
 	const prompt = "BENCH-FIRST"
 	cmd := a.command(r.model.Serve(r.t), home, r.project)
 	start := time.Now()
-	r.editor = acptest.Launch(r.t, cmd, &acptest.Options{Timeout: patience})
+	r.editor = acptest.Launch(r.t, cmd, &acptest.Options{Timeout: patience, Permission: acptest.AllowOnce})
 	r.session = r.editor.NewSession(r.project)
 	r.figures[ready] = millisecondsSince(start)
 
 	first := r.session.Start(prompt)
 	r.editor.Await("the first text", func() bool { return strings.Contains(r.session.Text(), "ok") || first.Ended() })
 	r.figures[firstText] = millisecondsSince(start)
-	if first.Wait(); !strings.Contains(r.session.Text(), "ok") {
+	first.Wait()
+	if !strings.Contains(r.session.Text(), "ok") {
 		r.t.Fatalf("the answer was %q, and not the model's", r.session.Text())
 	}
 	r.figures[memory] = r.family().megabytes()
@@ -110,6 +111,8 @@ func (r *trial) converse() {
 		fresh.Start("Hello.").Wait()
 	}
 	r.figures[sessionMemory] = max(0, r.family().megabytes()-before) / extraSessions
+
+	r.figures[oneCommand] = r.timeCommands(fresh)
 
 	r.script("BENCH-STREAM", acptest.Say(slices.Repeat([]string{"word "}, deltas)...))
 	r.figures[longAnswer] = timed(func() { fresh.Start("BENCH-STREAM").Wait() })

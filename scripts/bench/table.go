@@ -12,6 +12,7 @@ const (
 	ready = iota
 	firstText
 	oneTurn
+	oneCommand
 	longAnswer
 	cancel
 	exit
@@ -37,6 +38,7 @@ func columns() [columnCount]column {
 		ready:         {"Ready", "ms", "from launch to the answer of `session/new`"},
 		firstText:     {"First text", "ms", "from launch to the first text of the first answer"},
 		oneTurn:       {"Turn", "ms", fmt.Sprintf("one prompt and its short answer, the median of %d", turns)},
+		oneCommand:    {"Command", "ms", fmt.Sprintf("each of %d short commands in one turn, with its model call and any question (n/a if they didn't run)", commands)},
 		longAnswer:    {"Long answer", "ms", fmt.Sprintf("a turn whose answer has %d deltas (n/a if text was lost or doubled)", deltas)},
 		cancel:        {"Cancel", "ms", "from `session/cancel` to the prompt's answer, with the model stalled"},
 		exit:          {"Exit", "ms", fmt.Sprintf("from closing stdin mid-turn until all its processes have ended (never: not within %v)", exitLimit)},
