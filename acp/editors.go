@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/acpagent/acp-agent/acp/internal/wire"
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -145,24 +146,23 @@ func (v *view) doubtCommands() bool {
 
 // fitPrompt puts what the user typed first, where commands and titles are looked for.
 // Both Neovim plugins send their context ahead of it, as text.
-func (e *editor) fitPrompt(blocks []wire.ContentBlock) []wire.ContentBlock {
-	if typed, rest, ok := unwrapAvante(blocks); ok {
+func (e *editor) fitPrompt(blocks []history.Block) []history.Block {
+	if typed, before, ok := unwrapAvante(blocks); ok {
 		e.become(avante)
-		return withContext(typed, rest)
+		return withContext(typed, before)
 	}
-	if last := len(blocks) - 1; e.is(codeCompanion) && last > 0 && isText(blocks[last]) {
-		return withContext(*blocks[last].Text, blocks[:last])
+	last := len(blocks) - 1
+	if e.is(codeCompanion) && last > 0 && blocks[last].Kind == history.BlockText {
+		return withContext(blocks[last].Text, blocks[:last])
 	}
 	return blocks
 }
 
-// withContext returns the typed text, and then the other blocks with their texts as attachments.
-func withContext(typed string, rest []wire.ContentBlock) []wire.ContentBlock {
-	blocks := []wire.ContentBlock{wire.Text(typed)}
-	for _, block := range rest {
-		if isText(block) {
-			block = wire.ContentBlock{Type: "resource", Resource: &wire.Resource{URI: "editor:/context", Text: block.Text}}
-		}
+// withContext returns the typed text, and then the other blocks, whose text is for the model alone.
+func withContext(typed string, others []history.Block) []history.Block {
+	blocks := []history.Block{history.Text(typed)}
+	for _, block := range others {
+		block.Hidden = block.Kind == history.BlockText
 		blocks = append(blocks, block)
 	}
 	return blocks
@@ -171,33 +171,28 @@ func withContext(typed string, rest []wire.ContentBlock) []wire.ContentBlock {
 // unwrapAvante reads a prompt of avante's: the selected files and code, the user's last five messages with
 // the newest first, and a closing remark. It returns the newest and what came before it. The older ones have been
 // answered, and one may be a command, so they are left out.
-func unwrapAvante(blocks []wire.ContentBlock) (typed string, rest []wire.ContentBlock, ok bool) {
+func unwrapAvante(blocks []history.Block) (typed string, before []history.Block, ok bool) {
 	if len(blocks) == 0 {
 		return "", nil, false
 	}
-	remark, _ := inTag(blocks[len(blocks)-1], "system_context")
+	remark, _ := inTag(blocks[len(blocks)-1].Text, "system_context")
 	if !strings.HasPrefix(remark, "Continuing from previous session with ") {
 		return "", nil, false
 	}
 	for i, block := range blocks {
-		if typed, ok := inTag(block, "previous_user_message"); ok {
+		if typed, ok := inTag(block.Text, "previous_user_message"); ok {
 			return typed, blocks[:i], true
 		}
 	}
 	return "", nil, false
 }
 
-// inTag returns the text of a block that is one element with that name.
-func inTag(block wire.ContentBlock, name string) (string, bool) {
-	if !isText(block) {
-		return "", false
-	}
-	text, opened := strings.CutPrefix(*block.Text, "<"+name+">")
+// inTag returns what is inside a text that is one element with that name.
+func inTag(text, name string) (string, bool) {
+	text, opened := strings.CutPrefix(text, "<"+name+">")
 	text, closed := strings.CutSuffix(text, "</"+name+">")
 	if !opened || !closed {
 		return "", false
 	}
 	return text, true
 }
-
-func isText(block wire.ContentBlock) bool { return block.Type == "text" && block.Text != nil }

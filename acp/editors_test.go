@@ -142,6 +142,10 @@ func TestWhatWasTypedInCodeCompanionIsFoundBehindItsContext(t *testing.T) {
 	assert.Contains(t, editor.Call("session/list", `{}`), `"title":"Fix the cart"`)
 	require.Len(t, model.Requests(), 1)
 	assert.Contains(t, lastPrompt(t, model), "Use tabs.")
+
+	model.Add(acptest.Say("It adds."))
+	sendTexts(t, s, "Selected: total += 1", "/btw what does this do?")
+	assert.Contains(t, lastPrompt(t, model), "total += 1")
 }
 
 // lastPrompt returns the JSON of the last message that the model got.

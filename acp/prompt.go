@@ -32,10 +32,11 @@ func readSubmission(request *rpc.Request, find func(sessionID string) (*view, er
 	if err != nil {
 		return nil, err
 	}
-	message, err := readPrompt(v.fitPrompt(params.Prompt))
+	message, err := readPrompt(params.Prompt)
 	if err != nil {
 		return nil, err
 	}
+	message.Blocks = v.fitPrompt(message.Blocks)
 	params.Prompt = nil // the message has it, and a turn may be long
 	return &submission{request: request, params: params, view: v, message: message}, nil
 }

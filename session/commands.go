@@ -175,6 +175,6 @@ func (s *Session) sideQuestion(ctx context.Context, prompt Prompt, question stri
 		s.client.Show(ctx, turn.Update{Message: new(asideAnswer("Ask the question with it, as in `/btw what does this flag do?`"))})
 		return turn.Report{Stop: turn.StopEndTurn}, nil
 	}
-	attached := slices.DeleteFunc(slices.Clone(prompt.Message.Blocks), func(b history.Block) bool { return b.Kind == history.BlockText })
+	attached := slices.DeleteFunc(slices.Clone(prompt.Message.Blocks), func(b history.Block) bool { return b.Kind == history.BlockText && !b.Hidden })
 	return s.engine.SideQuestion(ctx, history.Message{Blocks: append(attached, history.Text(question))})
 }
