@@ -44,9 +44,14 @@ func (t *knownTool) schema() *jsonschema.Schema {
 }
 
 func (s *toolset) add(tools []Tool) {
+	taken := map[string]bool{} // MCP servers may have thousands
+	for _, tool := range s.tools {
+		taken[tool.spec.Name] = true
+	}
 	for _, tool := range tools {
 		spec := tool.Spec()
-		if s.find(spec.Name) == nil {
+		if !taken[spec.Name] {
+			taken[spec.Name] = true
 			s.tools = append(s.tools, &knownTool{Tool: tool, spec: spec})
 		}
 	}

@@ -77,7 +77,8 @@ func contentBefore(changes []history.FileChange, content []byte) (before []byte,
 		return nil, true
 	}
 	for _, change := range slices.Backward(changes) {
-		if content, known = change.Revert(content); !known {
+		content, known = change.Revert(content)
+		if !known {
 			return nil, false
 		}
 	}

@@ -52,7 +52,7 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 		return turn.Features{}, err
 	}
 	l := launcher{options: e, roots: rootsOf(workspace), workspace: workspace}
-	s := newSession(ctx, workspace, l.roots, e.servers(), l.start)
+	s := &session{life: ctx, workspace: workspace, roots: l.roots, servers: e.servers, start: l.start}
 	return turn.Features{AfterCall: s.afterCall, News: s.news, Close: s.close}, nil
 }
 

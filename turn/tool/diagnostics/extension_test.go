@@ -20,7 +20,9 @@ import (
 	"github.com/acpagent/acp-agent/acptest"
 	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/rules"
 	"github.com/acpagent/acp-agent/turn/tool/files"
+	"github.com/acpagent/acp-agent/turn/tool/shell"
 )
 
 // roleVariable makes the test binary a language server.
@@ -38,7 +40,8 @@ func TestMain(m *testing.M) {
 	case "probe":
 		_, dialErr := net.Dial("tcp", os.Args[1])
 		writeErr := os.WriteFile("written", nil, 0o600)
-		fmt.Fprintf(os.Stderr, "dialled=%t wrote=%t key=%q", dialErr == nil, writeErr == nil, os.Getenv("SOME_KEY"))
+		denied, _ := os.ReadFile("denied.txt")
+		fmt.Fprintf(os.Stderr, "dialled=%t wrote=%t key=%q denied=%q", dialErr == nil, writeErr == nil, os.Getenv("SOME_KEY"), denied)
 		os.Exit(3)
 	}
 }
@@ -62,10 +65,14 @@ type agent struct {
 func startAgent(t *testing.T, extension Extension, project map[string]string) *agent {
 	a := &agent{model: acptest.NewModel(), root: t.TempDir()}
 	writeFiles(t, a.root, project)
+	ruleSet, err := rules.New(rules.Options{Deny: []string{"read(**/denied.*)"}})
+	require.NoError(t, err)
 	a.editor = acptest.Connect(t, &acp.Server{Agent: &turn.Agent{
 		Model:      a.model,
-		Mode:       turn.ModeAcceptEdits,
-		Extensions: []turn.Extension{files.Extension{}, extension},
+		Mode:       turn.ModeUnrestricted,
+		Rules:      ruleSet,
+		Recording:  turn.Recording{Commands: true},
+		Extensions: []turn.Extension{files.Extension{}, shell.Extension{}, extension},
 		Secrets:    []string{"made-up-model-key"},
 	}}, nil)
 	a.Session = a.editor.NewSession(a.root)
@@ -96,6 +103,15 @@ func TestTheZeroValueChecksSyntaxAndStartsNoProgram(t *testing.T) {
 	assert.Equal(t, "Done.", a.Text())
 }
 
+func TestWhatACommandBreaksIsReportedUnlessTheFileIsDenied(t *testing.T) {
+	a := startAgent(t, Extension{}, map[string]string{"a.json": "{}", "denied.json": "{}"})
+
+	sent := a.turn(t, acptest.Call("run_command", `{"command":"for f in *.json; do echo 1 >> $f; done"}`))
+
+	assert.Contains(t, sent, `New errors after this change:\na.json:1:3: invalid character`)
+	assert.NotContains(t, sent, "denied.json:1")
+}
+
 func TestAServerProcessReportsToTheModel(t *testing.T) {
 	a := startAgent(t, Extension{LanguageServers: On, Servers: []Server{self(t, "toy")}}, nil)
 
@@ -104,7 +120,7 @@ func TestAServerProcessReportsToTheModel(t *testing.T) {
 	a.awaitSent(t, "a.toy:1:1: undefined: typo")
 }
 
-func TestAServerHasNoNetworkNoKeyAndNothingToWrite(t *testing.T) {
+func TestAServerHasNoNetworkNoSecretAndNothingToWrite(t *testing.T) {
 	if err := sandbox.Available(); err != nil {
 		t.Skip(err)
 	}
@@ -112,11 +128,12 @@ func TestAServerHasNoNetworkNoKeyAndNothingToWrite(t *testing.T) {
 	require.NoError(t, err)
 	defer listener.Close()
 	t.Setenv("SOME_KEY", "made-up-model-key")
-	a := startAgent(t, Extension{LanguageServers: Auto, Servers: []Server{self(t, "probe", listener.Addr().String())}}, nil)
+	a := startAgent(t, Extension{LanguageServers: Auto, Servers: []Server{self(t, "probe", listener.Addr().String())}},
+		map[string]string{"denied.txt": "private"})
 
 	a.turn(t, write("a.toy", "def a"))
 
-	a.awaitShown(t, `it exited with code 3. Its output: dialled=false wrote=false key=""`)
+	a.awaitShown(t, `it exited with code 3. Its output: dialled=false wrote=false key="" denied=""`)
 	assert.FileExists(t, filepath.Join(a.root, "a.toy"))
 }
 

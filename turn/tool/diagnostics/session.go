@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
@@ -31,32 +32,32 @@ type session struct {
 	life      context.Context
 	workspace turn.Workspace
 	roots     []string
-	workers   []*worker
+	servers   func() []Server
+	start     func(context.Context, Server) (connection, error)
 	running   sync.WaitGroup
+
+	// The first change sets these, and then changed. A session that makes none pays for none.
+	first   sync.Once
+	changed atomic.Bool
+	workers []*worker
+	// readable says of which files the model may be told.
+	readable func(path string) bool
 
 	mu      sync.Mutex
 	started map[*worker]bool
 	// syntax are the errors that the model was told of at each file's last edit, for a server not to repeat them.
 	syntax map[string][]problem
-	// readable says of which files the model may be told. It is set by the first change, before there is any error.
-	readable func(path string) bool
 }
 
-func newSession(
-	life context.Context, workspace turn.Workspace, roots []string,
-	servers []Server, start func(context.Context, Server) (connection, error),
-) *session {
-	s := &session{life: life, workspace: workspace, roots: roots, started: map[*worker]bool{}, syntax: map[string][]problem{}}
-	for _, server := range servers {
-		s.workers = append(s.workers, &worker{
-			server: server,
-			roots:  roots,
-			start:  start,
-			failed: s.failed,
-			wake:   make(chan struct{}, 1),
-		})
+// begin prepares for the first change.
+func (s *session) begin(readable func(path string) bool) {
+	s.readable = readable
+	s.started = map[*worker]bool{}
+	s.syntax = map[string][]problem{}
+	for _, server := range s.servers() {
+		s.workers = append(s.workers, &worker{server: server, roots: s.roots, start: s.start, failed: s.failed, wake: make(chan struct{}, 1)})
 	}
-	return s
+	s.changed.Store(true)
 }
 
 // close waits for the servers, which stop when the session's context ends.
@@ -75,9 +76,7 @@ func (s *session) afterChanges(ctx context.Context, changes []history.FileChange
 	if len(changes) == 0 {
 		return ""
 	}
-	s.mu.Lock()
-	s.readable = readable
-	s.mu.Unlock()
+	s.first.Do(func() { s.begin(readable) })
 	patience, cancel := context.WithTimeout(ctx, resultPatience)
 	defer cancel()
 	edits := editsOf(changes)
@@ -101,14 +100,14 @@ func (s *session) afterChanges(ctx context.Context, changes []history.FileChange
 
 // news returns the errors that came too late for the result of the call that caused them.
 func (s *session) news() string {
+	if !s.changed.Load() {
+		return ""
+	}
 	return s.report(newsHeading, s.takeFromServers())
 }
 
 func (s *session) report(heading string, problems []problem) string {
-	s.mu.Lock()
-	readable := s.readable
-	s.mu.Unlock()
-	return report(heading, slices.DeleteFunc(problems, func(p problem) bool { return !readable(p.path) }), s.roots[0])
+	return report(heading, slices.DeleteFunc(problems, func(p problem) bool { return !s.readable(p.path) }), s.roots[0])
 }
 
 // submit hands a worker the edits in the project, with their texts if they are its to examine.

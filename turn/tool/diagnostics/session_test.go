@@ -43,7 +43,8 @@ func newProject(t *testing.T, server toy, files map[string]string) *project {
 		go new(server).serve(theirs)
 		return pipe{ours}, nil
 	}
-	p.session = newSession(t.Context(), workspace, []string{root}, []Server{{Name: "toy", Extensions: []string{".toy", ".json"}}}, start)
+	servers := func() []Server { return []Server{{Name: "toy", Extensions: []string{".toy", ".json"}}} }
+	p.session = &session{life: t.Context(), workspace: workspace, roots: []string{root}, servers: servers, start: start}
 	t.Cleanup(func() {
 		p.close()
 		time.Sleep(time.Hour) // a toy in memory can't be killed, so let it finish

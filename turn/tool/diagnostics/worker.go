@@ -153,7 +153,8 @@ func (w *worker) examine(x *examiner) error {
 	// An edit that is made in the meantime is on disk, where the server may have seen it. So it joins the round.
 	for edits := w.dequeue(); len(edits) > 0; edits = w.dequeue() {
 		var err error
-		if before, err = x.before(&r, edits); err != nil {
+		before, err = x.before(&r, edits)
+		if err != nil {
 			return err
 		}
 	}

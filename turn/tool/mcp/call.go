@@ -18,6 +18,8 @@ const (
 	defaultTimeout = 5 * time.Minute
 	// maxTimeouts is how many times its timeout a call may last, however much progress it reports.
 	maxTimeouts = 12
+	// maxQuestions is how many of one server's questions may be open at once.
+	maxQuestions = 8
 )
 
 // asker puts a question to the user on whose behalf a call is made.
@@ -102,8 +104,8 @@ func (a *activeCalls) progress(_ context.Context, report *sdk.ProgressNotificati
 	}
 }
 
-// pause stops the clocks until resume, which starts them afresh. It returns the latest
-// call, or nil: before MCP 2026-07-28, a server doesn't say which call its question is for.
+// pause stops the clocks for a question, until resume starts them afresh. It returns the call to ask through, which
+// is the latest, since a server need not say which its question is for. That is nil if there is none, or too many questions.
 func (a *activeCalls) pause() *activeCall {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -112,6 +114,9 @@ func (a *activeCalls) pause() *activeCall {
 	for _, latest = range a.active {
 		latest.silence.Stop()
 		latest.overall.Stop()
+	}
+	if a.questions > maxQuestions {
+		return nil
 	}
 	return latest
 }

@@ -56,9 +56,21 @@ func TestTheClocksOfACall(t *testing.T) {
 }
 
 func TestACallEndsAtItsServersTimeout(t *testing.T) {
-	events := make(chan string, 2)
-	config := httpServer(t, "http", handlerFor(testServer(t, events), "http").ServeHTTP)
+	config := stdioServer(t, "s", "plain") // which answers no call
 	config.Timeout = 50 * time.Millisecond
 
-	assert.ErrorContains(t, open(t, Extension{}, config).failure("s__wait"), "no answer and no progress for 50ms")
+	assert.ErrorContains(t, open(t, Extension{}, config).failure("s__good"), "no answer and no progress for 50ms")
+}
+
+func TestAQuestionNeedsACallAndRoom(t *testing.T) {
+	var calls activeCalls
+	assert.Nil(t, calls.pause())
+	calls.resume()
+
+	call := calls.begin(t.Context(), nil, time.Hour)
+	defer calls.end(call)
+	for range maxQuestions {
+		assert.Same(t, call, calls.pause())
+	}
+	assert.Nil(t, calls.pause())
 }

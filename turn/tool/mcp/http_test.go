@@ -117,14 +117,14 @@ func TestAServerThatForgotTheSessionIsJoinedAgain(t *testing.T) {
 
 func TestAServerThatRefusesTheHandshakeIsDiscovered(t *testing.T) {
 	for _, code := range []int{-32601, -32020} {
-		t.Run(fmt.Sprint(code), func(t *testing.T) { testDiscovery(t, code) })
+		assert.Equal(t, "A", open(t, Extension{}, modernServer(t, testServer(t, nil), code)).call("s__shout", "a"))
 	}
 }
 
-func testDiscovery(t *testing.T, code int) {
-	server := testServer(t, nil)
+// modernServer speaks MCP 2026-07-28 alone, and refuses "initialize" with the code.
+func modernServer(t *testing.T, server *sdk.Server, code int) turn.MCPServer {
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true})
-	o := open(t, Extension{}, httpServer(t, "http", func(w http.ResponseWriter, r *http.Request) {
+	return httpServer(t, "http", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if bytes.Contains(body, []byte(`"initialize"`)) {
 			http.Error(w, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"error":{"code":%d,"message":"no"}}`, code), http.StatusBadRequest)
@@ -132,8 +132,7 @@ func testDiscovery(t *testing.T, code int) {
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		handler.ServeHTTP(w, r)
-	}))
-	assert.Equal(t, "A", o.call("s__shout", "a"))
+	})
 }
 
 func TestCloseDoesNotWaitForAServerThatHangs(t *testing.T) {

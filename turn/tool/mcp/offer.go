@@ -19,13 +19,15 @@ const (
 	// maxPages and maxListed bound a list of tools, prompts or resources.
 	maxPages  = 1000
 	maxListed = 5000
+	// maxPrompts is how many of a server's prompts become commands.
+	maxPrompts = 500
 	// promptsTimeout is short, since the server's tools wait for it.
 	promptsTimeout = 3 * time.Second
 	// maxInstructionBytes is what the model is given of one server's instructions.
 	maxInstructionBytes = 4 << 10
 )
 
-// offer is what a server adds to a session. It never changes.
+// offer is what a server adds to a session. It is replaced whole, and never changed.
 type offer struct {
 	tools []turn.Tool
 	// resources is the tool that reads them, if the server has any.
@@ -36,7 +38,7 @@ type offer struct {
 	problems []string
 }
 
-// readOffer asks a server for all that it has. Only the want of its tools is a failure.
+// readOffer asks a server for all that it has. It fails only if the tools can't be listed.
 func (s *server) readOffer(ctx context.Context, session *sdk.ClientSession) (offer, error) {
 	greeting := session.InitializeResult()
 	var has sdk.ServerCapabilities
@@ -61,6 +63,10 @@ func (s *server) readOffer(ctx context.Context, session *sdk.ClientSession) (off
 		prompts, err := listPrompts(ctx, session)
 		if err != nil && !isUnknownMethod(err) {
 			o.problems = append(o.problems, fmt.Sprintf("its prompts (%v)", err))
+		}
+		if len(prompts) > maxPrompts {
+			o.problems = append(o.problems, fmt.Sprintf("its prompts after the first %d", maxPrompts))
+			prompts = prompts[:maxPrompts]
 		}
 		o.commands = s.commandsFor(prompts)
 	}

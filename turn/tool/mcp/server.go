@@ -51,7 +51,7 @@ type server struct {
 	offer   offer
 	notices []turn.Notice // what follows the server's name
 	late    bool
-	// awaitsLogin is set while the server has never connected for want of a login. It refused refusedToken, which may be empty.
+	// awaitsLogin is set while the server has never connected, since it needs a login. It refused refusedToken, which may be empty.
 	awaitsLogin  bool
 	refusedToken string
 }

@@ -272,3 +272,23 @@ func TestAFormKeepsOnlyWhatEditorsKnow(t *testing.T) {
 		assert.JSONEq(t, want, string(got))
 	}
 }
+
+func TestAQuestionInPlaceOfAResultIsAnswered(t *testing.T) {
+	server := newServerWith(t, nil)
+	server.AddTool(&sdk.Tool{Name: "ask", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(_ context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			if answer, ok := request.Params.InputResponses["count"].(*sdk.ElicitResult); ok {
+				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: fmt.Sprint(answer.Content)}}}, nil
+			}
+			var question sdk.ElicitParams
+			err := json.Unmarshal([]byte(formQuestion), &question)
+			return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{"count": &question}}, err
+		})
+	c := startChat(t, Extension{Servers: []turn.MCPServer{modernServer(t, server, sdk.CodeHeaderMismatch)}}, &acptest.Options{
+		Elicit: func(context.Context, acptest.Form) acptest.FormAnswer {
+			return acptest.FormAnswer{Action: "accept", Content: `{"n":3}`}
+		},
+	})
+
+	assert.Equal(t, "map[n:3]", c.call("s__ask", "{}"))
+}

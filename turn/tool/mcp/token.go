@@ -67,7 +67,7 @@ func (l *httpLink) noteStatus(response *http.Response) {
 	l.wrongMethod.Store(status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusBadRequest && l.sse)
 }
 
-// lackingScopes returns the scopes for want of which a request was forbidden.
+// lackingScopes returns the scopes that a forbidden request would have needed.
 func lackingScopes(header http.Header) []string {
 	challenges, _ := oauthex.ParseWWWAuthenticate(header.Values("WWW-Authenticate")) // a malformed one names none
 	for _, challenge := range challenges {
@@ -90,9 +90,11 @@ func (l *httpLink) refusal() error {
 
 // challenge makes a request that any server would refuse without a token, and returns how this one says to get one.
 func (l *httpLink) challenge(ctx context.Context) ([]string, error) {
-	method, body := http.MethodPost, `{"jsonrpc":"2.0","id":0,"method":"ping"}`
+	method := http.MethodPost
+	body := `{"jsonrpc":"2.0","id":0,"method":"ping"}`
 	if l.sse {
-		method, body = http.MethodGet, ""
+		method = http.MethodGet
+		body = ""
 	}
 	request, err := http.NewRequestWithContext(ctx, method, l.endpoint.String(), strings.NewReader(body))
 	if err != nil {

@@ -1,10 +1,11 @@
-package process
+package secret_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn/model"
 )
 
@@ -15,7 +16,7 @@ func TestEnvironLeavesOutSettingsAndKeys(t *testing.T) {
 	}
 	for _, name := range names {
 		t.Setenv(name, "x")
-		assert.NotContains(t, Environ(nil), name+"=x")
+		assert.NotContains(t, secret.New().Environ(), name+"=x")
 	}
 }
 
@@ -24,7 +25,7 @@ func TestEnvironLeavesOutValuesWithASecret(t *testing.T) {
 	t.Setenv("SHORT", "bin")
 	t.Setenv("TOOLS", "/usr/bin")
 	t.Setenv("EMPTY", "")
-	environ := Environ([]string{"sk-0123456789abcdef", "bin", ""})
+	environ := secret.New("sk-0123456789abcdef", "bin", "").Environ()
 	assert.NotContains(t, environ, "HEADER=Bearer sk-0123456789abcdef")
 	assert.NotContains(t, environ, "SHORT=bin")
 	assert.Subset(t, environ, []string{"TOOLS=/usr/bin", "EMPTY="}, "a placeholder key takes nothing else with it")
