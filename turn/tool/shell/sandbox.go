@@ -142,7 +142,7 @@ func (c *confinement) describe() string {
 	const (
 		files = "Commands run in a sandbox, if the system has one. They write only in the project, package caches and /tmp, " +
 			"not to git's config or hooks, and credentials are hidden. The session has a /tmp and a localhost of its own."
-		online  = "HTTP(S) goes through a proxy that asks the user once for each host, so just install what you need. A job's ports open for the user."
+		online  = "The network is HTTP(S) through a proxy that asks the user once for each host, so just install what you need. A job's ports open for the user."
 		offline = "There is no network."
 		more    = "A result says what was blocked; only then set outside_sandbox."
 	)
