@@ -4,9 +4,9 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/secret"
 )
 
@@ -128,23 +128,10 @@ func (t *Terminal) take(hidden secret.Set) string {
 	}
 	end := len(text)
 	if !t.closed {
-		end = wholeRunes(text[:end-hidden.BegunAtEnd(text)])
+		end = len(clip.ToRune(text[:end-hidden.BegunAtEnd(text)]))
 	}
 	t.waiting = append(t.waiting[:0], text[end:]...)
 	return strings.ToValidUTF8(text[:end], "\uFFFD")
-}
-
-// wholeRunes returns the length of p without a character that is cut off at its end.
-func wholeRunes(p string) int {
-	for i := len(p) - 1; i >= max(len(p)-utf8.UTFMax, 0); i-- {
-		if utf8.RuneStart(p[i]) {
-			if !utf8.FullRuneInString(p[i:]) {
-				return i
-			}
-			break
-		}
-	}
-	return len(p)
 }
 
 // detach lets the terminal outlive its call, and reports whether it is still open.

@@ -26,7 +26,8 @@ func sized(get func(buffer []byte) (int, error)) ([]byte, bool) {
 		return nil, err == nil
 	}
 	buffer := make([]byte, size)
-	if size, err = get(buffer); err != nil {
+	size, err = get(buffer)
+	if err != nil {
 		return nil, false
 	}
 	return buffer[:size], true

@@ -24,7 +24,8 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if info, err = file.Stat(); err == nil && !info.Mode().IsRegular() {
+	info, err = file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
 		err = irregular(path, info.Mode())
 	}
 	if err != nil {

@@ -17,7 +17,7 @@ func TestOnlyImagesThatModelsTakeAreKnown(t *testing.T) {
 		"\xff\xd8\xff\xe0":             "image/jpeg",
 		"GIF89a":                       "image/gif",
 		"RIFF\x00\x00\x00\x00WEBPVP8L": "image/webp",
-		"RIFF\x00\x00\x00\x00WAVEfmt ": "",
+		"RIFF\x00\x00\x00\x00WAVEfmt_": "",
 		"BM\x00\x00":                   "",
 		"<svg/>":                       "",
 		"":                             "",

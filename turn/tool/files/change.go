@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/text"
@@ -20,7 +21,9 @@ type change struct {
 	// known is what the model knew of the file.
 	known reading
 
-	after   text.Document
+	after text.Document
+	// binary is set if after is not text.
+	binary  bool
 	deletes bool
 	// perm is set for a file that takes another's place, and must have exactly its mode.
 	perm fs.FileMode
@@ -36,7 +39,7 @@ func (f *fileTools) begin(ctx context.Context, t target) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
-	c := change{target: t, before: s, known: f.readings.last(t), after: s.current}
+	c := change{target: t, before: s, known: f.readings.last(t), after: s.current, binary: s.binary}
 	buffers := t.env.Buffers()
 	switch {
 	case !s.version.exists:
@@ -87,7 +90,7 @@ func (c *change) checkEditable(ctx context.Context) error {
 	switch {
 	case !c.exists():
 		return c.explain(ctx, fs.ErrNotExist)
-	case c.before.binary:
+	case c.binary:
 		return c.errBinary()
 	default:
 		return nil
@@ -168,7 +171,7 @@ func (c *change) showIn(action *turn.Action) {
 // discreet keeps an error from quoting a file that may be written but not freely read.
 func discreet(err error) error {
 	if mismatch, ok := errors.AsType[*text.Mismatch](err); ok {
-		return fmt.Errorf("%s, so nothing was changed; read the file first", mismatch.Brief)
+		return errors.New(strings.Replace(err.Error(), mismatch.Error(), mismatch.Brief, 1) + "; read the file first")
 	}
 	return err
 }

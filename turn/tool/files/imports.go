@@ -30,6 +30,8 @@ type scope struct {
 	dir string
 	// isUsers is set for the user's own directory, whose links may lead anywhere.
 	isUsers bool
+	// isNested is set below the working directory, where a rule against reading covers more than imports.
+	isNested bool
 }
 
 // instructionReader reads files of instructions, each at most once, until they have used up its room.
@@ -76,7 +78,7 @@ func (r *instructionReader) file(path string, within scope, depth int) ([]string
 		return nil, fmt.Errorf("it is outside %s", within.dir)
 	case !within.isUsers && (!paths.Within(target, within.dir) || inGitDir(target[len(within.dir):])):
 		return nil, errors.New("it leads out of the project's files")
-	case depth > 0 && !r.isAllowed(target):
+	case (depth > 0 || within.isNested) && !r.isAllowed(target):
 		return nil, errors.New("the model may not read it")
 	}
 	whole, isCut, err := readInstructions(target)

@@ -78,7 +78,7 @@ func (s *sessionInstructions) afterCall(_ context.Context, env *turn.Env, call t
 	reader.isNew = func(path, content string) bool {
 		return env.IsNew(heading(path) + clip.Head(s.workspace.Secrets.Redact(content), openingBytes))
 	}
-	sections := reader.directories(dirs, scope{dir: paths.Project(env.Cwd())[0]})
+	sections := reader.directories(dirs, scope{dir: paths.Project(env.Cwd())[0], isNested: true})
 	if len(sections) == 0 {
 		return ""
 	}

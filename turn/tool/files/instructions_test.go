@@ -120,6 +120,12 @@ func TestAChainOfImportsEnds(t *testing.T) {
 	assert.Len(t, warnings, 1)
 }
 
+func TestNestedInstructionsThatARuleCoversAreLeftOut(t *testing.T) {
+	p := open(t, setup{agent: turn.Agent{Extensions: []turn.Extension{files.Instructions{}}, Rules: denyRules{"AGENTS.md"}}})
+	p.put("web/AGENTS.md", "unwanted")
+	assert.Equal(t, "1\ta\n", p.read(p.put("web/a", "a")))
+}
+
 func TestNestedInstructionsArriveOnceWhenAFileBelowThemIsTouched(t *testing.T) {
 	p := open(t, setup{agent: turn.Agent{Extensions: []turn.Extension{files.Instructions{}}}})
 	for name, content := range map[string]string{

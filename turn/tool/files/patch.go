@@ -92,8 +92,12 @@ func locateSection(env *turn.Env, file patch.File) (section, error) {
 		return section{}, err
 	}
 	s := section{File: file, source: source, destination: source}
-	if file.MoveTo != "" {
-		s.destination, err = locateFile(env, file.MoveTo)
+	if file.MoveTo == "" {
+		return s, nil
+	}
+	s.destination, err = locateFile(env, file.MoveTo)
+	if err == nil && !s.moves() {
+		s.destination, err = locateExactly(env, file.MoveTo) // the move may be meant to get rid of a look-alike
 	}
 	return s, err
 }
@@ -166,10 +170,10 @@ func (p *patchPlan) add(ctx context.Context, s section) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case s.Kind == patch.Add:
+	if s.Kind == patch.Add {
 		return c.create(ctx, s.Content)
-	case s.Kind == patch.Delete:
+	}
+	if s.Kind == patch.Delete {
 		return c.remove(ctx, s.Path)
 	}
 	if err := c.update(ctx, s.Hunks); err != nil || !s.moves() {
@@ -240,6 +244,7 @@ func (c *change) move(ctx context.Context, path string, to *change) error {
 	}
 	to.deletes = false
 	to.after = c.after
+	to.binary = c.binary
 	to.authored = c.authored || c.hasSeenAll()
 	to.report = slices.Concat(c.report, []string{fmt.Sprintf("Moved %s to %s.", c.name, to.name)})
 	to.perm = c.perm

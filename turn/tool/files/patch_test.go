@@ -64,14 +64,16 @@ func TestAPatchIsOneQuestionWithEveryDiffAndIsUndone(t *testing.T) {
 func TestAPatchWithOneBadPartChangesNothing(t *testing.T) {
 	p := withFiles(t, setup{})
 	p.put("unread", "text\n")
+	p.put("bin", "\x00\x01\x02")
 	for last, want := range map[string]string{
-		"*** Update File: unread\n-absent\n":               "no file was changed. In the patch for unread, the lines of hunk 1 were not found",
-		"*** Update File: old\n+x\n":                       "old does not exist",
-		"*** Delete File: nothing\n":                       "nothing does not exist",
-		"*** Delete File: .\n":                             "is a directory",
-		"*** Add File: unread\n+x\n":                       "you have not read it",
-		"*** Update File: new/b\n*** Move to: unread\n":    "unread exists",
-		"*** Update File: nothing\n*** Move to: nowhere\n": "nothing does not exist",
+		"*** Update File: unread\n-absent\n":                             "no file was changed. In the patch for unread, the lines of hunk 1 were not found",
+		"*** Update File: old\n+x\n":                                     "old does not exist",
+		"*** Update File: bin\n*** Move to: c\n*** Update File: c\n+x\n": "c is a binary file",
+		"*** Delete File: nothing\n":                                     "nothing does not exist",
+		"*** Delete File: .\n":                                           "is a directory",
+		"*** Add File: unread\n+x\n":                                     "you have not read it",
+		"*** Update File: new/b\n*** Move to: unread\n":                  "unread exists",
+		"*** Update File: nothing\n*** Move to: nowhere\n":               "nothing does not exist",
 	} {
 		assert.Contains(t, p.fails("apply_patch", patchOf(everyKind+last)), want)
 		assert.Empty(t, p.session.Questions())

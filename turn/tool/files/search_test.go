@@ -166,4 +166,6 @@ func TestAPathThatLooksTheSameNamesTheFile(t *testing.T) {
 	assert.Equal(t, "two\n", p.get("cafe\u0301/9.15\u202fAM.txt"))
 	assert.Equal(t, "x", p.get("cafe\u0301/new"))
 	assert.Contains(t, p.ok("glob", args{"pattern": "**/* AM.txt"}), "AM.txt")
+	p.ok("apply_patch", patchOf("*** Update File: cafe\u0301/9.15 AM.txt\n*** Move to: cafe\u0301/9.15 AM.txt\n"))
+	assert.Equal(t, "two\n", p.get("cafe\u0301/9.15 AM.txt"))
 }

@@ -24,6 +24,20 @@ type target struct {
 
 // locate resolves a path. One that doesn't exist stands for the one file whose path looks the same, if there is one.
 func locate(env *turn.Env, path string) (target, error) {
+	t, err := locateExactly(env, path)
+	if err != nil {
+		return target{}, err
+	}
+	if path, ok := lookAlike(t.path); ok {
+		if twin, err := locateExactly(env, path); err == nil && env.Readable(twin.path) {
+			twin.respelled = true
+			return twin, nil
+		}
+	}
+	return t, nil
+}
+
+func locateExactly(env *turn.Env, path string) (target, error) {
 	if path == "" {
 		return target{}, errors.New("path is required")
 	}
@@ -34,15 +48,7 @@ func locate(env *turn.Env, path string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	t := target{env: env, path: resolved}
-	if twin, ok := lookAlike(resolved); ok {
-		if twin, err := env.Resolve(twin); err == nil && env.Readable(twin) {
-			t.path = twin
-			t.respelled = true
-		}
-	}
-	t.name = display(env, t.path)
-	return t, nil
+	return target{env: env, path: resolved, name: display(env, resolved)}, nil
 }
 
 // display returns a path relative to the working directory if it lies below it, and else whole.
@@ -80,7 +86,8 @@ func (t target) editorPath() string {
 // isGuarded reports whether what the file holds may be told only with the user's permission, if at all.
 func (t target) isGuarded() bool {
 	_, inside := t.root()
-	return !inside || !t.env.Readable(t.path)
+	isTemporary := t.env.Name(t.path) != t.path
+	return !inside && !isTemporary || !t.env.Readable(t.path)
 }
 
 // code quotes text for a title that an editor draws as Markdown.

@@ -55,6 +55,7 @@ func (c *change) fill(ctx context.Context, content string) error {
 		return err
 	}
 	c.after = after
+	c.binary = false
 	c.deletes = false
 	c.authored = true
 	verb := "Wrote"

@@ -50,10 +50,12 @@ func (d *dfa) candidate(data []byte) int {
 	for i := 0; ; i++ {
 		var n int
 		n, current = run(d.table, current, data[i:])
-		if i += n; i == len(data) {
+		i += n
+		if i == len(data) {
 			break
 		}
-		if current = d.next(current, data[i]); current == maybe {
+		current = d.next(current, data[i])
+		if current == maybe {
 			return i
 		}
 	}
@@ -115,7 +117,8 @@ func (d *dfa) step(from state, r rune) (threads []uint32, matched bool) {
 	pending := append(slices.Clone(from.threads), uint32(d.program.Start))
 	for len(pending) > 0 {
 		pc := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; d.visited[pc] {
+		pending = pending[:len(pending)-1]
+		if d.visited[pc] {
 			continue
 		}
 		d.visited[pc] = true

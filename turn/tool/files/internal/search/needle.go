@@ -59,7 +59,8 @@ func required(re *syntax.Regexp) (needles []needle) {
 	case syntax.OpAlternate:
 		for _, sub := range re.Sub {
 			more := required(sub)
-			if needles = append(needles, more...); len(more) == 0 || len(needles) > maxNeedles {
+			needles = append(needles, more...)
+			if len(more) == 0 || len(needles) > maxNeedles {
 				return nil
 			}
 		}
