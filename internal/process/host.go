@@ -33,6 +33,10 @@ func (h *Host) Start(spec Spec) (*Tree, error) {
 	case spec.Sandbox.LookOnly:
 		return startTree(spec, &h.lookOnly, nil)
 	}
+	return h.startShared(spec)
+}
+
+func (h *Host) startShared(spec Spec) (*Tree, error) {
 	shared, err := h.Sandbox(*spec.Sandbox)
 	if err != nil {
 		return nil, err

@@ -41,6 +41,8 @@ type Spec struct {
 	Terminal bool
 	// Sandbox, if set, confines the tree. Where it can't, Start fails.
 	Sandbox *sandbox.Policy
+	// PackagesOf, if set, shows a tree whose Sandbox is LookOnly the packages that this host's commands install.
+	PackagesOf *Host
 }
 
 // SearchPath returns Env's PATH, or else this process's.
@@ -70,6 +72,9 @@ type Tree struct {
 // Start starts a program, in a sandbox that it shares with nothing if it is to have one.
 // If there is no such program, the error wraps [os/exec.ErrNotFound].
 func Start(spec Spec) (*Tree, error) {
+	if spec.PackagesOf != nil && spec.Sandbox != nil {
+		return spec.PackagesOf.startShared(spec)
+	}
 	return startTree(spec, &pool{isolated: spec.Sandbox != nil}, nil)
 }
 

@@ -3,6 +3,7 @@ package proxy
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"golang.org/x/net/dns/dnsmessage"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -163,18 +165,94 @@ func TestLocalhostIsTheClientsOwn(t *testing.T) {
 	assert.Empty(t, f.reached)
 }
 
+// resolveAllTo makes every name lead to ip, and no query leave the process.
+func resolveAllTo(t *testing.T, ip [4]byte) {
+	usual := net.DefaultResolver
+	var answering sync.WaitGroup
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		ours, theirs := net.Pipe()
+		answering.Go(func() { answerQuery(ours, ip) })
+		return theirs, nil
+	}}
+	t.Cleanup(func() {
+		answering.Wait()
+		net.DefaultResolver = usual
+	})
+}
+
+func answerQuery(conn net.Conn, ip [4]byte) {
+	defer conn.Close()
+	frame := make([]byte, 512)
+	size, err := conn.Read(frame)
+	var message dnsmessage.Message
+	if err != nil || message.Unpack(frame[2:size]) != nil {
+		return
+	}
+	message.Response = true
+	message.RecursionAvailable = true
+	if question := message.Questions[0]; question.Type == dnsmessage.TypeA {
+		header := dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}
+		message.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: ip}}}
+	}
+	answer, _ := message.Pack()
+	_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(answer))), answer...))
+}
+
 func TestAPrivateAddressNeedsPermissionOfItsOwn(t *testing.T) {
-	var question string
-	h := handler{life: t.Context(), Options: Options{Permit: func(_ context.Context, host, reason string) error {
-		question = host + ": " + reason
-		return errors.New("the user said no")
-	}}}
-	named, err := newDestination("https", "registry.test:8443")
+	resolveAllTo(t, [4]byte{10, 0, 0, 5})
+	var questions atomic.Int32
+	f := newFixture(t, func(context.Context) error {
+		if questions.Add(1) == 2 {
+			return errors.New("the user said no")
+		}
+		return nil
+	})
+	assert.Contains(t, f.send("GET http://registry.test:8080/", ""), "private address 10.0.0.5:8080, and the user said no")
+	assert.Contains(t, f.send("GET http://registry.test:8080/", ""), "200 OK")
+	f.server.Close()
+	assert.Equal(t, []string{"registry.test:8080", "10.0.0.5:8080", "registry.test:8080", "10.0.0.5:8080"}, f.asked)
+	assert.Len(t, f.reached, 1)
+}
+
+func TestANameNeverLeadsToTheUsersLoopback(t *testing.T) {
+	resolveAllTo(t, [4]byte{127, 0, 0, 1})
+	origin := listen(t)
+	port := netip.MustParseAddrPort(origin.Addr().String()).Port()
+	h := handler{life: t.Context(), Options: Options{
+		Permit:   func(context.Context, string, string) error { return nil },
+		Upstream: http.ProxyURL(nil),
+	}}
+	to, err := newDestination("http", fmt.Sprint("site.test:", port))
 	require.NoError(t, err)
-	_, err = h.reachInside(t.Context(), named, &url.URL{}, netip.MustParseAddr("10.0.0.5"))
-	assert.Equal(t, "10.0.0.5:8443: registry.test:8443 leads to 10.0.0.5:8443, inside your network.", question)
+	_, _, err = h.route(t.Context(), to)
 	require.ErrorAs(t, err, &refusal{})
-	assert.ErrorContains(t, err, "private address 10.0.0.5:8443")
+	assert.ErrorContains(t, err, "site.test leads to 127.0.0.1")
+}
+
+func TestATunnelGoesThroughASOCKSProxy(t *testing.T) {
+	socks := listen(t)
+	asked := make(chan string, 1)
+	go func() {
+		defer close(asked)
+		conn, err := socks.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		request := make([]byte, 64)
+		_, _ = conn.Read(request)
+		fmt.Fprint(conn, "\x05\x00")
+		size, _ := conn.Read(request)
+		asked <- string(request[:size])
+		fmt.Fprint(conn, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00hello")
+	}()
+	conn, err := tunnelThrough(t.Context(), &url.URL{Scheme: "socks5", Host: socks.Addr().String()}, "site.test:443")
+	require.NoError(t, err)
+	defer conn.Close()
+	said, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	assert.Equal(t, "hello", string(said))
+	assert.Contains(t, <-asked, "site.test")
 }
 
 func TestCloseEndsQuestionsAndTunnels(t *testing.T) {

@@ -27,10 +27,11 @@ type builder struct {
 
 func newBuilder(policy Policy, storage *Storage) *builder {
 	b := &builder{policy: policy, storage: storage, gitDirs: map[string]bool{}}
-	b.plan = Plan{Env: []string{"TMPDIR=/tmp"}, Shared: storage != nil}
+	b.plan = Plan{Env: []string{"TMPDIR=/tmp"}, Shared: storage != nil && !policy.LookOnly}
+	b.plan.OwnNetwork = storage != nil && policy.LookOnly
 	for _, dir := range tempDirs() {
 		m := mount{Path: rawPath(dir), Kind: scratch}
-		if storage != nil {
+		if b.plan.Shared {
 			m.Source = rawPath(storage.standIn(dir))
 		}
 		b.plan.Mounts = append(b.plan.Mounts, m)
@@ -109,7 +110,7 @@ func (b *builder) pin(steps []string) {
 
 func (b *builder) finish() (*Plan, error) {
 	mounts := viewOf(b.plan.Mounts)
-	if b.storage != nil {
+	if b.plan.Shared {
 		b.fail(b.storage.fixWays(mounts))
 	}
 	if b.err != nil {

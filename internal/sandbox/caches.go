@@ -53,6 +53,26 @@ func (b *builder) addOverlays(programDirs []string) {
 	}
 }
 
+// showPackages lets a command that only looks see what the session's other commands have installed.
+func (b *builder) showPackages() {
+	if b.storage == nil {
+		return
+	}
+	// An overlay is slow to notice what changes below it, so what commands write directly is shown directly.
+	direct := slices.Concat(b.policy.Roots, otherCaches(homeDir(), cacheHome()))
+	for _, o := range b.storage.Overlays {
+		if !b.mayOpen(string(o.Path)) {
+			continue
+		}
+		b.plan.Mounts = append(b.plan.Mounts, mount{Path: o.Path, Kind: readOnly, Source: rawPath(o.merged())})
+		for _, dir := range resolveAll(direct) {
+			if paths.Within(dir, string(o.Path)) && exists(dir) && b.mayOpen(dir) {
+				b.add(dir, readOnly)
+			}
+		}
+	}
+}
+
 // fixedDir resolves path. It isn't fixed if it leads through a directory in which a command could have bent it.
 func fixedDir(path string, writable []string) (dir string, fixed bool) {
 	dir, steps := resolve(path)

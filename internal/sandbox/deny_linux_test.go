@@ -95,6 +95,15 @@ func TestGitDoesNotTakeDeniedFilesForDeleted(t *testing.T) {
 	assert.Equal(t, "b\nkeys/a\n", p.outside("git ls-tree -r --name-only HEAD"))
 }
 
+func TestGitCommitsNothingInPlaceOfADeniedFile(t *testing.T) {
+	p := newRepository(t)
+	p.outside("echo secret > .env; git add .; git commit -q -m second")
+	p.policy.DenyRead = []string{"**/.env"}
+	p.run("touch a; git add -A; git commit -q -a -m third")
+	p.inside("touch b; git add b; git commit -q -m fourth")
+	assert.Equal(t, "secret\n", p.outside("git show HEAD:.env"))
+}
+
 func TestTooManyMatchesRunNothing(t *testing.T) {
 	p := newProject(t)
 	for i := range 5001 {

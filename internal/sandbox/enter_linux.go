@@ -65,6 +65,7 @@ func (p *Plan) Enter(terminal *os.File) error {
 		do   func() error
 	}{
 		{"mounting", p.mountAll},
+		{"leaving the session's network", p.leaveNetwork},
 		{"dropping capabilities", dropPrivileges},
 		{"applying Landlock", func() error { return p.restrictPaths(terminal) }},
 		{"filtering system calls", func() error { return filterCalls(version >= socketLandlock) }},
@@ -74,6 +75,16 @@ func (p *Plan) Enter(terminal *os.File) error {
 		}
 	}
 	return nil
+}
+
+func (p *Plan) leaveNetwork() error {
+	if !p.OwnNetwork {
+		return nil
+	}
+	if err := unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWIPC); err != nil {
+		return err
+	}
+	return raiseLoopback()
 }
 
 func raiseLoopback() error {

@@ -103,10 +103,10 @@ func takeLayer(m mount) (layer, error) {
 	}
 	l := layer{path: string(m.Path), kind: m.Kind, isDir: info.IsDir()}
 	switch {
-	case m.Kind == writable, m.Source != "":
-		l.tree, err = copyTree(source, 0)
 	case m.Kind == readOnly:
 		l.tree, err = copyTree(source, unix.MOUNT_ATTR_RDONLY)
+	case m.Kind == writable, m.Source != "":
+		l.tree, err = copyTree(source, 0)
 	case l.isDir: // gets an empty one
 	case m.Kind == blank:
 		l.tree, err = copyTree(os.DevNull, unix.MOUNT_ATTR_RDONLY)

@@ -14,6 +14,8 @@ type Plan struct {
 	Pins []rawPath
 	// Shared is set if the command may signal its session's others, and use their sockets in /tmp.
 	Shared bool
+	// OwnNetwork is set if the command starts among others that it must not reach.
+	OwnNetwork bool
 	// Env must be added to the command's environment.
 	Env []string `json:"-"`
 

@@ -22,6 +22,7 @@ type project struct {
 	root, home string
 	policy     sandbox.Policy
 	host       *process.Host
+	launch     func(process.Spec) (*process.Tree, error)
 }
 
 func newProject(t *testing.T) *project {
@@ -30,6 +31,7 @@ func newProject(t *testing.T) *project {
 		t.Skip("the sandbox is not available: ", err)
 	}
 	p := &project{t: t, root: tempDir(t), home: tempDir(t), host: process.NewHost()}
+	p.launch = p.host.Start
 	t.Cleanup(p.host.Close)
 	p.policy.Roots = []string{p.root}
 	t.Setenv("HOME", p.home)
@@ -73,7 +75,7 @@ func (p *project) start(script string) (*process.Tree, *bufio.Reader) {
 	require.NoError(p.t, err)
 	p.t.Cleanup(func() { reader.Close() })
 	defer writer.Close()
-	tree, err := p.host.Start(process.Spec{
+	tree, err := p.launch(process.Spec{
 		Path: "sh", Args: []string{"-ec", script}, Dir: p.root, Stdout: writer, Stderr: writer, Sandbox: &p.policy,
 	})
 	require.NoError(p.t, err)

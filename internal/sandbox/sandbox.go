@@ -66,7 +66,7 @@ func (p Policy) Check() error {
 func (p Policy) guarded() []string { return resolveAll(slices.Concat(p.Hidden, p.ReadOnly)) }
 
 // Plan works out the sandbox for one command, from the files as they are now.
-// Without storage, the command's temporary files end with it.
+// Without storage, the command's temporary files end with it. One that only looks gets just the storage's packages.
 func (p Policy) Plan(storage *Storage) (*Plan, error) {
 	if err := p.Check(); err != nil {
 		return nil, err
@@ -76,6 +76,7 @@ func (p Policy) Plan(storage *Storage) (*Plan, error) {
 	b.guarded = slices.Concat(p.guarded(), resolveAll(stores))
 	if p.LookOnly {
 		b.showProject()
+		b.showPackages()
 	} else {
 		b.openProject()
 	}

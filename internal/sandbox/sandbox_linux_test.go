@@ -158,6 +158,14 @@ func TestNoCapabilityIsLeft(t *testing.T) {
 	assert.Equal(t, fmt.Sprintln(os.Geteuid()), p.inside("id -u"))
 }
 
+func TestASandboxOfItsOwnConfinesAsWell(t *testing.T) {
+	p := newProject(t)
+	p.launch = process.Start
+	p.inside("touch a /tmp/note")
+	p.inside("test ! -e /tmp/note")
+	p.refuses("touch ~/a")
+}
+
 func TestStopEndsASandboxedTree(t *testing.T) {
 	p := newProject(t)
 	tree, err := process.Start(process.Spec{Path: "sh", Args: []string{"-c", "setsid sleep 300 & exit 4"}, Sandbox: &p.policy})

@@ -53,6 +53,7 @@ func (p *project) self(variable, network, address string) string {
 func (p *project) another() *project {
 	other := *p
 	other.host = process.NewHost()
+	other.launch = other.host.Start
 	p.t.Cleanup(other.host.Close)
 	return &other
 }
@@ -192,6 +193,30 @@ func TestPackagesAreInstalledForTheSessionAlone(t *testing.T) {
 	assert.Equal(t, "changed\ninstalled outside\n", p.inside("cd ~/.gradle; cat native/lib.so daemon/registry.bin later"))
 	assert.Equal(t, "host's", p.outside("cat ~/.gradle/native/lib.so; test ! -e ~/.gradle/daemon"))
 	assert.Equal(t, "host's", p.another().inside("cat ~/.gradle/native/lib.so"))
+}
+
+func TestALookerSeesTheSessionsPackagesAndNothingElseOfIt(t *testing.T) {
+	p := newProject(t)
+	write(t, p.home+"/.gradle/old", "")
+	_, server := p.start(p.self(serveVariable, "tcp", "127.0.0.1:0"))
+	address := readLine(t, server)
+	if len(p.host.Storage().Overlays) == 0 {
+		t.Skip("this system mounts no overlay")
+	}
+	p.inside("echo installed > ~/.gradle/new; touch /tmp/note")
+
+	looking := p.policy
+	looking.LookOnly = true
+	p.launch = func(spec process.Spec) (*process.Tree, error) {
+		spec.Sandbox = &looking
+		spec.PackagesOf = p.host
+		return process.Start(spec)
+	}
+	assert.Equal(t, "installed\n", p.inside("cat ~/.gradle/new"))
+	for _, script := range []string{"touch ~/.gradle/new", "touch a", "cat /tmp/note", p.self(dialVariable, "tcp", address)} {
+		_, ok := p.run(script)
+		assert.False(t, ok, script)
+	}
 }
 
 func BenchmarkHostStart(b *testing.B) {

@@ -60,7 +60,7 @@ func (s *Storage) standIn(path string) string { return string(s.Dir) + path }
 
 // Holds reports whether a resolved path of the host is one of the session's temporary files.
 func (s *Storage) Holds(path string) bool {
-	return slices.ContainsFunc(tempDirs(), func(dir string) bool { return paths.Within(path, s.standIn(dir)) })
+	return paths.Within(path, string(s.Dir)) && paths.Within(s.Inside(path), tempDirs()...)
 }
 
 // Inside returns the name that commands have for a path that the storage [Storage.Holds].

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
@@ -51,9 +52,13 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 	if err := e.check(); err != nil {
 		return turn.Features{}, err
 	}
-	l := launcher{options: e, roots: rootsOf(workspace), workspace: workspace}
+	l := launcher{options: e, roots: rootsOf(workspace), workspace: workspace, inAuto: new(atomic.Bool)}
 	s := &session{life: ctx, workspace: workspace, roots: l.roots, servers: e.servers, start: l.start}
-	return turn.Features{AfterCall: s.afterCall, News: s.news, Close: s.close}, nil
+	afterCall := func(ctx context.Context, env *turn.Env, call turn.FinishedCall) string {
+		l.inAuto.Store(env.Mode() == turn.ModeAuto)
+		return s.afterCall(ctx, env, call)
+	}
+	return turn.Features{AfterCall: afterCall, News: s.news, Close: s.close}, nil
 }
 
 func (e Extension) check() error {

@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/internal/loginpath"
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/internal/shared"
 	"github.com/acpagent/acp-agent/turn/rules"
 	"github.com/acpagent/acp-agent/turn/tool/internal/child"
 )
@@ -27,12 +29,17 @@ type launcher struct {
 	options   Extension
 	roots     []string
 	workspace turn.Workspace
+	// inAuto is set while the session's commands install packages in their sandbox, and not for the user.
+	inAuto *atomic.Bool
 }
 
 func (l launcher) start(ctx context.Context, server Server) (connection, error) {
 	spec, err := l.spec(ctx, server)
 	if err != nil {
 		return nil, err
+	}
+	if l.inAuto.Load() && spec.Sandbox != nil {
+		spec.PackagesOf = shared.Get[*process.Host](ctx)
 	}
 	return child.Start(spec)
 }

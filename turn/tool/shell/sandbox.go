@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/internal/process"
@@ -25,22 +26,18 @@ type confinement struct {
 	options   Extension
 	workspace turn.Workspace
 	host      *process.Host
-	network   *network.Network // nil if commands get none
+	network   func() *network.Network // made at first need
 }
 
 func newConfinement(options Extension, workspace turn.Workspace) *confinement {
 	c := &confinement{options: options, workspace: workspace, host: process.NewHost()}
-	if options.Network {
-		c.network = network.New(workspace, http.ProxyFromEnvironment)
-	}
+	c.network = sync.OnceValue(func() *network.Network { return network.New(c.workspace, http.ProxyFromEnvironment) })
 	return c
 }
 
 // close is called when every command has ended.
 func (c *confinement) close() {
-	if c.network != nil {
-		c.network.Close()
-	}
+	c.network().Close()
 	c.host.Close()
 }
 
@@ -77,15 +74,15 @@ func (c *confinement) choose(env *turn.Env, outside bool) (policy *sandbox.Polic
 
 // connect gives a command that is about to start its way out of the sandbox. It returns nil if it is to have none.
 func (c *confinement) connect(ctx context.Context, spec *process.Spec, caller network.Caller) (*network.Link, error) {
-	if spec.Sandbox == nil || spec.Sandbox.LookOnly || c.network == nil {
+	if spec.Sandbox == nil || spec.Sandbox.LookOnly || !c.options.Network {
 		return nil, nil
 	}
 	shared, err := c.host.Sandbox(*spec.Sandbox)
 	if err != nil {
 		return nil, err
 	}
-	c.network.Bridge(shared, c.rules().LocalPorts)
-	link, err := c.network.Connect(ctx, shared, caller)
+	c.network().Bridge(shared, c.rules().LocalPorts)
+	link, err := c.network().Connect(ctx, shared, caller)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +92,7 @@ func (c *confinement) connect(ctx context.Context, spec *process.Spec, caller ne
 
 // Locate starts the sandbox if need be, since that is what removes its files if the agent is killed.
 func (c *confinement) Locate(env *turn.Env, path string) (string, bool) {
-	if env.Mode() != turn.ModeAuto || !isTemp(path) {
+	if env.Mode() != turn.ModeAuto {
 		return "", false
 	}
 	policy := c.policy(env)
@@ -116,8 +113,6 @@ func (c *confinement) Name(actual string) (string, bool) {
 	return "", false
 }
 
-func isTemp(path string) bool { return paths.Within(path, "/tmp", "/var/tmp") }
-
 // remark tells the model which of the two /tmp directories a file tool has used.
 func (c *confinement) remark(_ context.Context, env *turn.Env, call turn.FinishedCall) string {
 	if call.Failed || env.Mode() != turn.ModeAuto {
@@ -127,7 +122,7 @@ func (c *confinement) remark(_ context.Context, env *turn.Env, call turn.Finishe
 		if name, ok := c.Name(location.Path); ok {
 			return fmt.Sprintf("[%s is the session's own, and ends with it. Outside the sandbox it is %s.]", name, location.Path)
 		}
-		if !isTemp(location.Path) || paths.Within(location.Path, env.Cwd()) {
+		if paths.Within(location.Path, env.Cwd()) { // the editor's name for a root, which may lead through a link
 			continue
 		}
 		if policy := c.policy(env); policy.Replaces(location.Path) && policy.Check() == nil {
@@ -146,7 +141,7 @@ func (c *confinement) describe() string {
 		offline = "There is no network."
 		more    = "A result says what was blocked; only then set outside_sandbox."
 	)
-	if c.network == nil {
+	if !c.options.Network {
 		return strings.Join([]string{files, offline, more}, " ")
 	}
 	return strings.Join([]string{files, online, more}, " ")

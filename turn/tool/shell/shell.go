@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/internal/shared"
 )
 
 const defaultTimeout = 120 * time.Second
@@ -61,6 +62,7 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 		return turn.Features{}, err
 	}
 	confinement := newConfinement(e, workspace)
+	shared.Put(ctx, confinement.host) // for language servers, which must find the packages that commands install
 	commands := newCommands(ctx, workspace.SessionID, confinement.host)
 	return turn.Features{
 		Tools:     []turn.Tool{runTool{e, commands, confinement}.tool(), jobTool{commands, e.Timeout}.tool()},

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,7 +49,7 @@ func newWorkshop(t *testing.T, programs ...string) *workshop {
 	w.write(w.home, tree{"ca.pem": string(w.registry.certificate), ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n"})
 	w.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "RUSTUP_HOME=" + cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup"),
-		"HTTP_PROXY=" + w.registry.proxyURL, "HTTPS_PROXY=" + w.registry.proxyURL,
+		"ACP_AGENT_LANGUAGE_SERVERS=off", "HTTP_PROXY=" + w.registry.proxyURL, "HTTPS_PROXY=" + w.registry.proxyURL,
 	}
 	for _, name := range []string{"SSL_CERT_FILE", "npm_config_cafile", "PIP_CERT", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO"} {
 		w.env = append(w.env, name+"="+w.home+"/ca.pem")
@@ -75,8 +76,8 @@ func (w *workshop) outside(script string) string {
 }
 
 func (w *workshop) open(variables ...string) {
-	cmd := exec.Command(binary, "--mode", "auto", "--review-every", "0", "--language-servers", "off")
-	cmd.Env = append(w.env, variables...)
+	cmd := exec.Command(binary, "--mode", "auto", "--review-every", "0")
+	cmd.Env = slices.Concat(w.env, variables)
 	cmd.Env = append(cmd.Env, "ACP_AGENT_BASE_URL="+w.model.Serve(w.t)+"/v1", "ACP_AGENT_MODEL=scripted", "ACP_AGENT_API_KEY=not-a-real-key")
 	w.editor = acptest.Launch(w.t, cmd, &acptest.Options{Permission: acptest.AllowOnce, Timeout: 3 * time.Minute})
 	w.session = w.editor.NewSession(w.project)
@@ -185,6 +186,30 @@ func TestAddADependencyStartAServerTestAndCommitWithOneQuestionForEachHost(t *te
 	w.session.Close()
 	assert.Empty(t, browse(address.String()))
 	assert.NoDirExists(t, w.home+"/go/pkg/mod/example.test", "the modules that later run outside are as they were")
+}
+
+func TestALanguageServerFindsAModuleThatACommandInstalled(t *testing.T) {
+	w := newWorkshop(t, "go", "gopls")
+	w.publishGreetings()
+	w.write(w.project, tree{"go.mod": "module app\n\ngo 1.26\n"})
+	w.outside(`mkdir ~/bin; cp "$(command -v gopls)" ~/bin`) // it may lie under /tmp, where no sandbox sees it
+	w.open("PATH="+w.home+"/bin:"+os.Getenv("PATH"), "GOPROXY=https://"+firstHost, "GOSUMDB=off", "ACP_AGENT_LANGUAGE_SERVERS=auto")
+	write := func(name, text string) {
+		w.model.Add(acptest.Call("write_file", fmt.Sprintf(`{"path":%q,"content":%q}`, name, "package app\n\n"+text+"\n")))
+		w.session.Prompt("go")
+	}
+	told := func(text string) func() bool {
+		return func() bool {
+			w.session.Prompt("go on")
+			requests := w.model.HTTPRequests()
+			return strings.Contains(requests[len(requests)-1].Body, text)
+		}
+	}
+	write("a.go", "var _ = early")
+	await(t, "the server to start", told("undefined: early"))
+	w.run("go get example.test/greeting@latest")
+	write("b.go", "import \"example.test/greeting\"\n\nvar _ int = greeting.Text")
+	await(t, "an error that only the module shows", told("cannot use greeting.Text"))
 }
 
 func browse(address string) string {
