@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn/internal/snapshot"
@@ -112,7 +113,11 @@ func (c *toolCall) runAction() (result Result, changed string) {
 		return c.action.Run(c.ctx)
 	})
 	if err != nil {
-		result = Result{Text: paragraphs(result.Text, "Error: "+err.Error()), Failed: true}
+		result = Result{
+			Text:    paragraphs(result.Text, "Error: "+err.Error()),
+			Display: paragraphs(result.Text, "Error: "+advice.Without(err)),
+			Failed:  true,
+		}
 	}
 	if watch == nil {
 		return result, ""
@@ -167,38 +172,44 @@ func (w *commandWatch) failed(err error) {
 	}
 }
 
-// end returns the list of the files that changed, and puts them on the call's card.
-func (w *commandWatch) end() (list string) {
+// end finishes the record, shows the files that changed, and returns their list.
+func (w *commandWatch) end() string {
 	c, e := w.call, w.call.run.engine
-	defer func() { c.env.terminal.release(list) }()
-	if w.command == nil {
-		return ""
+	if w.command != nil {
+		moves, err := w.command.End(c.ctx)
+		if err == nil {
+			// It is stored with the call's result.
+			err = e.log.Stage(history.Event{Run: c.run.turn, Watched: &history.Watched{CallID: c.ID, Moves: moves}})
+		}
+		if err != nil {
+			w.failed(err)
+		}
 	}
-	moves, err := w.command.End(c.ctx)
-	if err == nil {
-		// It is stored with the call's result.
-		err = e.log.Stage(history.Event{Run: c.run.turn, Watched: &history.Watched{CallID: c.ID, Moves: moves}})
-	}
-	if err != nil {
-		w.failed(err)
-	}
+	list := w.describe()
+	c.env.terminal.release(list)
+	return list
+}
+
+// describe puts the changes on what the user sees of the call, and returns their list.
+func (w *commandWatch) describe() string {
+	env, e := w.call.env, w.call.run.engine
 	var files touchedFiles
 	files.add(w.changes.Files)
-	var lines []string
 	changed := files.list()
-	card := &c.env.card
+	if len(changed) == 0 {
+		return ""
+	}
+	lines := []string{"Files that the command changed:"}
 	for _, file := range changed[:min(len(changed), filesListed)] {
 		lines = append(lines, fmt.Sprintf("  %s (%s)", clip.Line(e.shortName(file.path), titleBytes), file.fate()))
 		if !file.deleted {
-			card.Locations = append(slices.Clip(card.Locations), history.Location{Path: file.path})
+			env.card.Locations = append(slices.Clip(env.card.Locations), history.Location{Path: file.path})
 		}
-	}
-	if len(changed) == 0 {
-		return ""
 	}
 	if more := len(changed) - filesListed; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", more))
 	}
-	card.Diffs = displayDiffs(e.secrets, slices.DeleteFunc(w.changes.Diffs, func(diff history.Diff) bool { return !c.env.Readable(diff.Path) }))
-	return "Files that the command changed:\n" + strings.Join(lines, "\n")
+	readable := slices.DeleteFunc(w.changes.Diffs, func(diff history.Diff) bool { return !env.Readable(diff.Path) })
+	env.card.Diffs = displayDiffs(e.secrets, readable)
+	return strings.Join(lines, "\n")
 }

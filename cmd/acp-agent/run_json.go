@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"io"
-	"strings"
 	"sync"
 
 	"github.com/acpagent/acp-agent/acp/client"
@@ -60,12 +59,13 @@ func (r *runResult) addCheck(verdict *history.Check, command string) {
 	if verdict == nil && command != "" {
 		r.Check = &history.Check{Command: command, Status: history.CheckNotRun}
 	}
-	// A turn that came to an end has the agent's line on the verdict for its last message.
-	if last := len(r.Messages) - 1; verdict != nil && last >= 0 && strings.HasPrefix(strings.TrimSpace(r.Text), "**Check ") {
-		r.Text = ""
-		if last > 0 {
-			r.Text = r.Messages[last-1]
-		}
+	if verdict == nil || r.StopReason == "" || r.StopReason == client.StopCancelled {
+		return
+	}
+	// The last message is the agent's line on the verdict.
+	r.Text = ""
+	if len(r.Messages) > 1 {
+		r.Text = r.Messages[len(r.Messages)-2]
 	}
 }
 

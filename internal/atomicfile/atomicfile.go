@@ -47,6 +47,20 @@ func Create(path string, data []byte, perm fs.FileMode) error {
 	return named("write", path, create(path, data, perm, (*temporary).linkTo))
 }
 
+// CreateInBulk is [Create] for one of thousands of files. Like a checkout, it doesn't wait for
+// the disk, so a power cut may leave the file empty. The caller has to [Sweep] the directory.
+func CreateInBulk(path string, data []byte, perm fs.FileMode) error {
+	temp, err := openTemporary(path, perm)
+	if err != nil {
+		return named("write", path, err)
+	}
+	defer temp.discard()
+	if _, err := temp.Write(data); err != nil {
+		return named("write", path, err)
+	}
+	return named("write", path, temp.linkTo(path))
+}
+
 // Replace is [Write] for a path that must be a regular file with the content old.
 func Replace(path string, old, data []byte) error {
 	guard, err := newGuard(path, old)

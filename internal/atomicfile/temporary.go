@@ -29,9 +29,12 @@ func temporaryName(beside string) string {
 }
 
 func newTemporary(beside string, perm fs.FileMode) (*temporary, error) {
-	dir := sibling(beside, ".")
-	Sweep(dir)
-	if file, err := openNameless(dir, perm); err == nil {
+	Sweep(sibling(beside, "."))
+	return openTemporary(beside, perm)
+}
+
+func openTemporary(beside string, perm fs.FileMode) (*temporary, error) {
+	if file, err := openNameless(sibling(beside, "."), perm); err == nil {
 		return &temporary{File: file, beside: beside}, nil
 	}
 	name := temporaryName(beside)
@@ -115,7 +118,7 @@ func (t *temporary) discard() {
 }
 
 // Sweep removes from a directory the temporary files of processes that were killed as they wrote.
-// Every write does so for its own directory. What can't be removed stays.
+// Every write but [CreateInBulk] does so for its own directory. What can't be removed stays.
 func Sweep(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

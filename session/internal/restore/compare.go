@@ -64,13 +64,13 @@ func (p Project) compare(c *chain) Comparison {
 	return Comparison{Path: c.path, Unknown: err, Spans: spans}
 }
 
-func (p Project) versionAt(way route, found file) (Version, error) {
-	if way.stopped != nil || !way.end.exists || way.end.mode.IsDir() {
-		return Version{}, way.stopped
+func (p Project) versionAt(trip route, found file) (Version, error) {
+	if trip.stopped != nil || !trip.end.exists || trip.end.mode.IsDir() {
+		return Version{}, trip.stopped
 	}
-	content, err := way.content(found.content, p.Kept)
-	version := Version{Exists: true, Mode: way.end.mode, Content: content}
-	if !way.end.exact {
+	content, err := trip.content(found.content, p.Kept)
+	version := Version{Exists: true, Mode: trip.end.mode, Content: content}
+	if !trip.end.exact {
 		version.Mode = version.Mode.Type()
 	}
 	return version, err

@@ -101,14 +101,17 @@ func (f file) remove() error {
 	})
 }
 
+// createFunc makes a regular file where there is nothing.
+type createFunc func(path string, content []byte, perm fs.FileMode) error
+
 // become turns the file, which is missing or of the wanted kind, into what is wanted.
-func (f file) become(wanted state, content []byte) error {
+func (f file) become(wanted state, content []byte, create createFunc) error {
 	var err error
 	switch {
 	case f.blocked:
 		return errChangedSince
 	case !f.exists:
-		err = f.create(wanted.mode, content)
+		err = f.create(wanted.mode, content, create)
 	case bytes.Equal(f.content, content):
 		if f.mode == wanted.mode {
 			return nil
@@ -118,7 +121,7 @@ func (f file) become(wanted state, content []byte) error {
 	default:
 		err = f.remove()
 		if err == nil {
-			err = f.create(wanted.mode, content)
+			err = f.create(wanted.mode, content, create)
 		}
 	}
 	if err != nil || !wanted.exact {
@@ -127,7 +130,7 @@ func (f file) become(wanted state, content []byte) error {
 	return setMode(f.path, wanted.mode)
 }
 
-func (f file) create(mode fs.FileMode, content []byte) error {
+func (f file) create(mode fs.FileMode, content []byte, create createFunc) error {
 	dir := filepath.Dir(f.path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -139,7 +142,7 @@ func (f file) create(mode fs.FileMode, content []byte) error {
 		case fs.ModeSymlink:
 			return os.Symlink(string(content), f.path)
 		default:
-			return atomicfile.Create(f.path, content, mode.Perm())
+			return create(f.path, content, mode.Perm())
 		}
 	})
 }

@@ -18,7 +18,7 @@ type Editor struct {
 
 // moveInEditor deals with a file whose text in the editor is not that on disk.
 // It reports whether it has, in which case the disk is to be left as it is.
-func (m *move) moveInEditor(ctx context.Context, c *chain, onDisk file, way route) (bool, error) {
+func (m *move) moveInEditor(ctx context.Context, c *chain, onDisk file, trip route) (bool, error) {
 	buffer, differs := m.readBuffer(ctx, onDisk)
 	if !differs {
 		return false, nil
@@ -28,7 +28,7 @@ func (m *move) moveInEditor(ctx context.Context, c *chain, onDisk file, way rout
 		return true, errUnsaved
 	}
 	// An editor that doesn't save has the turn's text in its buffer, and the disk is as some turn found it.
-	behind := way.stopped == nil && way.end.matches(onDisk.state) || way.stopped != nil && m.wasFound(onDisk)
+	behind := trip.stopped == nil && trip.end.matches(onDisk.state) || trip.stopped != nil && m.wasFound(onDisk)
 	if !behind || !inEditor.end.exists || m.Editor.Write == nil {
 		return false, nil
 	}

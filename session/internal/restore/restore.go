@@ -15,10 +15,11 @@ import (
 	"github.com/acpagent/acp-agent/internal/atomicfile"
 )
 
-// An editor opens each file that it is asked about, so it is asked only about a turn of
-// moderate size. What it holds unsaved is safe either way, since it shows the conflict itself.
 const (
-	maxEditorFiles = 500
+	// bulkFiles is the size of a move past which new files are not synced one by one, and the editor is not asked
+	// about each, since it would open them all. What it holds unsaved is safe anyway: it shows the conflict itself.
+	bulkFiles = 500
+	// maxEditorBytes is the size of the largest file that the editor is asked about.
 	maxEditorBytes = 8 << 20
 )
 
@@ -75,18 +76,20 @@ type Project struct {
 // move is one call of [Project.Move].
 type move struct {
 	Project
-	way Direction
+	way    Direction
+	create createFunc
 }
 
 // Move takes each changed file to where it was before the changes, or after them.
 // The outcomes are in the order of the paths. Once ctx has ended, the files that remain fail.
 func (p Project) Move(ctx context.Context, changes []history.FileChange, way Direction) []Outcome {
 	chains := chainsOf(changes)
-	if len(chains) > maxEditorFiles {
-		p.Editor = Editor{}
+	m := &move{Project: p, way: way, create: atomicfile.Create}
+	if len(chains) > bulkFiles {
+		m.Editor = Editor{}
+		m.create = atomicfile.CreateInBulk
 	}
 	sweep(chains)
-	m := &move{Project: p, way: way}
 	outcomes := make([]Outcome, len(chains))
 	settled := make([]bool, len(chains))
 	// What must go goes first, innermost first, since it may stand where something else belongs.
@@ -121,20 +124,20 @@ func (m *move) clear(ctx context.Context, c *chain) (Outcome, bool) {
 	if err != nil {
 		return Outcome{}, false // it may be readable once its directory is restored
 	}
-	way := c.travel(found.state, m.way)
-	if !found.exists || way.end.exists && way.end.mode.Type() == found.mode.Type() {
+	trip := c.travel(found.state, m.way)
+	if !found.exists || trip.end.exists && trip.end.mode.Type() == found.mode.Type() {
 		return Outcome{}, false
 	}
 	// Nothing is removed for the sake of a file that can't then be made.
-	_, err = way.content(found.content, m.Kept)
+	_, err = trip.content(found.content, m.Kept)
 	if err != nil {
-		return outcomeOf(found, way, err), true
+		return outcomeOf(found, trip, err), true
 	}
-	handled, err := m.moveInEditor(ctx, c, found, way)
+	handled, err := m.moveInEditor(ctx, c, found, trip)
 	if !handled && err == nil {
 		err = found.remove()
 	}
-	return outcomeOf(found, way, err), handled || err != nil || !way.end.exists
+	return outcomeOf(found, trip, err), handled || err != nil || !trip.end.exists
 }
 
 // fill gives the file its content and mode.
@@ -146,30 +149,31 @@ func (m *move) fill(ctx context.Context, c *chain) Outcome {
 	if err != nil {
 		return outcomeOf(found, route{}, err)
 	}
-	way := c.travel(found.state, m.way)
-	if handled, err := m.moveInEditor(ctx, c, found, way); handled || err != nil {
+	trip := c.travel(found.state, m.way)
+	if handled, err := m.moveInEditor(ctx, c, found, trip); handled || err != nil {
 		return outcomeOf(found, route{end: state{exists: true}}, err)
 	}
-	content, err := way.content(found.content, m.Kept)
+	content, err := trip.content(found.content, m.Kept)
 	switch {
-	case err != nil || len(way.steps) == 0:
-	case way.end.exists:
-		err = found.become(way.end, content)
+	case err != nil || len(trip.steps) == 0:
+	case trip.end.exists:
+		err = found.become(trip.end, content, m.create)
 	case found.exists:
 		err = found.remove()
 	}
-	return outcomeOf(found, way, err)
+	return outcomeOf(found, trip, err)
 }
 
 // outcomeOf tells of a file that was sent along a route, with this error.
-func outcomeOf(found file, way route, err error) Outcome {
-	outcome := Outcome{Path: found.path, IsDir: found.mode.IsDir() || way.end.mode.IsDir(), Reason: err}
-	for _, taken := range way.steps {
-		outcome.IsDir = outcome.IsDir || !way.end.exists && taken.from.mode.IsDir()
+func outcomeOf(found file, trip route, err error) Outcome {
+	outcome := Outcome{Path: found.path, IsDir: found.mode.IsDir() || trip.end.mode.IsDir(), Reason: err}
+	for _, taken := range trip.steps {
+		outcome.IsDir = outcome.IsDir || !trip.end.exists && taken.from.mode.IsDir()
 	}
 	switch {
 	case errors.Is(err, atomicfile.ErrChanged), errors.Is(err, fs.ErrExist):
-		outcome.Fate, outcome.Reason = Left, errChangedSince
+		outcome.Fate = Left
+		outcome.Reason = errChangedSince
 	case slices.Contains([]error{errChangedSince, errUnsaved, errNotEmpty, errNotKept}, err):
 		outcome.Fate = Left
 	case err != nil:
@@ -177,13 +181,16 @@ func outcomeOf(found file, way route, err error) Outcome {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
 			outcome.Reason = cause.Err
 		}
-	case way.stopped != nil && len(way.steps) == 0:
-		outcome.Fate, outcome.Reason = Left, way.stopped
-	case errors.Is(way.stopped, errChangedSince):
-		outcome.Fate, outcome.Reason = Partial, errChangedBetween
-	case way.stopped != nil:
-		outcome.Fate, outcome.Reason = Partial, way.stopped
-	case !way.end.exists:
+	case trip.stopped != nil && len(trip.steps) == 0:
+		outcome.Fate = Left
+		outcome.Reason = trip.stopped
+	case errors.Is(trip.stopped, errChangedSince):
+		outcome.Fate = Partial
+		outcome.Reason = errChangedBetween
+	case trip.stopped != nil:
+		outcome.Fate = Partial
+		outcome.Reason = trip.stopped
+	case !trip.end.exists:
 		outcome.Fate = Removed
 	}
 	return outcome

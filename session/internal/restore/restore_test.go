@@ -4,6 +4,7 @@ package restore_test
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -119,6 +120,18 @@ func TestWhatCannotBeBroughtBackIsNeverRemoved(t *testing.T) {
 	assert.Equal(t, []restore.Fate{restore.Left}, move(t, restore.Backward, link))
 	_, err := os.Readlink(path)
 	assert.NoError(t, err)
+}
+
+func TestAThousandFilesComeBackAndTheOneThatTheUserMadeAgainStays(t *testing.T) {
+	dir := tempDir(t)
+	var changes []history.FileChange
+	for i := range 1000 {
+		changes = append(changes, deleted(filepath.Join(dir, fmt.Sprint(i)), fmt.Sprint("content ", i), 0o640))
+	}
+	require.NoError(t, os.WriteFile(changes[0].Path, []byte("mine"), 0o600))
+	assert.Equal(t, append([]restore.Fate{restore.Left}, make([]restore.Fate, 999)...), move(t, restore.Backward, changes...))
+	assertFile(t, changes[0].Path, "mine", 0o600)
+	assertFile(t, changes[999].Path, "content 999", 0o640)
 }
 
 func TestAMoveThatWasCutShortFailsAndCanBeRepeated(t *testing.T) {

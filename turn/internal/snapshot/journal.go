@@ -103,10 +103,17 @@ func (j *journal) mark(m marker) {
 
 // unmark says that no command runs.
 func (j *journal) unmark() {
+	if j != nil {
+		j.freeze()
+		_ = j.marker.Truncate(0)
+	}
+}
+
+// freeze leaves the marker as a kill would now.
+func (j *journal) freeze() {
 	if j != nil && j.stopHeartbeat != nil {
 		j.stopHeartbeat()
 		j.stopHeartbeat = nil
-		_ = j.marker.Truncate(0)
 	}
 }
 
@@ -136,9 +143,7 @@ func (j *journal) close(unfinished bool) {
 	if j == nil {
 		return
 	}
-	if j.stopHeartbeat != nil {
-		j.stopHeartbeat()
-	}
+	j.freeze()
 	_ = j.index.Close()
 	_ = j.marker.Close()
 	if unfinished {

@@ -125,6 +125,15 @@ func TestFilesPastALimitAreToldOfOnceAndNeverTakenBack(t *testing.T) {
 	assert.Equal(t, []string{"2 it is too large to keep a copy of"}, told)
 }
 
+func TestOldVersionsMakeRoomForNewOnes(t *testing.T) {
+	const size = 200 << 10
+	p := newProject(t, Options{Limits: Limits{TotalBytes: 6 * size}})
+	for i := range 12 {
+		changes := p.run(func() { p.write("a", fmt.Sprint(i, strings.Repeat("x", size))) })
+		require.Empty(t, changes.Files[0].Irreversible, "command %d", i)
+	}
+}
+
 func TestAProjectOfTooManyFilesIsRefusedWithoutAnotherScan(t *testing.T) {
 	p := newProject(t, Options{Limits: Limits{Files: 3}}, "a", "", "b", "", "c", "")
 	for range 2 {

@@ -24,12 +24,14 @@ type Extension struct {
 
 // Open implements [turn.Extension].
 func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Features, error) {
-	r := reviewer{workspace: workspace, protected: e.Protected}
-	commands := []turn.Command{
+	return turn.Features{Commands: reviewer{workspace: workspace, protected: e.Protected}.commands}, nil
+}
+
+func (r reviewer) commands() []turn.Command {
+	return []turn.Command{
 		{Name: "review", Description: "Review the uncommitted change, or the branch against a base", Hint: "base (optional)", Run: r.review},
 		{Name: "init", Description: "Draft AGENTS.md from the project, and suggest a check", Run: draftInstructions},
 	}
-	return turn.Features{Commands: func() []turn.Command { return commands }}, nil
 }
 
 func draftInstructions(context.Context, string) (turn.Reply, error) {
