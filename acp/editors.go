@@ -1,10 +1,8 @@
 package acp
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -112,26 +110,18 @@ func (d *dialectV1) spellOut(target string, request turn.Permission) {
 	}
 }
 
-// repeatCommands sends Zed the slash commands a few more times, until a prompt shows that the thread is on screen.
-// Zed forgets a list that comes before it has built the thread's view, and refuses every command after that.
-// It gives no sign of when it is ready, and a long replay takes it seconds.
-func (v *view) repeatCommands() {
-	if !v.is(zed) {
+// repeatCommands sends Zed the slash commands again, for the sessions that have had no prompt since they opened.
+// Zed forgets a list that comes before it has built the thread's view, which takes a while after a replay, and then
+// refuses every command. It lists the sessions once the view is there, so that is when this is called.
+func (c *connection) repeatCommands() {
+	if !c.is(zed) {
 		return
 	}
-	v.session.Go(func(ctx context.Context) {
-		for wait := 500 * time.Millisecond; wait <= 8*time.Second; wait *= 2 {
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-				return
-			}
-			if !v.doubtCommands() {
-				return
-			}
+	for _, s := range c.registry.Sessions() {
+		if v := c.viewOf(s); v != nil && v.doubtCommands() {
 			v.sendCommands(false)
 		}
-	})
+	}
 }
 
 // doubtCommands takes the list for not sent, unless it is sure to have arrived.

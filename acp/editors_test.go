@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -205,28 +203,25 @@ func TestAvanteTakesEditsOnlyOverSavedTextAndIsNotOfferedAlways(t *testing.T) {
 	assert.Equal(t, []acptest.Answer{acptest.AllowOnce, acptest.RejectOnce}, s.Questions()[0].Offered)
 }
 
-func TestZedIsSentTheCommandsAgainUntilItsFirstPrompt(t *testing.T) {
-	lists := func(s *acptest.Session, after time.Duration) int {
+func TestZedIsSentTheCommandsAgainWhenItListsSessionsBeforeAPrompt(t *testing.T) {
+	const kind = "available_commands_update"
+	resent := func(editor *acptest.Editor, s *acptest.Session) bool {
+		s.AwaitUpdate(kind)
 		s.Forget()
-		time.Sleep(after)
-		synctest.Wait()
-		return len(s.Updates("available_commands_update"))
+		editor.Call("session/list", `{}`)
+		return len(s.Updates(kind)) > 0
 	}
-	synctest.Test(t, func(t *testing.T) {
-		server := retaining(acptest.NewModel())
-		assert.Equal(t, 1, lists(connectAs(t, server, asAnother).NewSession(t.TempDir()), time.Hour))
+	server := retaining(acptest.NewModel())
+	dir := t.TempDir()
+	another := connectAs(t, server, asAnother)
+	assert.False(t, resent(another, another.NewSession(dir)))
 
-		editor := connectAs(t, server, asZed)
-		dir := t.TempDir()
-		s := editor.NewSession(dir)
-		assert.Equal(t, 2, lists(s, time.Second))
-		s.Prompt("/help")
-		assert.Zero(t, lists(s, time.Hour))
-
-		s = editor.LoadSession(s.ID, dir)
-		assert.Equal(t, 6, lists(s, 20*time.Second))
-		assert.Zero(t, lists(s, time.Hour))
-	})
+	editor := connectAs(t, server, asZed)
+	s := editor.NewSession(dir)
+	assert.True(t, resent(editor, s))
+	s.Prompt("/help")
+	assert.False(t, resent(editor, s))
+	assert.True(t, resent(editor, editor.LoadSession(s.ID, dir)))
 }
 
 // proposing is an agent that asks to have a plan approved.

@@ -86,7 +86,6 @@ func (c *connection) open(o opening, open opener) error {
 	}
 	o.info = s.Info()
 	v.attach(c.work, o)
-	v.repeatCommands()
 	return nil
 }
 
@@ -134,6 +133,7 @@ func (c *connection) listSessions(request *rpc.Request) error {
 	for i, info := range page.Sessions {
 		result.Sessions[i] = wire.ListedSession{SessionID: info.ID, Cwd: info.Cwd, Title: info.Title, UpdatedAt: timestamp(info.Updated)}
 	}
+	c.repeatCommands()
 	request.Reply(wire.Encode(result))
 	return nil
 }
