@@ -84,6 +84,15 @@ func (e *editor) fitTitle(title string) string {
 	return "`" + strings.ReplaceAll(title, "`", "") + "`"
 }
 
+// fitCard keeps CodeCompanion from labelling a command with the first file that it changed, in place of its title.
+func (e *editor) fitCard(card history.Card) history.Card {
+	if e.is(codeCompanion) && card.Command != "" {
+		card.Diffs = nil
+		card.Locations = nil
+	}
+	return card
+}
+
 // fitOptions leaves out the answers that would grant more than the user meant.
 //
 // After one "always", avante gives that answer to every later question without showing it, which would save a rule

@@ -16,6 +16,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acp"
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/files"
 )
@@ -119,6 +120,22 @@ func TestCodeCompanionIsShownWholeTitlesAndWhatAQuestionIsAbout(t *testing.T) {
 	assert.Contains(t, s.Updates("tool_call")[0].JSON, "\"title\":\"`npm run test:unit echo date`\"")
 	assert.Equal(t, "npm run test:unit echo `date`", s.Questions()[0].Title, "a question changes nothing of a command")
 	assert.Contains(t, s.Text(), command)
+}
+
+func TestCodeCompanionIsNotSentTheFilesOfACommand(t *testing.T) {
+	touch := performing{"run", func(*turn.Env) turn.Action {
+		return turn.Action{
+			Title: "touch a", Kind: history.ToolExecute, Access: turn.Access{Effect: turn.EffectExecute, Target: "touch a"},
+			Locations: []history.Location{{Path: "/project/a"}},
+			Run:       func(context.Context) (turn.Result, error) { return turn.Result{Text: "ok"}, nil },
+		}
+	}}
+	for initialize, sent := range map[string]int{asCodeCompanion: 0, asAnother: 1} {
+		model := acptest.NewModel(acptest.Call("run", `{}`), acptest.Say("Done."))
+		s := connectAs(t, retaining(model, touch), initialize).NewSession(t.TempDir())
+		s.Prompt("Go")
+		assert.Len(t, s.ToolCalls()[0].Locations, sent)
+	}
 }
 
 func TestAPlanIsShownToCodeCompanionWithOnlyYesAndNo(t *testing.T) {

@@ -26,6 +26,7 @@ type callV1 struct {
 func (d *dialectV1) replay(card history.Card) { d.showCard(d.id, card, false) }
 
 func (d *dialectV1) showCard(target string, card history.Card, folded bool) {
+	card = d.fitCard(card)
 	d.speaking = ""
 	call, known := d.calls[card.CallID]
 	if !known {

@@ -51,7 +51,7 @@ func (r *moveReport) unfinished(ctx context.Context, command string) (turn.Reply
 }
 
 func (r *moveReport) finished(turns []history.Turn) string {
-	what := fmt.Sprintf("“%s”", clip.Line(turns[0].Prompt, titleBytes))
+	what := fmt.Sprintf("“%s”", strings.TrimRight(clip.Line(turns[0].Prompt, titleBytes), "."))
 	if len(turns) > 1 {
 		what += fmt.Sprintf(" and the %s after it", counted(len(turns)-1, "turn"))
 	}

@@ -134,7 +134,8 @@ func (w *wizard) askProvider(ctx context.Context) error {
 	if slices.Contains(names, w.settings.Provider) {
 		fallback = w.settings.Provider
 	}
-	return w.ask(ctx, "\nProvider", fallback, accept)
+	// In an editor's short terminal, the top of the list has scrolled away.
+	return w.ask(ctx, "\nProvider, such as anthropic, openai or gemini", fallback, accept)
 }
 
 func (w *wizard) askAddress(ctx context.Context) error {

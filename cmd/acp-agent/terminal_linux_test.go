@@ -126,7 +126,7 @@ func TestSetupDoesNotEchoTheKeyAndRestoresTheTerminal(t *testing.T) {
 	w := newWorld(t)
 	for _, keys := range []string{"\x03", testKey + "\n"} {
 		term := w.onTerminal("", "setup")
-		term.answer("Provider: ", "openai-compatible\n")
+		term.answer("or gemini: ", "openai-compatible\n")
 		term.answer("Address", w.provider()+"\n")
 		term.answerSecret("API key", keys)
 		want := 130

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/internal/process"
 	"github.com/acpagent/acp-agent/internal/proxy"
 	"github.com/acpagent/acp-agent/turn"
@@ -124,7 +125,7 @@ func (l *Link) permit(ctx context.Context, host, reason string) error {
 		if l.dismissed[host] {
 			return false, false
 		}
-		reason = cmp.Or(reason, fmt.Sprintf("A sandboxed command wants to connect: %s.", l.caller.Title))
+		reason = cmp.Or(reason, fmt.Sprintf("A sandboxed command wants to connect: %s.", markdown.Code(l.caller.Title)))
 		reason += " Your answer holds for this session, and the host can be sent whatever commands can read."
 		err := l.caller.Env.Approve(ctx, "Connect to "+host, turn.Access{Effect: turn.EffectFetch, Target: host, Reason: reason})
 		if err != nil && (ctx.Err() != nil || errors.Is(err, turn.ErrDeclined)) {
