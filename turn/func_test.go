@@ -53,6 +53,21 @@ func TestFuncDoesNotRunWithoutARequiredField(t *testing.T) {
 	assert.Contains(t, lastSent(scripted), "text is required")
 }
 
+func TestFuncTakesNullForARequiredPointer(t *testing.T) {
+	type input struct {
+		Note *string `json:"note"`
+		Trip *trip   `json:"trip"`
+	}
+	save := turn.Func[input]{Name: "save"}
+	assert.Contains(t, string(save.Spec().Schema), `"note":{"type":["null","string"]}`)
+	_, err := save.Prepare(t.Context(), nil, []byte(`{"note":null,"trip":null}`))
+	require.NoError(t, err)
+	_, err = save.Prepare(t.Context(), nil, []byte(`{"trip":null}`))
+	require.ErrorContains(t, err, "note is required")
+	_, err = save.Prepare(t.Context(), nil, []byte(`{"note":"a","trip":{}}`))
+	assert.ErrorContains(t, err, "trip.city is required")
+}
+
 type features turn.Features
 
 func (f features) Open(context.Context, turn.Workspace) (turn.Features, error) {

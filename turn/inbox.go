@@ -45,6 +45,14 @@ func (l *loop) situationBlocks() []history.Block {
 	return l.thread.told.update(l.thread.log.Conversation(), l.engine.forModel(describeMode(mode)+"\n"+surroundings))
 }
 
+// retellSituation tells it again if a compaction has just taken it away, so that no request goes without.
+func (l *loop) retellSituation(ctx context.Context) error {
+	if !l.thread.told.mayBeLost(l.thread.log.Conversation()) {
+		return nil
+	}
+	return l.insert(ctx, l.situationBlocks())
+}
+
 func (l *loop) newsBlocks() []history.Block {
 	if !l.role.leads {
 		return nil

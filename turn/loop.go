@@ -71,7 +71,7 @@ func (l *loop) respond(ctx context.Context, r reply) (Stop, error) {
 	case r.finish == FinishRefusal:
 		return l.afterRefusal(ctx, r)
 	case r.finish == FinishLength:
-		return l.afterCut(ctx, calls)
+		return l.afterCut(ctx, r)
 	case len(calls) > 0:
 		l.slips.useless = 0
 		if err := l.runCalls(ctx, calls); err != nil {

@@ -28,19 +28,37 @@ type repeats struct {
 func (r *repeats) note(calls []history.ToolCall, results history.Message) (rounds int) {
 	r.steps = append(r.steps, digestStep(calls, results))
 	r.steps = r.steps[max(len(r.steps)-longestCycle*stopAtRound, 0):]
-	for period := 1; period <= longestCycle; period++ {
-		length := min(period, len(r.steps))
-		for i := len(r.steps) - 1; i >= period && r.steps[i] == r.steps[i-period]; i-- {
-			length++
+	// A long cycle may hold a short one, so the longest that has come round often enough is the one to count.
+	for period := longestCycle; period >= 1; period-- {
+		length := r.cycling(period)
+		if length < period*warnAtRound || r.isMadeOfShorter(period, length) {
+			continue
 		}
-		if length/period >= warnAtRound {
-			if length%period != 0 {
-				return 0
-			}
-			return length / period
+		if length%period != 0 {
+			return 0
 		}
+		return length / period
 	}
 	return 0
+}
+
+// cycling returns how many of the latest steps form a cycle of this period.
+func (r *repeats) cycling(period int) int {
+	length := min(period, len(r.steps))
+	for i := len(r.steps) - 1; i >= period && r.steps[i] == r.steps[i-period]; i-- {
+		length++
+	}
+	return length
+}
+
+// isMadeOfShorter reports whether the latest steps, this many, are a cycle of a shorter period too.
+func (r *repeats) isMadeOfShorter(period, length int) bool {
+	for shorter := 1; shorter < period; shorter++ {
+		if r.cycling(shorter) >= length {
+			return true
+		}
+	}
+	return false
 }
 
 // digestStep ignores what a model varies without meaning to: the order of its calls and of their arguments, and spacing.

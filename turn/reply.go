@@ -62,7 +62,7 @@ func isText(b history.Block) bool { return b.Kind == history.BlockText }
 
 func (r *reply) takeTextCalls(tools *toolset, log *history.Log) {
 	prose, calls, err := mend.Calls(r.Text(), tools.names())
-	if slices.ContainsFunc(calls, func(call mend.Call) bool { return wasGiven(log.Messages(), call.Source) }) {
+	if len(calls) > 0 && wasGiven(log.Messages(), calls) {
 		err = mend.ErrUnclear
 	}
 	r.textFault = err
@@ -79,16 +79,25 @@ func (r *reply) takeTextCalls(tools *toolset, log *history.Log) {
 	}
 }
 
-// wasGiven reports whether the model was given this text, by the user or a tool. Then it may only be repeating it.
-func wasGiven(messages []history.Message, text string) bool {
+// wasGiven reports whether the model was given the text of any of the calls, by the user or a tool. Then it may only be repeating it.
+func wasGiven(messages []history.Message, calls []mend.Call) bool {
 	for _, m := range messages {
 		for _, b := range m.Blocks {
-			if m.Role == history.RoleUser && strings.Contains(b.Text, text) || b.Result != nil && strings.Contains(b.Result.Text, text) {
+			if m.Role == history.RoleUser && mend.Repeats(calls, b.Text) || b.Result != nil && mend.Repeats(calls, b.Result.Text) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// isCutInTextCall reports whether the output limit came after the reply had begun to write calls as text.
+func (r *reply) isCutInTextCall(tools *toolset) bool {
+	if len(tools.tools) == 0 {
+		return false
+	}
+	_, calls, err := mend.Calls(r.Text(), tools.names())
+	return len(calls) > 0 || err != nil && !errors.Is(err, mend.ErrUnclear)
 }
 
 // isUnclear reports whether the text has a call that may be only an example.

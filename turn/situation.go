@@ -31,6 +31,11 @@ func (s *situation) update(conversation history.Conversation, now string) []hist
 	return []history.Block{hiddenText(situationHeading + now)}
 }
 
+// mayBeLost reports whether the conversation was rewritten since the model was told.
+func (s *situation) mayBeLost(conversation history.Conversation) bool {
+	return s.known && s.revision != conversation.Revision
+}
+
 func lastSituation(messages []history.Message) string {
 	for _, m := range slices.Backward(messages) {
 		for _, b := range m.Blocks {

@@ -34,6 +34,8 @@ type slips struct {
 	useless int
 	cuts    int
 	repeats repeats
+	// unclear is the text of the last reply, if the model was asked whether its call was only an example.
+	unclear string
 }
 
 // slipIn returns the note for a reply without calls that can't be taken as the answer, and what was wrong with it.
@@ -50,6 +52,19 @@ func (l *loop) slipIn(r reply) (note, what string) {
 	default:
 		return "", ""
 	}
+}
+
+// answerOf returns what a reply gives as the answer. One that says "it was only an example" completes the reply before it.
+func (s *slips) answerOf(r reply) string {
+	earlier := s.unclear
+	s.unclear = ""
+	if r.isUnclear() {
+		s.unclear = r.Text()
+	}
+	if earlier == "" || r.textFault != nil || len(r.Calls()) > 0 {
+		return r.Text()
+	}
+	return paragraphs(earlier, r.Text())
 }
 
 // askAgain nudges the model after a useless reply. When that doesn't help, the fallback model takes over, or the turn fails.
@@ -72,16 +87,19 @@ func (l *loop) nudge(ctx context.Context, note string) error {
 }
 
 // afterCut deals with a reply that reached the output limit.
-func (l *loop) afterCut(ctx context.Context, calls []history.ToolCall) (Stop, error) {
+func (l *loop) afterCut(ctx context.Context, r reply) (Stop, error) {
 	l.slips.cuts++
+	calls := r.Calls()
 	if err := l.skipCalls(calls, cutShortNote); err != nil {
 		return "", err
 	}
 	switch {
-	case len(calls) == 0:
+	case len(calls) == 0 && !r.isCutInTextCall(l.tools.Load()):
 		return l.stopEarly(ctx, StopMaxTokens, `The reply was cut off at the model's output limit. Send "continue" for the rest.`)
 	case l.slips.cuts > maxCutCalls:
 		return l.stopEarly(ctx, StopMaxTokens, "The model's tool calls were cut off at its output limit three times. Ask for the work in smaller parts.")
+	case len(calls) == 0:
+		return "", l.nudge(ctx, "["+cutShortNote+"]")
 	default:
 		return "", nil
 	}

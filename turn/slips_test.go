@@ -86,6 +86,18 @@ func TestCycleIsNotedAtTheThirdRoundAndEndedAtTheSixth(t *testing.T) {
 	}
 }
 
+func TestCycleThatHoldsAShorterOneIsEndedToo(t *testing.T) {
+	for _, cycle := range []string{"abbb", "aaab", "abbbb", "aaaab", "aab", "ababc"} {
+		agent, scripted, _ := echoAgent()
+		for _, text := range strings.Repeat(cycle, 10) {
+			scripted.Add(echo(string(text)))
+		}
+		report := newHost(t, agent).say("go")
+		assert.Equal(t, turn.StopMaxCalls, report.Stop, cycle)
+		assert.Equal(t, 6*len(cycle), report.Steps, cycle)
+	}
+}
+
 func TestRepeatsWithNewResultsAreNoLoop(t *testing.T) {
 	scripted := acptest.NewModel(slices.Repeat([]acptest.Step{acptest.Call("count", "{}")}, 20)...)
 	report := newHost(t, &turn.Agent{Model: scripted, Tools: []turn.Tool{counting("count", 0)}}).say("go")
@@ -141,6 +153,33 @@ func TestCallThatIsOnlyShownNeverRuns(t *testing.T) {
 		assert.Len(t, scripted.Requests(), c.steps, name)
 		assert.Contains(t, s.Text(), c.reply, name)
 	}
+}
+
+func TestCallThatTheModelCopiesFromAFileNeverRunsAndStaysInTheAnswer(t *testing.T) {
+	const copied = "<tool_call>\n<function=echo>\n<parameter=text>\na\n</parameter>\n</function>\n</tool_call>"
+	var numbered string
+	for i, line := range strings.Split(copied, "\n") {
+		numbered += fmt.Sprintf("%d\t%s\n", i+1, line)
+	}
+	agent, _, heard := echoAgent(acptest.Call("read", "{}"), acptest.Say("It says:\n"+copied), acptest.Say("That was an example."))
+	agent.Tools = append(agent.Tools, saying("read", numbered))
+	report := newHost(t, agent).say("Show me the file.")
+	assert.Empty(t, heard.texts)
+	assert.Equal(t, "It says:\n"+copied+"\n\nThat was an example.", report.Answer)
+}
+
+func TestTextCallThatTheOutputLimitCutsIsAskedForAgain(t *testing.T) {
+	cut := acptest.Reply(acptest.Say(taggedEcho("a")+"\n"+taggedEcho("b")[:40]), acptest.Truncate())
+	agent, scripted, heard := echoAgent(cut, echo("c"), acptest.Say("done"))
+	h := newHost(t, agent)
+	assert.Equal(t, "done", h.say("go").Answer)
+	assert.Equal(t, []string{"c"}, heard.texts)
+	assert.Contains(t, lastSent(scripted), "smaller calls")
+
+	scripted.SetDefault(cut)
+	report := h.say("again")
+	assert.Equal(t, turn.StopMaxTokens, report.Stop)
+	assert.Equal(t, 3, report.Steps)
 }
 
 func TestHooksTheEditorAndTheModelSeeTheMendedCall(t *testing.T) {
@@ -213,6 +252,21 @@ func TestSituationIsToldOnlyWhenTheConversationLacksIt(t *testing.T) {
 	assert.Equal(t, 3, tellings())
 }
 
+func TestSituationIsInTheFirstRequestAfterACompaction(t *testing.T) {
+	scripted := smallModel(8000, 8000, "the gist", acptest.Reply(acptest.Call("read", "{}"), acptest.Call("read", "{}")))
+	agent := &turn.Agent{
+		Model: scripted, Tools: []turn.Tool{counting("read", 450)}, Limits: turn.Limits{CallsPerTurn: 40},
+		Extensions: []turn.Extension{surroundings{new("Branch one.")}},
+	}
+	newHost(t, agent).say("go")
+	require.Contains(t, lastSent(scripted), "the gist")
+	for i, request := range scripted.Requests() {
+		if len(request.Tools) > 0 {
+			require.Equal(t, 1, strings.Count(sent(request), "[Your situation from here on]"), "request %d", i)
+		}
+	}
+}
+
 // slipsOf returns ways to make the call echo(text) badly. Those that are understood come first.
 func slipsOf(text string) (understood, lost []acptest.Step) {
 	understood = []acptest.Step{
@@ -224,6 +278,7 @@ func slipsOf(text string) (understood, lost []acptest.Step) {
 	}
 	lost = []acptest.Step{
 		acptest.Reply(), acptest.Think("hm"), acptest.Say(" \n"), acptest.Say(taggedEcho(text)[:30]), acptest.Say("So " + taggedEcho(text)),
+		acptest.Say(`{"name":"echo","arguments":{"text":"` + text), acptest.Say("[TOOL_CALLS]echo[ARGS]{}"),
 		acptest.Call("echo", `{"text":"`+text), acptest.Call("no such tool", "{}"), acptest.Reply(echo(text), acptest.Truncate()),
 	}
 	return understood, lost
@@ -258,7 +313,8 @@ func TestTaskWithRandomSlipsEndsDoneOrWithAReasonInEveryFormat(t *testing.T) {
 		case report.Stop != turn.StopEndTurn:
 			require.NotEmpty(t, report.Reason, "seed %d", i)
 		default:
-			require.Equal(t, "done", report.Answer, "seed %d", i)
+			unclear := "So " + taggedEcho("part 4") + "\n\n" // which stays in the answer if it came just before
+			require.Equal(t, "done", strings.TrimPrefix(report.Answer, unclear), "seed %d", i)
 			require.Equal(t, []string{"part 0", "part 1", "part 2", "part 3"}, heard.texts, "seed %d", i)
 			done++
 		}

@@ -29,6 +29,9 @@ func (l *loop) step(ctx context.Context) (reply, error) {
 	call := &exchange{role: roleMain, gauge: &l.thread.gauge, emit: draft.add, restart: draft.withdraw}
 	var remedied []FailureKind
 	for {
+		if err := l.retellSituation(ctx); err != nil {
+			return reply{}, err
+		}
 		call.model = l.currentModel()
 		call.request, call.revision = l.request()
 		response, err := l.gateway.send(ctx, call)
@@ -68,8 +71,9 @@ func (l *loop) accept(ctx context.Context, draft *draft, model Model, response R
 	draft.finish(r)
 	r.ID = draft.id
 	r.Source = model.Info().ID()
+	answer := l.slips.answerOf(r)
 	l.note(func(report *Report) {
-		report.Answer = r.Text()
+		report.Answer = answer
 		report.Record.Mends += r.mends
 	})
 	if err := l.thread.log.Stage(history.Event{Run: l.id, Message: new(r.Message)}); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// Decode reads raw as a T, and holds it to T's schema. A null counts as a member that was left out.
+// Decode reads raw as a T, and holds it to T's schema. A null counts as a member that was left out, unless that is a pointer.
 func Decode[T any](raw json.RawMessage) (T, error) {
 	var value T
 	described, err := For[T]()
@@ -36,7 +36,7 @@ func check(schema *jsonschema.Schema, raw json.RawMessage, path string) error {
 		return checkChoice(schema, raw, path)
 	case schema.Items != nil:
 		return checkItems(schema.Items, raw, path)
-	case schema.Type == "object" && schema.AdditionalProperties == nil:
+	case (schema.Type == "object" || slices.Contains(schema.Types, "object")) && schema.AdditionalProperties == nil:
 		return checkMembers(schema, raw, path)
 	default:
 		return nil
@@ -95,7 +95,8 @@ func checkMembers(schema *jsonschema.Schema, raw json.RawMessage, path string) e
 		}
 	}
 	for _, name := range schema.Required {
-		if value := members[name]; value == nil || string(value) == "null" {
+		value := members[name]
+		if value == nil || string(value) == "null" && !slices.Contains(schema.Properties[name].Types, "null") {
 			return fmt.Errorf("%s%s is required", path, name)
 		}
 	}

@@ -44,7 +44,7 @@ func For[T any]() (*Type, error) {
 }
 
 // shorten adds the fields' enum tags, and drops what costs tokens on every call and tells
-// a model nothing: that a value may be null, and that a struct takes no other members.
+// a model nothing: that a value which may be left out may be null too, and that a struct takes no other members.
 func shorten(schema *jsonschema.Schema, goType reflect.Type) {
 	for goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
@@ -66,11 +66,17 @@ func shorten(schema *jsonschema.Schema, goType reflect.Type) {
 
 func shortenField(parent *jsonschema.Schema, field reflect.StructField) {
 	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	schema := parent.Properties[cmp.Or(name, field.Name)]
+	name = cmp.Or(name, field.Name)
+	schema := parent.Properties[name]
 	if schema == nil || !field.IsExported() {
 		return
 	}
+	types := schema.Types
 	shorten(schema, field.Type)
+	if field.Type.Kind() == reflect.Pointer && types != nil && slices.Contains(parent.Required, name) {
+		schema.Type = ""
+		schema.Types = types // null is the only way to give it no value
+	}
 	if choices := field.Tag.Get("enum"); choices != "" {
 		for choice := range strings.SplitSeq(choices, ",") {
 			schema.Enum = append(schema.Enum, choice)

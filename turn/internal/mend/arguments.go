@@ -50,7 +50,7 @@ func (m mender) members(schema *jsonschema.Schema, object json.RawMessage, depth
 	var mended []member
 	changed := false
 	for _, g := range given {
-		if schema.Properties[g.name] == nil && isForeignRemark(m.tool, fold(g.name)) {
+		if lacks(schema, g.name) && isForeignRemark(m.tool, fold(g.name)) {
 			changed = true
 			continue
 		}
@@ -60,7 +60,7 @@ func (m mender) members(schema *jsonschema.Schema, object json.RawMessage, depth
 			taken[name] = true
 		}
 		if property := schema.Properties[next.name]; property != nil {
-			next.value = m.value(property, m.converted(g, next.name), depth+1)
+			next.value = m.value(property, m.converted(g, next.name, onlyType(property)), depth+1)
 		}
 		changed = changed || next.name != g.name || !bytes.Equal(next.value, g.value)
 		mended = append(mended, next)
@@ -73,7 +73,7 @@ func (m mender) members(schema *jsonschema.Schema, object json.RawMessage, depth
 
 // parameter returns the schema's name for one that it lacks, or nothing.
 func (m mender) parameter(schema *jsonschema.Schema, name string) string {
-	if schema.Properties[name] != nil || takesOtherMembers(schema) {
+	if !lacks(schema, name) {
 		return ""
 	}
 	if match, ok := only(slices.Collect(maps.Keys(schema.Properties)), name); ok {
@@ -85,29 +85,37 @@ func (m mender) parameter(schema *jsonschema.Schema, name string) string {
 	return ""
 }
 
-func takesOtherMembers(schema *jsonschema.Schema) bool {
+// lacks reports whether the schema lists its members, and has no room for this one.
+func lacks(schema *jsonschema.Schema, name string) bool {
 	others := schema.AdditionalProperties
-	return len(schema.PatternProperties) > 0 || others != nil && others.Not == nil // "false" is read as "not anything"
+	takesOthers := len(schema.PatternProperties) > 0 || others != nil && others.Not == nil // "false" is read as "not anything"
+	listsElsewhere := schema.Ref != "" || len(schema.AllOf)+len(schema.AnyOf)+len(schema.OneOf) > 0
+	return len(schema.Properties) > 0 && schema.Properties[name] == nil && !takesOthers && !listsElsewhere
 }
 
-// converted turns a value of another agent's kind into ours, for the parameter named ours.
-func (m mender) converted(given member, ours string) json.RawMessage {
-	switch theirs := fold(given.name); {
-	case ours == "timeout_s" && (theirs == "timeout" || theirs == "timeoutms"):
-		return secondsOf(given.value)
-	case m.tool == "run_command" && ours == "command":
+// converted turns a value of another agent's kind into ours, for the parameter named ours, which is of the wanted type.
+// A value that fits stays, since an embedder's tool may have the name of a built-in one.
+func (m mender) converted(given member, ours, wanted string) json.RawMessage {
+	const second = 1000
+	theirs := fold(given.name)
+	switch {
+	case ours == "timeout_s" && theirs == "timeoutms":
+		return secondsOf(given.value, 0)
+	case ours == "timeout_s" && theirs == "timeout":
+		return secondsOf(given.value, second) // nobody means less than a second
+	case m.tool == "run_command" && ours == "command" && wanted == "string":
 		return commandOf(given.value)
-	case m.tool == "job" && ours == "id":
+	case m.tool == "job" && ours == "id" && wanted == "string":
 		return jobOf(given.value)
 	default:
 		return given.value
 	}
 }
 
-// secondsOf converts milliseconds. Nobody means a timeout under a second, so a number that small is in seconds already.
-func secondsOf(value json.RawMessage) json.RawMessage {
+// secondsOf converts milliseconds. A number under least is in seconds already.
+func secondsOf(value json.RawMessage, least float64) json.RawMessage {
 	number, ok := numberIn(value)
-	if !ok || number < 1000 {
+	if !ok || number < least {
 		return value
 	}
 	return formatNumber(math.Ceil(number / 1000))
@@ -143,7 +151,7 @@ func isShellOperator(word string) bool {
 
 func jobOf(value json.RawMessage) json.RawMessage {
 	number, ok := numberIn(value)
-	if !ok {
+	if !ok || value[0] == '"' {
 		return value
 	}
 	return quote("job-" + string(formatNumber(number)))

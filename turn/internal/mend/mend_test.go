@@ -57,6 +57,7 @@ func TestArguments(t *testing.T) {
 		{"edit_file", `{"oldString":"<a>"}`, `{"old_text":"<a>"}`},
 		{"run_command", `{"cmd":"ls","timeout":120000}`, `{"command":"ls","timeout_s":120}`},
 		{"run_command", `{"timeout_ms":"1500"}`, `{"timeout_s":2}`},
+		{"run_command", `{"timeout_ms":500}`, `{"timeout_s":1}`},
 		{"run_command", `{"timeout":30}`, `{"timeout_s":30}`},
 		{"run_command", `{"timeout_s":"5000","background":"True"}`, `{"timeout_s":5000,"background":true}`},
 		{"run_command", `{"timeout_s":2.0,"background":""}`, `{"timeout_s":2,"background":null}`},
@@ -74,6 +75,22 @@ func TestArguments(t *testing.T) {
 		got, err := mend.Arguments(c.tool, schema(t), c.given)
 		require.NoError(t, err, c.given)
 		assert.Equal(t, c.want, got, c.given)
+	}
+}
+
+func TestValidCallOfAToolThatOnlySharesABuiltInNamePassesUnchanged(t *testing.T) {
+	for _, c := range []struct{ tool, schema, given string }{
+		{"job", `{"properties":{"id":{"type":"integer"}}}`, `{"id":7}`},
+		{"job", `{"properties":{"id":{"type":"string"}}}`, `{"id":"7"}`},
+		{"run_command", `{"properties":{"command":{"type":"array"}}}`, `{"command":["ls","-l"]}`},
+		{"plan", `{"type":"object"}`, `{"id":"a","priority":1}`},
+		{"find", `{"properties":{"id":{}},"anyOf":[{"properties":{"ID":{}}}]}`, `{"ID":"a"}`},
+	} {
+		var own *jsonschema.Schema
+		require.NoError(t, json.Unmarshal([]byte(c.schema), &own))
+		got, err := mend.Arguments(c.tool, own, c.given)
+		require.NoError(t, err)
+		assert.Equal(t, c.given, got)
 	}
 }
 
@@ -152,13 +169,16 @@ func TestCallsThatAreQuotedUnclearOrBroken(t *testing.T) {
 	for _, reply := range []string{
 		"```xml\n" + tagged + "\n```", "````\n```\n" + tagged, "~~~\n" + tagged, "Like `" + tagged + "`", "> " + tagged, "    " + tagged,
 		"It uses a <tool_call> tag.", `{"name": "Ada", "arguments": {}}`, `{"name": "read_file"}`, `{"name":"read_file","description":"x","parameters":{}}`, "[]",
+		"Like so:\n```json\n" + readA + "\n```", "Like so:\n\n    " + readA, "Mistral writes [TOOL_CALLS] first.", "```\n<function_calls>\n```",
 	} {
 		prose, calls, err := mend.Calls(reply, tools)
 		assert.NoError(t, err, reply)
 		assert.Empty(t, calls, reply)
 		assert.Equal(t, reply, prose)
 	}
-	for _, reply := range []string{"It is " + tagged, tagged + "\nThat is the form.", "```json\n" + readA + "\n```"} {
+	for _, reply := range []string{
+		"It is " + tagged, tagged + "\nThat is the form.", "```json\n" + readA + "\n```", "I'll read it.\n" + readA, readA + "\n" + readA,
+	} {
 		_, calls, err := mend.Calls(reply, tools)
 		assert.ErrorIs(t, err, mend.ErrUnclear, reply)
 		assert.Empty(t, calls, reply)
@@ -166,6 +186,8 @@ func TestCallsThatAreQuotedUnclearOrBroken(t *testing.T) {
 	for _, reply := range []string{
 		tagged + "\n<tool_call>" + readA[:30], "<function=edit_file>\n<parameter=path>\na", "<tool_call>read_file<arg_key>path",
 		"<function=edit_file>\n<parameter=path>\na\n<parameter=old_text>\nb\n</parameter>\n</function>",
+		readA[:45], "[\n  " + readA[:45], `[TOOL_CALLS]read_file[ARGS]{"path":"a"}`, "First.\n<function_calls>\n<invoke name=\"read_file\">",
+		"<|tool_calls_section_begin|><|tool_call_begin|>functions.read_file:0",
 	} {
 		_, calls, err := mend.Calls(reply, tools)
 		assert.Error(t, err, reply)

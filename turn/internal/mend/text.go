@@ -26,7 +26,8 @@ type Call struct {
 //
 // They count only if they begin a line and nothing follows them, or if the reply is just one JSON value that names one
 // of tools. A call in a code block, a code span or a quotation is no call. For any other the error is [ErrUnclear].
-// A call that counts but can't be read gives an error that says why. Without calls, prose is the whole reply.
+// A call that can't be read, or that is in a form that only a server should see, gives an error that says why.
+// Without calls, prose is the whole reply.
 func Calls(reply string, tools []string) (prose string, calls []Call, err error) {
 	if calls := bareCalls(reply, tools); calls != nil {
 		return "", calls, nil
@@ -36,12 +37,12 @@ func Calls(reply string, tools []string) (prose string, calls []Call, err error)
 	}
 	start, beginsLine := firstTag(reply)
 	if start < 0 {
-		return reply, nil, nil
+		return reply, nil, strayCall(reply, tools)
 	}
 	calls, rest, err := taggedCalls(reply[start:])
 	switch {
 	case err != nil && !beginsLine:
-		return reply, nil, nil // prose that names the tag
+		return reply, nil, strayCall(reply, tools) // the prose only names the tag
 	case err != nil:
 		return reply, nil, err
 	case !beginsLine || rest != "":
