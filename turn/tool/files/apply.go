@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/text"
 )
 
@@ -63,7 +64,7 @@ func (f *fileTools) recheck(ctx context.Context, c *change) error {
 }
 
 func errChangedMeanwhile(t target) error {
-	return fmt.Errorf("%s changed while this call waited, so it was not written. Read it again", t.name)
+	return advice.Errorf("Read it again", "%s changed while this call waited, so it was not written", t.name)
 }
 
 // rollBack takes back the changes that were made before cause stopped the call, even if that was a cancel.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -47,11 +48,12 @@ func (f *fileTools) begin(ctx context.Context, t target) (change, error) {
 	case s.info != nil && s.info.Mode().Perm()&0o222 == 0:
 		return c, fmt.Errorf("%s is read-only", t.name)
 	case s.relation == conflicted:
-		return c, fmt.Errorf("%s changed on disk while the editor has unsaved changes to it. Ask the user to save or reload it", t.name)
+		return c, advice.Errorf("Ask the user to save or reload it",
+			"%s changed on disk while the editor has unsaved changes to it", t.name)
 	case s.hasUnsavedText() && (buffers.Write == nil || buffers.SavedOnly):
-		return c, fmt.Errorf("%s has unsaved changes that the editor can't take an edit over. Ask the user to save it", t.name)
+		return c, advice.Errorf("Ask the user to save it", "%s has unsaved changes that the editor can't take an edit over", t.name)
 	case s.relation == diverged && c.known.version != s.version:
-		return c, fmt.Errorf("%s changed both on disk and in the editor. Read it first", t.name)
+		return c, advice.Errorf("Read it first", "%s changed both on disk and in the editor", t.name)
 	default:
 		return c, nil
 	}
@@ -75,7 +77,7 @@ func (c *change) hasSeenAll() bool {
 }
 
 func (c *change) errStale() error {
-	return fmt.Errorf("%s has changed since you read it. Read it again", c.name)
+	return advice.Errorf("Read it again", "%s has changed since you read it", c.name)
 }
 
 func (c *change) errBinary() error {
@@ -171,7 +173,7 @@ func (c *change) showIn(action *turn.Action) {
 // discreet keeps an error from quoting a file that may be written but not freely read.
 func discreet(err error) error {
 	if mismatch, ok := errors.AsType[*text.Mismatch](err); ok {
-		return errors.New(strings.Replace(err.Error(), mismatch.Error(), mismatch.Brief, 1) + "; read the file first")
+		return advice.Errorf("Read the file first", "%s", strings.Replace(err.Error(), mismatch.Error(), mismatch.Brief, 1))
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package files_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,7 +71,8 @@ func TestOnlyAFileThatWasReadOrWrittenIsReplacedWhole(t *testing.T) {
 	p := open(t, setup{})
 	p.put("old", "one\n")
 	p.ok("edit_file", edit("old", "one", "two"))
-	assert.Contains(t, p.fails("write_file", write("old", "x")), "have not read it")
+	assert.Contains(t, p.fails("write_file", write("old", "x")), "have not read it. Read it first")
+	assert.NotContains(t, fmt.Sprint(p.card()), "Read it first", "the user is spared the advice")
 	assert.Equal(t, "two\n", p.get("old"))
 
 	p.ok("write_file", write("new", ""))

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/patch"
 	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
@@ -219,7 +220,7 @@ func (c *change) remove(ctx context.Context, path string) error {
 	case !c.exists():
 		return c.explain(ctx, fs.ErrNotExist)
 	case c.before.hasUnsavedText():
-		return fmt.Errorf("%s has unsaved changes in the editor. Ask the user to save it", c.name)
+		return advice.Errorf("Ask the user to save it", "%s has unsaved changes in the editor", c.name)
 	}
 	c.deletes = true
 	c.after = text.Document{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -72,7 +73,7 @@ func (c *change) checkSeen() error {
 	case c.before.current.Text == "":
 		return nil
 	case !c.known.isKnown():
-		return fmt.Errorf("%s exists, and you have not read it. Read it first, or make an edit", c.name)
+		return advice.Errorf("Read it first, or make an edit", "%s exists, and you have not read it", c.name)
 	case c.isStale():
 		return c.errStale()
 	}
@@ -83,8 +84,8 @@ func (c *change) checkSeen() error {
 		}
 		if shown := secrets.Redact(span.Text); shown != span.Text {
 			line := span.First + text.FirstDifference(span.Text, shown) - 1
-			return fmt.Errorf("nothing was written: line %d of %s has a secret that you were not shown, "+
-				"which would be lost. Make an edit for what should change", line, c.name)
+			return advice.Errorf("Make an edit for what should change",
+				"nothing was written: line %d of %s has a secret that you were not shown, which would be lost", line, c.name)
 		}
 	}
 	return nil
@@ -96,10 +97,10 @@ func (c *change) errUnseen(line int) error {
 	for content := range strings.Lines(before) {
 		number++
 		if number == line && len(strings.TrimSuffix(content, "\n")) > shownLineBytes(room(c.env)) {
-			return fmt.Errorf("nothing was written: line %d of %s is too long to be shown whole, and its rest would be lost. "+
-				"Make an edit for what should change, or delete the file first", line, c.name)
+			return advice.Errorf("Make an edit for what should change, or delete the file first",
+				"nothing was written: line %d of %s is too long to be shown whole, and its rest would be lost", line, c.name)
 		}
 	}
-	return fmt.Errorf("nothing was written: %s has %s, and this would replace some that you have not read. "+
-		"Read on with offset=%d, or make an edit for what should change", c.name, counted(number, "line"), line)
+	return advice.Errorf(fmt.Sprintf("Read on with offset=%d, or make an edit for what should change", line),
+		"nothing was written: %s has %s, and this would replace some that you have not read", c.name, counted(number, "line"))
 }
