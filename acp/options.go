@@ -15,11 +15,11 @@ const modelListBytes = 48 << 10
 
 func modeChoices() []wire.Choice {
 	return []wire.Choice{
-		{Value: string(turn.ModeAsk), Name: "Ask", Description: "Reading is free; edits and commands ask"},
-		{Value: string(turn.ModeAcceptEdits), Name: "Accept edits", Description: "Edits in the project are free; commands ask"},
+		{Value: string(turn.ModeAsk), Name: "Ask", Description: "Reading and read-only commands are free; the rest asks"},
+		{Value: string(turn.ModeAcceptEdits), Name: "Accept edits", Description: "Edits in the project are free too; other commands ask"},
 		{Value: string(turn.ModePlan), Name: "Plan", Description: "Nothing changes"},
-		{Value: string(turn.ModeAuto), Name: "Auto", Description: "Edits and sandboxed commands are free"},
-		{Value: string(turn.ModeUnrestricted), Name: "Unrestricted", Description: "Nothing asks, and there is no sandbox"},
+		{Value: string(turn.ModeAuto), Name: "Auto", Description: "Edits and sandboxed commands are free; new hosts ask"},
+		{Value: string(turn.ModeUnrestricted), Name: "Unrestricted", Description: "No sandbox; only deny rules and protected files hold"},
 	}
 }
 
