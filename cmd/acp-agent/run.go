@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync/atomic"
 
 	"github.com/acpagent/acp-agent/acp/client"
@@ -183,8 +184,19 @@ func (a *app) permitter(view *console.View, refused *atomic.Bool) func(context.C
 			return view.Decide(question, client.RejectOnce, "The plan was not carried out, since there is no terminal to ask on."), nil
 		}
 		refused.Store(true)
-		return view.Decide(question, client.RejectOnce, "Refused: this needs permission, and there is no terminal to ask on."), nil
+		return view.Decide(question, client.RejectOnce, refusalNote(question)), nil
 	}
+}
+
+// refusalNote names the rules that the user could have saved, since a script needs those.
+func refusalNote(question client.Permission) string {
+	note := "Refused: this needs permission, and there is no terminal to ask on."
+	for _, option := range question.Options {
+		if rules, named := strings.CutPrefix(option.Name, "Always allow "); named && option.Kind == client.AllowAlways {
+			return note + " To allow it: " + rules
+		}
+	}
+	return note
 }
 
 // keyboard is nil unless a person can both see a question and answer it.
@@ -227,5 +239,5 @@ func refusal(refused bool) error {
 		return nil
 	}
 	return exitError{errors.New("a call was refused for lack of a terminal; " +
-		"allow it with `--mode accept-edits`, `--mode auto` or `--allow RULE`"), exitNotAllowed}
+		"allow it with `--allow RULE`, or with a `--mode` in which it is free, such as `accept-edits` or `auto`"), exitNotAllowed}
 }

@@ -127,6 +127,13 @@ func TestRunInPlanModeAnswersWithThePlanAndCarriesOutNothing(t *testing.T) {
 	assert.Empty(t, filesIn(t, w.work))
 }
 
+func TestARefusalInAScriptNamesTheRuleThatWouldAllowIt(t *testing.T) {
+	t.Parallel()
+	w := configured(t, shell("touch made"), acptest.Say("I may not."))
+	assert.Contains(t, w.cli(4, "run", "go").stderr, "To allow it: run(touch made)")
+	assert.Empty(t, filesIn(t, w.work))
+}
+
 func TestRunsExitCodeAndJSONTellHowTheTurnEnded(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
