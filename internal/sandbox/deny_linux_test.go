@@ -135,15 +135,47 @@ func TestWhatWasBlockedIsNamed(t *testing.T) {
 		"cat " + hosts.Name():             hosts.Name() + ": the host has it, but this /tmp is the session's own",
 		"echo getaddrinfo EAI_AGAIN a.io": `a direct connection or name lookup: "getaddrinfo EAI_AGAIN a.io"`,
 		`printf 'failed to create /opt/x\n\nCaused by:\n  Read-only file system\n'`: "writing /opt/x",
+		"echo Failed to connect to 192.0.2.1 port 80":                               `a direct connection or name lookup: "Failed to connect to 192.0.2.1 port 80"`,
 
 		"echo 1 test failed; cat missing /tmp/missing": "",
+		"echo Failed to connect to ::1 port 80":        "",
+		"echo Failed to connect to the database":       "",
 		"chmod 0 locked; cat locked":                   "",
 	} {
-		tree, reader := p.start("export LC_ALL=C; " + script)
-		output, err := io.ReadAll(reader)
-		require.NoError(t, err)
-		assert.Equal(t, want, strings.Join(tree.Plan().Explain(string(output), p.root), "\n"), "%s\n%s", script, output)
+		var texts []string
+		for _, block := range p.blocked(script, p.root) {
+			texts = append(texts, block.Text)
+		}
+		assert.Equal(t, want, strings.Join(texts, "\n"), script)
 	}
+}
+
+func TestWhatTheUserDeniedIsFinal(t *testing.T) {
+	p := newRepository(t)
+	p.outside("mkdir sub kept; echo secret > .env; git add .env; git commit -q -m second")
+	p.policy.DenyRead = []string{"**/.env"}
+	p.policy.DenyWrite = []string{p.root + "/kept"}
+	byGit := sandbox.Block{Text: p.root + "/.env, which the user's rules deny; give git the other paths, or leave it out with ':!PATH'", Final: true}
+	for script, want := range map[string]sandbox.Block{
+		"cat ../.env":        {Text: p.root + "/.env, which the user's rules deny", Final: true},
+		"touch ../kept/a":    {Text: "writing " + p.root + "/kept/a, which the user's rules deny", Final: true},
+		"git diff":           byGit,
+		"git commit -am all": byGit,
+		"git config a.b c":   {Text: "replacing or removing " + p.root + "/.git/config"},
+	} {
+		assert.Equal(t, []sandbox.Block{want}, p.blocked(script, p.root+"/sub"), script)
+	}
+	assert.Empty(t, p.inside("git diff -- ':!.env'"))
+}
+
+// blocked runs a script in dir, and explains its output.
+func (p *project) blocked(script, dir string) []sandbox.Block {
+	p.t.Helper()
+	tree, reader := p.start("export LC_ALL=C; cd '" + dir + "'; " + script)
+	output, err := io.ReadAll(reader)
+	require.NoError(p.t, err)
+	p.t.Logf("%s\n%s", script, output)
+	return tree.Plan().Explain(string(output), dir)
 }
 
 func FuzzExplain(f *testing.F) {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,9 +32,17 @@ const (
 	busyFailure
 	missingFailure
 	networkFailure
+	gitFailure // git can't compare or add the device that stands in for a denied file
 )
 
-// failureIn knows the system's own words for each, and the names that Node.js and Java use.
+// Block is something that the sandbox kept a command from.
+type Block struct {
+	Text string
+	// Final is set if the command is not to have it outside the sandbox either, as when the user has refused it.
+	Final bool
+}
+
+// failureIn knows the system's own words for each, the names that Node.js and Java use, and the words of curl and git.
 func failureIn(line string) failure {
 	line = strings.ToLower(line)
 	has := func(phrases ...string) bool {
@@ -43,8 +52,10 @@ func failureIn(line string) failure {
 	case has("read-only file system", "erofs:"):
 		return readOnlyFailure
 	case has("network is unreachable", "enetunreach", "temporary failure in name resolution", "eai_again",
-		"could not resolve host", "unknownhostexception"):
+		"could not resolve host", "unknownhostexception"), failsToReachAddress(line):
 		return networkFailure
+	case has("unsupported file type", "can only add regular files"):
+		return gitFailure
 	case has("permission denied", "eacces", "accessdeniedexception"):
 		return accessFailure
 	case has("resource busy", "ebusy"):
@@ -55,18 +66,26 @@ func failureIn(line string) failure {
 	return noFailure
 }
 
-// Explain returns a sentence for each thing that the sandbox kept a command from, as far as the output
-// of the command, which ran in dir, shows. The kernel tells nobody, so an error counts if the plan accounts for it.
-func (p *Plan) Explain(output, dir string) []string {
-	e := explainer{mounts: viewOf(p.Mounts), pins: p.Pins, dir: dir}
-	var blocks []string
+// failsToReachAddress is for curl, which gives no cause. Only loopback addresses can be reached directly.
+func failsToReachAddress(line string) bool {
+	_, rest, _ := strings.Cut(line, "failed to connect to ")
+	host, _, _ := strings.Cut(rest, " port ")
+	address, err := netip.ParseAddr(host)
+	return err == nil && !address.IsLoopback() && !address.IsUnspecified()
+}
+
+// Explain returns what the sandbox kept a command from, as far as the output of the command,
+// which ran in dir, shows. The kernel tells nobody, so an error counts if the plan accounts for it.
+func (p *Plan) Explain(output, dir string) []Block {
+	e := explainer{mounts: viewOf(p.Mounts), pins: p.Pins, denyWrite: p.denyWrite, dir: dir}
+	var blocks []Block
 	suspects := 0
 	for line := range strings.Lines(output) {
 		line = clip.Head(strings.TrimSpace(line), maxLineBytes)
 		kind := failureIn(line)
 		if kind != noFailure {
 			suspects++
-			if block := e.explain(line, kind); block != "" && !slices.Contains(blocks, block) {
+			if block := e.explain(line, kind); block.Text != "" && !slices.Contains(blocks, block) {
 				blocks = append(blocks, block)
 			}
 		}
@@ -81,17 +100,18 @@ func (p *Plan) Explain(output, dir string) []string {
 }
 
 type explainer struct {
-	mounts view
-	pins   []rawPath
-	dir    string
+	mounts    view
+	pins      []rawPath
+	denyWrite []string
+	dir       string
 	// earlier is the last line with a path. Some programs give the cause of an error on a later line.
 	earlier string
 }
 
-func (e explainer) explain(line string, kind failure) string {
+func (e explainer) explain(line string, kind failure) Block {
 	quoted := clip.Line(line, maxQuoteBytes)
 	if kind == networkFailure {
-		return fmt.Sprintf("a direct connection or name lookup: %q", quoted)
+		return Block{Text: fmt.Sprintf("a direct connection or name lookup: %q", quoted)}
 	}
 	names := namesIn(line)
 	if kind == readOnlyFailure && !strings.Contains(line, "/") {
@@ -102,38 +122,53 @@ func (e explainer) explain(line string, kind failure) string {
 		if kind == readOnlyFailure && !strings.ContainsAny(name, "/.") && !exists(against(e.dir, name)) {
 			continue
 		}
-		path, _ := paths.Resolve(e.dir, name) // a loop of links ends at nothing that is guarded
-		if block := e.explainPath(path, kind); block != "" {
+		path, _ := paths.Resolve(e.baseOf(name, kind), name) // a loop of links ends at nothing that is guarded
+		if block := e.explainPath(path, kind); block.Text != "" {
 			return block
 		}
 	}
 	if kind == readOnlyFailure {
-		return fmt.Sprintf("a write: %q", quoted)
+		return Block{Text: fmt.Sprintf("a write: %q", quoted)}
 	}
-	return ""
+	return Block{}
 }
 
-func (e explainer) explainPath(path string, kind failure) string {
+// baseOf returns where a relative name in a message starts. Git's start at the top of the work tree.
+func (e explainer) baseOf(name string, kind failure) string {
+	if kind != gitFailure && !strings.HasPrefix(name, ".git/") {
+		return e.dir
+	}
+	if top, found := paths.Repository(e.dir); found {
+		return top
+	}
+	return e.dir
+}
+
+func (e explainer) explainPath(path string, kind failure) Block {
 	m := e.mounts.at(path)
 	_, isMountPoint := e.mounts[path]
 	_, isPinned := slices.BinarySearch(e.pins, rawPath(path))
 	switch {
+	case m.Kind == denied && kind == gitFailure:
+		return Block{Text: path + ", which the user's rules deny; give git the other paths, or leave it out with ':!PATH'", Final: true}
 	case m.Kind == denied:
-		return path + ", which the user's rules deny"
+		return Block{Text: path + ", which the user's rules deny", Final: true}
 	case m.Kind == blank:
-		return path + ": credential stores are hidden, unless the user has a read rule for one"
+		return Block{Text: path + ": credential stores are hidden, unless the user has a read rule for one"}
 	case m.Kind == hidden:
-		return path + ", which is the agent's own"
+		return Block{Text: path + ", which is the agent's own", Final: true}
+	case (kind == readOnlyFailure || kind == busyFailure) && m.Kind == readOnly && covers(e.denyWrite, path):
+		return Block{Text: "writing " + path + ", which the user's rules deny", Final: true}
 	case kind == readOnlyFailure && m.Kind == readOnly:
-		return "writing " + path
+		return Block{Text: "writing " + path}
 	case kind == busyFailure && (isMountPoint || isPinned):
-		return "replacing or removing " + path
+		return Block{Text: "replacing or removing " + path}
 	case kind == accessFailure && m.Kind != scratch && isSocket(path):
-		return "the socket " + path
+		return Block{Text: "the socket " + path}
 	case kind == missingFailure && m.Kind == scratch && !isMountPoint && exists(path):
-		return path + ": the host has it, but this /tmp is the session's own"
+		return Block{Text: path + ": the host has it, but this /tmp is the session's own"}
 	}
-	return ""
+	return Block{}
 }
 
 // namesIn lists what may be paths in an error message, in order. Those in quotes, which may have spaces, come last.

@@ -142,6 +142,9 @@ func (b *builder) allowGitDirs() []string {
 		if !found || paths.Within(home, workTree) {
 			continue
 		}
+		if !b.policy.OuterGit && !isLinkedWorktree(root) {
+			continue
+		}
 		if dir, ok := gitDirOf(workTree, b.writable); ok {
 			dirs = append(dirs, dir)
 		}
@@ -150,6 +153,11 @@ func (b *builder) allowGitDirs() []string {
 		b.allow(dir)
 	}
 	return dirs
+}
+
+func isLinkedWorktree(dir string) bool {
+	gitDir, isFile := gitDirIn(readSmallFile(dir + "/.git"))
+	return isFile && filepath.Base(filepath.Dir(gitDir)) == "worktrees"
 }
 
 // gitDirOf returns the git directory that has a work tree's objects and refs. Where a command

@@ -91,6 +91,8 @@ func TestASubdirectoryCanCommitButChangesOnlyItsOwnFiles(t *testing.T) {
 	p := newRepository(t)
 	p.outside("mkdir sub")
 	p.policy.Roots = []string{p.root + "/sub"}
+	p.refuses("cd sub; touch a; git add a")
+	p.policy.OuterGit = true
 	assert.Equal(t, "second\nfirst\n", p.inside("cd sub; touch a; git add a; git commit -q -m second; git log --format=%s"))
 	p.refuses("touch b", "touch .git/hooks/pre-commit", "echo >> .git/config")
 }
@@ -99,6 +101,8 @@ func TestASubmoduleCanCommitButNotReconfigure(t *testing.T) {
 	p := newRepository(t)
 	p.outside("git clone -q . ~/lib; git submodule -q add ~/lib lib")
 	p.policy.Roots = []string{p.root + "/lib"}
+	p.refuses("cd lib; touch a; git add a")
+	p.policy.OuterGit = true
 	assert.Empty(t, p.inside("cd lib; touch a; git add a; git commit -q -m inner; git checkout -q -b topic; git gc -q"))
 	p.run("touch .git/planted")
 	assert.NoFileExists(t, p.root+"/.git/planted")
@@ -108,6 +112,7 @@ func TestASubmoduleCanCommitButNotReconfigure(t *testing.T) {
 func TestALinkOrFileInPlaceOfGitOpensNoOtherRepository(t *testing.T) {
 	for _, forge := range []string{"ln -s ~/other/.git .git", "echo gitdir: ~/other/.git > .git"} {
 		p := newProject(t)
+		p.policy.OuterGit = true
 		p.outside("git init -q ~/other")
 		p.inside(forge)
 		p.refuses("touch ~/other/.git/refs/heads/f")
@@ -119,5 +124,6 @@ func TestARepositoryOfTheHomeIsNotTheProjects(t *testing.T) {
 	p.outside("mv .git ~/.git; mkdir ~/notes")
 	p.root = p.home + "/notes"
 	p.policy.Roots = []string{p.root}
+	p.policy.OuterGit = true
 	p.refuses("touch a; git add a")
 }

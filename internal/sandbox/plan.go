@@ -20,6 +20,7 @@ type Plan struct {
 	Env []string `json:"-"`
 
 	forbidden []string // missing files that must stay so
+	denyWrite []string // the policy's, to tell the user's guards from the sandbox's own
 }
 
 type mount struct {

@@ -78,7 +78,9 @@ func New(options Options) (*turn.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	ruleSet, err := rules.New(rules.Options{Allow: o.Allow, Deny: o.Deny, Dir: under(o.DataDir, "rules"), Protected: o.protected()})
+	ruleSet, err := rules.New(rules.Options{
+		Allow: o.Allow, Deny: o.Deny, Dir: under(o.DataDir, "rules"), Protected: o.protected(), FreeCd: true,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +119,8 @@ func (o Options) extensions() []turn.Extension {
 			ReadOnly:    present(ownSkills, userSkills),
 			LoginPath:   true,
 			FreeLooking: true,
+			OuterGit:    true,
+			ShareTemp:   true,
 			Network:     !o.NoSandboxNetwork,
 		},
 		diagnostics.Extension{

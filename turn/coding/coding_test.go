@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -82,6 +83,16 @@ func TestWithoutDirectoriesNothingIsLeftBehind(t *testing.T) {
 	left, err := os.ReadDir(project)
 	require.NoError(t, err)
 	assert.Empty(t, left)
+}
+
+func TestARuleHoldsInTheProjectsDirectories(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("command lines are not parsed")
+	}
+	agent, err := coding.New(coding.Options{Allow: []string{"run(go test *)"}})
+	require.NoError(t, err)
+	ruling := agent.Rules.Check(t.TempDir(), turn.Access{Effect: turn.EffectExecute, Target: "cd api && go test ./..."})
+	assert.Equal(t, turn.Allow, ruling.Decision)
 }
 
 func TestMalformedRuleIsNamed(t *testing.T) {

@@ -26,7 +26,8 @@ type project struct {
 	root        string
 	allow, deny []rule
 	protected   []string
-	// problem says what of the saved file could not be used, and denyLost that a deny rule was part of it.
+	freeCd      bool
+	// problem says what of the saved file could not be used, and denyLost that a deny rule may be part of it.
 	problem  string
 	denyLost bool
 
@@ -73,7 +74,7 @@ func (s *Set) project(cwd string) *project {
 }
 
 func (s *Set) load(cwd string) *project {
-	p := &project{root: resolve(cwd, "."), loaded: time.Now()}
+	p := &project{root: resolve(cwd, "."), freeCd: s.freeCd, loaded: time.Now()}
 	for _, file := range s.protected {
 		p.protected = append(p.protected, paths.Fold(resolve(p.root, expandHome(file))))
 	}
@@ -88,6 +89,7 @@ func (s *Set) load(cwd string) *project {
 	saved, err := os.ReadFile(p.file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		p.problem = fmt.Sprintf("The saved rules can't be read: %v.", err)
+		p.denyLost = exists(p.file)
 	}
 	for i, line := range savedLines(saved) {
 		if line == "" || line[0] == '#' {

@@ -236,3 +236,11 @@ func BenchmarkCheckRead(b *testing.B) {
 		f.on(turn.EffectRead, file)
 	}
 }
+
+func TestEverythingAsksWhileTheSavedRulesCannotBeRead(t *testing.T) {
+	f := newFixture(t, []string{"write(**)"}, nil)
+	require.NoError(t, os.MkdirAll(f.fileFor(f.cwd), 0o700)) // not even root can read a directory as a file
+	ruling := f.write("a.txt")
+	assert.Equal(t, turn.MustAsk, ruling.Decision, "the file may have a deny rule")
+	assert.Contains(t, ruling.Reason, "The saved rules can't be read")
+}

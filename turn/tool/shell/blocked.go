@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/internal/sandbox"
 )
 
 const (
@@ -17,14 +18,16 @@ const (
 )
 
 // blocked lists what the sandbox has kept the command from so far.
-func (c *command) blocked() []string {
+func (c *command) blocked() []sandbox.Block {
 	plan := c.tree.Plan()
 	if plan == nil {
 		return nil
 	}
-	var blocks []string
+	var blocks []sandbox.Block
 	if c.link != nil {
-		blocks = c.link.Blocked()
+		for _, refusal := range c.link.Blocked() {
+			blocks = append(blocks, sandbox.Block{Text: refusal, Final: true})
+		}
 	}
 	c.screen.flush()
 	output, _ := c.output.excerpt(0, explainedBytes, "")
@@ -37,28 +40,35 @@ func (c *command) blocked() []string {
 		if c.link != nil {
 			block += fmt.Sprintf(", which they can open with the rule fetch(localhost:%d)", port)
 		}
-		blocks = append(blocks, block)
+		blocks = append(blocks, sandbox.Block{Text: block})
 	}
 	return blocks
 }
 
 // newlyBlocked is for a job that still runs. It leaves out what it has returned before.
-func (c *command) newlyBlocked() []string {
+func (c *command) newlyBlocked() []sandbox.Block {
 	blocks := c.blocked()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	blocks = slices.DeleteFunc(blocks, func(block string) bool { return slices.Contains(c.toldBlocks, block) })
+	blocks = slices.DeleteFunc(blocks, func(block sandbox.Block) bool { return slices.Contains(c.toldBlocks, block) })
 	c.toldBlocks = append(c.toldBlocks, blocks...)
 	return blocks
 }
 
 // describeBlocked is empty if nothing was, so that an ordinary failure gets no word about the sandbox.
-func describeBlocked(blocks []string) string {
+func describeBlocked(blocks []sandbox.Block) string {
 	if len(blocks) == 0 {
 		return ""
 	}
-	return "The sandbox blocked:\n- " + strings.Join(blocks, "\n- ") +
-		"\nIf the task needs that and the user hasn't refused it, set outside_sandbox."
+	list := []string{"The sandbox blocked:"}
+	advice := "Don't leave the sandbox for this. If the task can't do without it, tell the user."
+	for _, block := range blocks {
+		list = append(list, "- "+block.Text)
+		if !block.Final {
+			advice = "If the task needs that and the user hasn't refused it, set outside_sandbox."
+		}
+	}
+	return lines(append(list, advice)...)
 }
 
 // refusedPorts returns the ports of localhost that the output says a connection to was refused.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/process"
+	"github.com/acpagent/acp-agent/internal/sandbox"
 	"github.com/acpagent/acp-agent/turn/tool/shell/internal/network"
 )
 
@@ -45,7 +46,7 @@ type command struct {
 
 	mu         sync.Mutex
 	readers    map[string]reader // by conversation
-	toldBlocks []string
+	toldBlocks []sandbox.Block
 }
 
 // outcome is how a command's shell ended.

@@ -98,7 +98,7 @@ func openConfined(t *testing.T, options rules.Options, network bool) *fixture {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	agent := &turn.Agent{Mode: turn.ModeAuto, Rules: set, Extensions: []turn.Extension{files.Extension{}}}
-	return openAgent(t, agent, shell.Extension{Network: network, ReadOnly: []string{self}})
+	return openAgent(t, agent, shell.Extension{Network: network, ShareTemp: true, ReadOnly: []string{self}})
 }
 
 func (f *fixture) titlesAsked() []string {
@@ -276,7 +276,29 @@ func TestTheSandboxEnforcesTheRules(t *testing.T) {
 	assert.NotContains(t, text, "canary")
 	assert.Contains(t, text, "region")
 	assert.Contains(t, text, f.dir+"/.env, which the user's rules deny")
-	assert.Contains(t, text, "writing "+f.dir+"/kept")
+	assert.Contains(t, text, "writing "+f.dir+"/kept, which the user's rules deny")
+}
+
+func TestTheModelIsNotSentAroundWhatTheUserRefused(t *testing.T) {
+	f := openSandboxed(t, rules.Options{Deny: []string{"read(**/.env)", "write(kept)", "fetch(" + otherRemote + ")"}})
+	require.NoError(t, os.WriteFile(f.dir+"/.env", nil, 0o600))
+	require.NoError(t, os.Mkdir(f.dir+"/kept", 0o700))
+	f.editor.Answer(acptest.RejectOnce)
+	for _, command := range []string{"cat .env*", "touch kept/a", get(remote), get(otherRemote)} {
+		text := f.run(command).Text
+		assert.Contains(t, text, "Don't leave the sandbox for this.", command)
+		assert.NotContains(t, text, "outside_sandbox", command)
+	}
+	assert.Contains(t, f.run("touch ~/a").Text, "set outside_sandbox")
+}
+
+func TestABareExtensionLeavesTheHostsTmpToTheFileTools(t *testing.T) {
+	f := openAgent(t, &turn.Agent{Mode: turn.ModeAuto, Extensions: []turn.Extension{files.Extension{}}}, shell.Extension{})
+	name := "/tmp/" + filepath.Base(filepath.Dir(f.dir)) + "-report"
+	defer os.Remove(name)
+	f.play(acptest.Call("write_file", `{"path":"`+name+`","content":"text"}`))
+	assert.Len(t, f.session.Questions(), 1)
+	assert.FileExists(t, name)
 }
 
 func TestASandboxedProgramCanReopenItsTerminal(t *testing.T) {

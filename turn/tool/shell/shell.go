@@ -42,6 +42,12 @@ type Extension struct {
 	// Network lets sandboxed commands reach the hosts that the agent's fetch rules or the user allow,
 	// through a proxy, and opens the ports that their jobs listen on at the host's localhost.
 	Network bool
+	// OuterGit lets sandboxed commands commit from a root that is only a subdirectory or a submodule
+	// of a repository. They can then change all of its history, though neither its hooks nor its config.
+	OuterGit bool
+	// ShareTemp makes /tmp the sandbox's for the session's other tools too, in [turn.ModeAuto].
+	// They need no permission there, and what they write ends with the session.
+	ShareTemp bool
 	// FreeLooking lets well-known read-only commands on files in the roots run unasked, in [turn.ModePlan]
 	// too. They get a sandbox that can change nothing, and in which Hidden holds but [turn.Agent.Protected]
 	// doesn't. Where there is none, only those that can start no other program are free.
@@ -64,16 +70,19 @@ func (e Extension) Open(ctx context.Context, workspace turn.Workspace) (turn.Fea
 	confinement := newConfinement(e, workspace)
 	shared.Put(ctx, confinement.host) // for language servers, which must find the packages that commands install
 	commands := newCommands(ctx, workspace.SessionID, confinement.host)
-	return turn.Features{
+	features := turn.Features{
 		Tools:     []turn.Tool{runTool{e, commands, confinement}.tool(), jobTool{commands, e.Timeout}.tool()},
 		Situation: func(mode turn.Mode) string { return situation(workspace.Cwd, mode, confinement.describe()) },
-		TempFiles: confinement,
-		AfterCall: confinement.remark,
 		Close: func() {
 			commands.close()
 			confinement.close()
 		},
-	}, nil
+	}
+	if e.ShareTemp {
+		features.TempFiles = confinement
+		features.AfterCall = confinement.remark
+	}
+	return features, nil
 }
 
 // absolute leaves out empty paths, which would mean the working directory.
