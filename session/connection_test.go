@@ -198,6 +198,16 @@ func TestWithoutRetentionAStoredSessionCanBeNeitherOpenedNorDeleted(t *testing.T
 	assert.NotEmpty(t, stored(t, store, s.ID()))
 }
 
+// undeletable is a store whose Delete fails.
+type undeletable struct{ history.Store }
+
+func (undeletable) Delete(context.Context, string) error { return assert.AnError }
+
+func TestDeleteReportsThatClosingCouldNotDropTheHistory(t *testing.T) {
+	registry := newRegistry(t, &turn.Agent{Model: acptest.NewModel()}, session.Options{Store: undeletable{history.NewMemoryStore()}})
+	assert.ErrorIs(t, registry.Delete(t.Context(), newSession(t, registry).ID()), assert.AnError)
+}
+
 func TestTwoTurnsGiveExactlyTwoChunks(t *testing.T) {
 	_, s := open(t, newServer(acptest.NewModel(acptest.Say("one"), acptest.Say("two"))))
 	s.Prompt("a")

@@ -442,6 +442,16 @@ func TestOnlyAForksLogLinesCarryAnOriginAndNoneCarriesContent(t *testing.T) {
 	})
 }
 
+func TestFailedReviewIsLoggedWithItsCauseAndNoContent(t *testing.T) {
+	var logs lockedBuffer
+	learning(t, func(a *turn.Agent) { a.Logger = slog.New(slog.NewTextHandler(&logs, nil)) }, func(t *testing.T, l *learner) {
+		l.review.Add(acptest.Fail(401, "canary"))
+		l.turn("one")
+		assert.Contains(t, logs.String(), `cause="the model failed: `+string(turn.FailureAuth))
+		assert.NotContains(t, logs.String(), "canary")
+	})
+}
+
 func TestReviewIsChargedToTheSessionsBudget(t *testing.T) {
 	learning(t, func(a *turn.Agent) { a.Budget.SessionTokens = 10_000 }, func(t *testing.T, l *learner) {
 		l.review.Add(acptest.Reply(acptest.Say("a"), acptest.Usage(9900, 1)))

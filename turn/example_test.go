@@ -67,3 +67,28 @@ func ExampleExtension() {
 	converse(&turn.Agent{Model: shouting, Extensions: []turn.Extension{whereAmI{}}}, "/roots")
 	// Output: end_turn "1" <nil>
 }
+
+// A typed tool gets its input checked, and says what it would do before it does it.
+func ExampleNewTool() {
+	type release struct {
+		Tag     string `json:"tag" jsonschema:"the version to publish"`
+		Channel string `json:"channel,omitempty" enum:"beta,stable"`
+	}
+	publish := turn.NewTool(turn.ToolSpec{Name: "publish", Description: "Publish a release."},
+		func(_ context.Context, _ *turn.Env, in release) (turn.Action, error) {
+			return turn.Action{
+				Title:  "Publish " + in.Tag,
+				Access: turn.Access{Effect: turn.EffectExternal},
+				Run: func(context.Context) (turn.Result, error) {
+					return turn.Result{Text: "Published " + in.Tag}, nil
+				},
+			}, nil
+		})
+	for _, input := range []string{`{"tag":"v2"}`, `{"tag":"v2","channel":"nightly"}`} {
+		action, err := publish.Prepare(context.Background(), nil, []byte(input))
+		fmt.Printf("%q %v\n", action.Title, err)
+	}
+	// Output:
+	// "Publish v2" <nil>
+	// "" channel is "nightly", but must be one of beta, stable
+}

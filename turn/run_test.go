@@ -87,6 +87,23 @@ func TestPreparationAndLoopAreOneRunThatMatchesTheWire(t *testing.T) {
 	assert.NotEqual(t, record.Receipts[0].CallID, record.Receipts[1].CallID)
 }
 
+func TestCallerUsingAnotherModelIsOnTheSameRecord(t *testing.T) {
+	own, other := acptest.NewModel(), acptest.NewModel(acptest.Say("small talk"))
+	other.SetInfo(turn.ModelInfo{Provider: "p", Name: "small"})
+	record := newHost(t, &turn.Agent{Model: own}).mustScope(func(ctx context.Context, run *turn.Run) error {
+		caller := run.Caller("application.classifier")
+		response, err := caller.Using(other).Complete(ctx, turn.Request{Messages: []history.Message{history.UserMessage("hi")}})
+		assert.Equal(t, "small talk", response.Text())
+		assert.Equal(t, own.Info().Name, caller.Info().Name, "the first caller keeps its model")
+		return err
+	}).Record
+
+	assert.Empty(t, own.Requests())
+	require.Len(t, record.Receipts, 1)
+	assert.Equal(t, "small", record.Receipts[0].Model)
+	assert.Equal(t, "application.classifier", record.Receipts[0].Role)
+}
+
 func TestEachScopeIsANewRunWithNothingCarriedOver(t *testing.T) {
 	h := newHost(t, &turn.Agent{Model: acptest.NewModel(acptest.Reply(acptest.Say("a"), acptest.Usage(50, 5)))})
 	first, second := h.mustScope(inOrder(classify, loop)).Record, h.mustScope(loop).Record

@@ -21,7 +21,7 @@ const (
 const isHeld = `holder IS NOT NULL AND EXISTS (
 	SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = holder)`
 
-// hold identifies one writer's claim on a session.
+// hold identifies one writer's right to a session.
 type hold struct {
 	id    []byte
 	fence int64

@@ -40,20 +40,20 @@ func (s *Store) Open(ctx context.Context, id string) (history.Writer, error) {
 	})
 }
 
-// take returns a writer once claim has put its hold in the session's row.
-func (s *Store) take(ctx context.Context, id string, claim func(context.Context, *pgx.Conn, *writer) error) (history.Writer, error) {
+// take returns a writer once acquire has put its hold in the session's row.
+func (s *Store) take(ctx context.Context, id string, acquire func(context.Context, *pgx.Conn, *writer) error) (history.Writer, error) {
 	w := &writer{store: s, hold: hold{id: []byte(id), fence: rand.Int64()}}
 	sent := false
 	err := s.do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		s.keepConnected()
 		sent = true
-		return claim(ctx, conn, w)
+		return acquire(ctx, conn, w)
 	})
 	if err == nil {
 		return w, nil
 	}
 	if sent && !isVerdict(err) {
-		s.owe(w.hold) // the claim may have been committed all the same
+		s.owe(w.hold) // the hold may have been committed all the same
 	}
 	return nil, err
 }

@@ -41,7 +41,8 @@ func (db *database) scrub(first, last int64) (more bool, err error) {
 		pages, err = db.number("PRAGMA page_count")
 		for number := first; number <= min(last, pages) && err == nil; number++ {
 			var page []byte
-			if page, err = db.scrubbed(number); page != nil {
+			page, err = db.scrubbed(number)
+			if page != nil {
 				stale = append(stale, number)
 			}
 		}

@@ -117,7 +117,8 @@ func (l *locks) close() error {
 			errs = append(errs, shared.unlock(offset))
 		}
 	}
-	if shared.users--; shared.users == 0 {
+	shared.users--
+	if shared.users == 0 {
 		lockFiles.open = slices.DeleteFunc(lockFiles.open, func(f *lockFile) bool { return f == shared })
 		errs = append(errs, shared.file.Close())
 	}

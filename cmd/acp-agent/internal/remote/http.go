@@ -48,7 +48,8 @@ func (l *Listener) serveHTTP(ctx context.Context, backend Backend) error {
 		<-ctx.Done()
 		_ = server.Close()
 	})
-	if err := server.Serve(l.socket); ctx.Err() == nil {
+	err := server.Serve(l.socket)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
