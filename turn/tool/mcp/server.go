@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -217,7 +218,7 @@ func (s *server) revive(ctx context.Context) error {
 	s.disconnect()
 	s.restarts = slices.DeleteFunc(s.restarts, func(at time.Time) bool { return time.Since(at) > time.Minute })
 	if len(s.restarts) >= restartsPerMinute {
-		return fmt.Errorf("it was restarted %d times in the last minute and keeps stopping; do without it for now", restartsPerMinute)
+		return advice.Errorf("Do without it for now", "it was restarted %d times in the last minute and keeps stopping", restartsPerMinute)
 	}
 	err := s.connect(ctx)
 	if errors.Is(err, ErrNeedsLogin) {
