@@ -20,6 +20,9 @@ import (
 	"github.com/acpagent/acp-agent/internal/shellparse"
 )
 
+// maxTOMLBytes is low because the decoder's search for repeated keys is quadratic.
+const maxTOMLBytes = 64 << 10
+
 // checker returns the syntax errors in a text. Every parser behind one bounds its own nesting.
 type checker func(text string) []problem
 
@@ -54,7 +57,9 @@ func checkerFor(e edit) checker {
 		}
 		return checkJSON
 	case ".toml":
-		return checkTOML
+		if max(len(e.before), len(e.after)) <= maxTOMLBytes {
+			return checkTOML
+		}
 	case ".yaml", ".yml":
 		return checkYAML
 	case ".sh", ".bash":

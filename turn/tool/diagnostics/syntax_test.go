@@ -54,6 +54,7 @@ func TestWhatIsUsualOrWasThereIsNoError(t *testing.T) {
 		{"a.sh", "", "list=(a b)\n[[ ${#list[@]} == 2 ]]\n"},
 		{"script", "", "#!/usr/bin/env python3\nprint('(')\n"},
 		{"notes.txt", "", "{"},
+		{"too-large.toml", "", strings.Repeat("a = 1\n", maxTOMLBytes)},
 	} {
 		assert.Empty(t, syntaxReport(c.name, c.before, c.after), c.after)
 	}
@@ -65,6 +66,9 @@ func TestDeepNestingIsSurvived(t *testing.T) {
 		"a.toml": {"a = ", "["}, "a.yaml": {"", "["}, "a.sh": {"", "$("},
 	} {
 		text := parts[0] + strings.Repeat(parts[1], maxFileBytes/4)
+		if name == "a.toml" {
+			text = text[:maxTOMLBytes]
+		}
 		assert.LessOrEqual(t, len(newSyntaxErrors(edit{path: name, after: text, created: true})), maxShownPerFile, name)
 	}
 }
