@@ -16,7 +16,7 @@ import (
 // considerLooking marks the access of a command that only looks, and gives the command the sandbox for that.
 //
 // Even such a command needs one, since a repository's config can make git status run any program.
-func (t runTool) considerLooking(ctx context.Context, env *turn.Env, l *launch, access *turn.Access) {
+func (t runTool) considerLooking(ctx context.Context, env *turn.Env, l *launch, action *turn.Action) {
 	isFreeAnyway := l.policy != nil || env.Mode() == turn.ModeUnrestricted
 	if !t.options.FreeLooking || isFreeAnyway || l.TTY || runtime.GOOS == "windows" {
 		return
@@ -25,7 +25,12 @@ func (t runTool) considerLooking(ctx context.Context, env *turn.Env, l *launch, 
 	if line == nil {
 		return
 	}
+	access := &action.Access
 	access.ReadOnly = true
+	if file := line.Unreadable(); file != "" {
+		// The rules expand no star, and whoever approves "cat .e*" can't see what it matches.
+		action.MoreAccess = []turn.Access{{Effect: turn.EffectRead, Target: file}}
+	}
 	if l.OutsideSandbox || !line.StaysInside() {
 		return
 	}

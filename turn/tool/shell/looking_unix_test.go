@@ -95,8 +95,10 @@ func TestDenyRulesWinOverLooking(t *testing.T) {
 		f.write(".env", "KEY=canary\n")
 		assert.Contains(t, f.run("ls").Text, "rules deny this")
 		assert.Contains(t, f.run("cat .env").Text, "rules deny this")
-		f.editor.Answer(acptest.RejectOnce, acptest.RejectOnce)
-		assert.NotContains(t, f.run("cat .en*").Text, "canary")
+		assert.Contains(t, f.run("cat .en*").Text, "rules deny this")
+		assert.Contains(t, f.run("head .en* | wc", `"outside_sandbox":true`).Text, "rules deny this")
+		assert.Empty(t, f.session.Questions())
+		f.editor.Answer(acptest.RejectOnce)
 		assert.NotContains(t, f.run("grep -r KEY .").Text, "canary")
 	}
 }

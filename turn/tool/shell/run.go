@@ -70,14 +70,14 @@ func (t runTool) prepare(ctx context.Context, env *turn.Env, input runInput) (tu
 	if err := l.locate(env); err != nil {
 		return turn.Action{}, err
 	}
-	access := turn.Access{Effect: turn.EffectExecute, Target: l.line, Sandboxed: l.policy != nil, Reason: reason}
-	t.considerLooking(ctx, env, &l, &access)
-	return turn.Action{
+	action := turn.Action{
 		Title:  l.line,
 		Kind:   history.ToolExecute,
-		Access: access,
+		Access: turn.Access{Effect: turn.EffectExecute, Target: l.line, Sandboxed: l.policy != nil, Reason: reason},
 		Run:    func(ctx context.Context) (turn.Result, error) { return t.run(ctx, env, l) },
-	}, nil
+	}
+	t.considerLooking(ctx, env, &l, &action)
+	return action, nil
 }
 
 func checkCommand(command string) error {

@@ -87,7 +87,11 @@ func (l *Line) check(dir, name string) string {
 	}
 	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	inside := err == nil && paths.Within(file, l.project.Roots...)
-	l.strays = l.strays || !absent && !inside || !l.project.Readable(file)
+	readable := l.project.Readable(file)
+	if err == nil && !readable {
+		l.unreadable = file
+	}
+	l.strays = l.strays || !absent && !inside || !readable
 	if l.strays || absent {
 		return ""
 	}

@@ -31,9 +31,10 @@ type Line struct {
 	project Project
 	dirs    []string // where any of its commands may be running
 	// strays is set if it names a file that is outside the roots or not readable, or more than can be checked.
-	strays   bool
-	lookups  int
-	programs []string
+	strays     bool
+	unreadable string
+	lookups    int
+	programs   []string
 	// trees are the directories in which it reads files that it doesn't name.
 	trees []string
 }
@@ -63,6 +64,10 @@ func Parse(source string, project Project) *Line {
 // StaysInside reports whether every file that the line names is readable and inside the roots.
 // Its programs may still run others by their settings, or come upon files that are not readable.
 func (l *Line) StaysInside() bool { return !l.strays }
+
+// Unreadable returns a file that the line names, perhaps by a star, and that is not readable.
+// It is empty if there is none, or if the line had strayed before one came up.
+func (l *Line) Unreadable() string { return l.unreadable }
 
 // NeedsNoSandbox reports whether the line, run with these directories as its PATH,
 // stays inside, can start nothing but its own programs, and reads only readable files.
