@@ -16,7 +16,8 @@ const maxLinks = 40
 
 // Resolve makes path absolute against dir and follows its links one name at a time, as the
 // system does: cleaning first would read "link/.." wrongly, and a dangling link still leads somewhere.
-// Beside the error of a loop of links it returns as far as it got.
+// On Windows, where a file has many spellings, it gives the disk's own.
+// Beside the error of a loop of links, or of an impossible name, it returns as far as it got.
 func Resolve(dir, path string) (string, error) {
 	if path == "" || strings.ContainsRune(path, 0) {
 		return dir, errors.New("the path is empty or has a NUL in it")
@@ -31,7 +32,11 @@ func Resolve(dir, path string) (string, error) {
 func Follow(path string, visit func(step string)) (string, error) {
 	resolved, names := splitRoot(path)
 	for links := 0; len(names) > 0; {
-		next := filepath.Join(resolved, names[0])
+		name, err := plainName(resolved, names[0])
+		if err != nil {
+			return filepath.Join(append([]string{resolved}, names...)...), err
+		}
+		next := filepath.Join(resolved, name)
 		names = names[1:]
 		visit(next)
 		target, err := os.Readlink(next)
@@ -53,7 +58,7 @@ func Follow(path string, visit func(step string)) (string, error) {
 
 func splitRoot(path string) (root string, names []string) {
 	volume := filepath.VolumeName(path)
-	return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(path[len(volume):]), "/")
+	return plainVolume(volume) + string(filepath.Separator), strings.Split(filepath.ToSlash(path[len(volume):]), "/")
 }
 
 // Within reports whether path is one of dirs or lies below one. All are clean and absolute.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/acpagent/acp-agent/internal/linktest"
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
@@ -19,12 +20,12 @@ func TestResolveFollowsLinksAsTheSystemDoes(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.MkdirAll(dir+"/far/deep", 0o700))
 	for link, target := range map[string]string{"near": "far/deep", "dangling": dir + "/missing/new", "loop": "loop"} {
-		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
+		linktest.Make(t, target, filepath.Join(dir, link))
 	}
 	for path, want := range map[string]string{"near/a": "/far/deep/a", "near/../a": "/far/a", "dangling": "/missing/new", "./new//x/../a": "/new/a"} {
 		got, err := paths.Resolve(dir, path)
 		require.NoError(t, err)
-		assert.Equal(t, dir+want, got)
+		assert.Equal(t, filepath.Join(dir, want), got)
 	}
 	for _, path := range []string{"loop/a", "", "a\x00"} {
 		_, err := paths.Resolve(dir, path)
@@ -36,7 +37,7 @@ func TestWithinAndRebaseGoByWholeNames(t *testing.T) {
 	assert.True(t, paths.Within("/a", "/b", "/a"))
 	assert.True(t, paths.Within("/a/b", "/"))
 	assert.False(t, paths.Within("/ab", "/a", ""))
-	assert.Equal(t, "/link/b", paths.Rebase("/a/b", "/a", "/link"))
+	assert.Equal(t, filepath.FromSlash("/link/b"), paths.Rebase("/a/b", "/a", "/link"))
 	assert.Equal(t, "/ab", paths.Rebase("/ab", "/a", "/link"))
 }
 

@@ -100,6 +100,11 @@ func locateSection(env *turn.Env, file patch.File) (section, error) {
 	if err == nil && !s.moves() {
 		s.destination, err = locateExactly(env, file.MoveTo) // the move may be meant to get rid of a look-alike
 	}
+	// On Windows both names resolve to the file as it is, and the move would do nothing.
+	from, to := filepath.Base(file.Path), filepath.Base(file.MoveTo)
+	if err == nil && !s.moves() && from != to && strings.EqualFold(from, to) {
+		err = fmt.Errorf("moving %s would change only the case of its name; use a command", source.name)
+	}
 	return s, err
 }
 

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package paths
+
+func plainVolume(volume string) string { return volume }
+
+func plainName(_, name string) (string, error) { return name, nil }

@@ -1,0 +1,64 @@
+package paths
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Windows takes many spellings for one file. A guard that knows a file by its path needs them to be one.
+
+// plainVolume gives a drive as "C:", and a share as `\\host\share`.
+func plainVolume(volume string) string {
+	for _, prefix := range []string{`\\?\`, `\\.\`, `\??\`} {
+		rest, ok := strings.CutPrefix(volume, prefix)
+		if !ok {
+			continue
+		}
+		if strings.HasPrefix(strings.ToUpper(rest), `UNC\`) {
+			return `\` + rest[len("UNC"):]
+		}
+		if isDrive(rest) {
+			volume = rest
+		}
+	}
+	if isDrive(volume) {
+		return strings.ToUpper(volume)
+	}
+	return volume
+}
+
+func isDrive(volume string) bool { return len(volume) == 2 && volume[1] == ':' }
+
+// plainName returns the name that dir lists for name, which may be in another case, be a short name
+// such as "GIT~1", or end in dots and spaces. It refuses a file's stream, such as ".env::$DATA".
+func plainName(dir, name string) (string, error) {
+	if name == "" || name == "." || name == ".." {
+		return name, nil
+	}
+	plain := strings.TrimRight(name, ". ")
+	if plain == "" || strings.ContainsAny(name, `:*?"<>|`) {
+		return name, fmt.Errorf("%q can't be the name of a file on Windows", name)
+	}
+	return listedName(filepath.Join(dir, plain)), nil
+}
+
+// listedName is the last name of path as the disk has it, or as it is if there is no such file.
+func listedName(path string) string {
+	// The prefix lifts the limit of 260 characters.
+	if isDrive(filepath.VolumeName(path)) {
+		path = `\\?\` + path
+	}
+	wide, err := syscall.UTF16PtrFromString(path)
+	if err != nil {
+		return filepath.Base(path)
+	}
+	var found syscall.Win32finddata
+	search, err := syscall.FindFirstFile(wide, &found)
+	if err != nil {
+		return filepath.Base(path)
+	}
+	_ = syscall.FindClose(search) // it is ours and open
+	return syscall.UTF16ToString(found.FileName[:])
+}
