@@ -1,9 +1,12 @@
 package atomicfile
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/windows"
 )
 
 // hasOtherNames reports whether the file has hard links. It fails unless the file may be written.
@@ -21,5 +24,14 @@ func hasOtherNames(path string) (bool, error) {
 // inherit has nothing to copy: a new file takes its access list from its directory.
 func inherit(*os.File, string, fs.FileInfo) error { return nil }
 
-// isRunning need not know: Windows refuses to remove a file that its writer has open.
-func isRunning(pid int) bool { return pid == os.Getpid() }
+// isRunning reports whether a process with that id may exist. That Windows refuses to
+// remove an open file isn't enough, since a writer closes its file before it renames it.
+func isRunning(pid int) bool {
+	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
+	if err != nil {
+		return !errors.Is(err, windows.ERROR_INVALID_PARAMETER)
+	}
+	defer syscall.CloseHandle(syscall.Handle(process))
+	state, _ := windows.WaitForSingleObject(process, 0) // a failure is a state too
+	return state != windows.WAIT_OBJECT_0
+}

@@ -193,7 +193,8 @@ func TestProcessesThatWriteAtOnceLoseNothing(t *testing.T) {
 		f.agent.Extensions = []turn.Extension{memory.Extension{Dir: dir}}
 		f.open()
 		for i := range each {
-			require.Equal(t, "completed", f.do(add(fmt.Sprintf("fact %d %d", os.Getpid(), i))).Status)
+			call := f.do(add(fmt.Sprintf("fact %d %d", os.Getpid(), i)))
+			require.Equal(t, "completed", call.Status, call.Text)
 		}
 		return
 	}
@@ -201,11 +202,12 @@ func TestProcessesThatWriteAtOnceLoseNothing(t *testing.T) {
 	for range writers {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), variable+"="+f.dir, "GORACE=atexit_sleep_ms=0")
+		child.Stdout = &strings.Builder{}
 		require.NoError(t, child.Start())
 		children = append(children, child)
 	}
 	for _, child := range children {
-		require.NoError(t, child.Wait())
+		require.NoError(t, child.Wait(), "%s", child.Stdout)
 	}
 	require.Equal(t, writers*each, strings.Count(f.read(), "- fact "))
 }
