@@ -27,7 +27,8 @@ const (
 //
 // Launch sets the command's Stdin and Stdout, and its Stderr if that is nil. On Unix, unless the command has
 // a SysProcAttr, the agent gets a process group of its own: Ctrl-C then reaches only the caller, who can
-// cancel the turn, and what the agent leaves running in that group ends with it.
+// cancel the turn, and what the agent leaves running in that group ends with it. On Windows it gets a
+// Job Object, and all that it started ends with it.
 func Launch(ctx context.Context, cmd *exec.Cmd, options Options) (*Conn, error) {
 	p, err := startProcess(cmd)
 	if err != nil {
@@ -57,7 +58,7 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 		return nil, err
 	}
 	defer stdout.Close()
-	p := &process{output: output, kill: ownGroup(cmd), exited: make(chan struct{})}
+	p := &process{output: output, exited: make(chan struct{})}
 	cmd.Stdout = stdout
 	cmd.WaitDelay = max(cmd.WaitDelay, stderrGrace)
 	if cmd.Stderr == nil {
@@ -65,7 +66,7 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 	}
 	p.input, err = cmd.StdinPipe()
 	if err == nil {
-		err = cmd.Start()
+		p.kill, err = startGroup(cmd)
 	}
 	if err != nil {
 		return nil, errors.Join(err, output.Close())

@@ -1,10 +1,10 @@
-//go:build !unix
+//go:build !unix && !windows
 
 package client
 
 import "os/exec"
 
-// ownGroup returns how to kill cmd once it has started. There are no process groups here.
-func ownGroup(cmd *exec.Cmd) (kill func()) {
-	return func() { _ = cmd.Process.Kill() } // it fails only if the process has ended
+// startGroup starts cmd, and returns how to kill it. There are no process groups here.
+func startGroup(cmd *exec.Cmd) (kill func(), err error) {
+	return func() { _ = cmd.Process.Kill() }, cmd.Start() // the kill fails only if the process has ended
 }

@@ -100,9 +100,6 @@ func TestAFailedLaunchSaysWhy(t *testing.T) {
 }
 
 func TestCloseKillsAnAgentThatStaysAndItsChildren(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("there are no process groups")
-	}
 	t.Parallel()
 	shared, stderr, err := os.Pipe()
 	require.NoError(t, err)

@@ -7,12 +7,13 @@ import (
 	"syscall"
 )
 
-// ownGroup gives cmd a process group, unless its attributes are the caller's.
-// It returns how to kill all that is ours to kill, once cmd has started.
-func ownGroup(cmd *exec.Cmd) (kill func()) {
+// startGroup starts cmd in a process group of its own, unless its attributes are the caller's.
+// It returns how to kill all that is ours to kill.
+func startGroup(cmd *exec.Cmd) (kill func(), err error) {
 	if cmd.SysProcAttr != nil {
-		return func() { _ = cmd.Process.Kill() }
+		return func() { _ = cmd.Process.Kill() }, cmd.Start()
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	return func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // it fails only if nothing is left
+	kill = func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // it fails only if nothing is left
+	return kill, cmd.Start()
 }
