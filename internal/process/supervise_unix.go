@@ -82,7 +82,7 @@ func supervise(owner channel) {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	requests := deliveries[request](owner)
-	unfit := prepareSupervisor()
+	adopts, unfit := prepareSupervisor()
 
 	w := &watch{owner: owner, children: children}
 	defer func() { w.terminate() }()
@@ -93,7 +93,7 @@ func supervise(owner channel) {
 				return
 			}
 			if next.message.Run != nil {
-				w = &watch{owner: owner, children: children}
+				w = &watch{owner: owner, children: children, adopts: adopts}
 				w.start(next.message.Run, next.files, unfit)
 			} else if next.message.WatchPorts && w.live {
 				w.ports.begin()
@@ -114,6 +114,7 @@ func supervise(owner channel) {
 type watch struct {
 	owner    channel
 	children <-chan os.Signal
+	adopts   bool // the tree's orphans become the supervisor's children
 
 	live       bool // something of the tree remains
 	mainPID    int

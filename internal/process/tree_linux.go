@@ -2,11 +2,11 @@ package process
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,26 +18,32 @@ const descriptorDir = "/proc/self/fd"
 // executable names the running image, even after the file was replaced or removed.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
-// prepareSupervisor makes every descendant whose parent ends a child of this process.
-// The first process of new namespaces also makes them fit for commands.
-func prepareSupervisor() error {
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return fmt.Errorf("becoming a subreaper: %w", err)
+// prepareSupervisor makes every descendant whose parent ends a child of this process, and reports whether it could.
+// The first process of new namespaces is that already, and makes them fit for commands.
+func prepareSupervisor() (adopts bool, err error) {
+	if os.Getpid() == 1 {
+		if err := sandbox.Prepare(); err != nil {
+			return true, fmt.Errorf("entering the sandbox: %w", err)
+		}
+		return true, nil
 	}
-	if os.Getpid() != 1 {
-		return nil
+	err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	switch {
+	case errors.Is(err, unix.EINVAL): // qemu-user 7 doesn't pass the call on
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("becoming a subreaper: %w", err)
 	}
-	if err := sandbox.Prepare(); err != nil {
-		return fmt.Errorf("entering the sandbox: %w", err)
-	}
-	return nil
+	return true, nil
 }
 
-// A subreaper without children has no descendants, so there are no strays and nothing to poll.
-func (*watch) hasStrays() bool           { return false }
-func (*watch) recheck() <-chan time.Time { return nil }
-
-func (*watch) signalAll(signals ...syscall.Signal) { signalEach(descendants(os.Getpid()), signals...) }
+func (w *watch) signalAll(signals ...syscall.Signal) {
+	if !w.adopts {
+		w.signalGroup(signals...)
+		return
+	}
+	signalEach(descendants(os.Getpid()), signals...)
+}
 
 func signalEach(pids []int, signals ...syscall.Signal) {
 	for _, pid := range pids {

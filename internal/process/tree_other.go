@@ -1,0 +1,26 @@
+//go:build unix && !linux
+
+package process
+
+import (
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+)
+
+const descriptorDir = "/dev/fd"
+
+func executable() (string, error) { return os.Executable() }
+
+// prepareSupervisor has nothing to do, since these systems have no subreaper.
+func prepareSupervisor() (adopts bool, err error) { return false, nil }
+
+func (w *watch) signalAll(signals ...syscall.Signal) { w.signalGroup(signals...) }
+
+// portWatch does nothing, since only a sandbox's ports need watching.
+type portWatch struct{}
+
+func (*portWatch) begin()                         {}
+func (*portWatch) due() <-chan time.Time          { return nil }
+func (*portWatch) look() ([]netip.AddrPort, bool) { return nil, false }
