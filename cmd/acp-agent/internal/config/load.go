@@ -115,8 +115,8 @@ func (s *Settings) locateDirectories(in Input) {
 	switch runtime.GOOS {
 	case "windows":
 		s.Home = cmp.Or(under("USERPROFILE"), s.Home)
-		s.Dir = under("APPDATA", own)
-		s.DataDir = under("LOCALAPPDATA", own)
+		s.Dir = cmp.Or(under("APPDATA", own), under("USERPROFILE", "AppData/Roaming", own))
+		s.DataDir = cmp.Or(under("LOCALAPPDATA", own), under("USERPROFILE", "AppData/Local", own))
 	case "darwin":
 		s.Dir = under("HOME", "Library/Application Support", own)
 		s.DataDir = under("HOME", "Library/Application Support", own, "data")
