@@ -5,6 +5,7 @@ VERSION := $(shell sed -n 's/^var version = "\(.*\)"/\1/p' cmd/acp-agent/main.go
 BUILD_FLAGS = -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 FUZZTIME ?= 30s
 URL :=
+EMULATED_TESTS := go test -trimpath -tags emulated -count 1 ./cmd/acp-agent/internal/emulated
 
 # The tools are built outside go.mod, so that programs that embed the library don't inherit their dependencies.
 LINT_VERSION := v2.15.0
@@ -26,7 +27,7 @@ API_SNAPSHOT := api/snapshot.zip
 # $(call packages,PATTERN) lists the packages with a test file that matches.
 packages = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '$(1)' .)))
 
-.PHONY: help build demo test install lint api-check api interop integration cross fuzz bench models dist clean
+.PHONY: help build demo test install lint api-check api interop integration cross emulated fuzz bench models dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -48,8 +49,8 @@ install: ## Install acp-agent in GOBIN, or else in Go's default directory
 	case ":$$PATH:" in *":$${target%/*}:"*) ;; *) echo "Its directory is not on your PATH." ;; esac
 
 lint: $(LINT) api-check ## Run golangci-lint, go vet and api-check, and check that go.mod is tidy
-	$(LINT) run --build-tags integration ./...
-	go vet -tags integration ./...
+	$(LINT) run --build-tags integration,emulated ./...
+	go vet -tags integration,emulated ./...
 	go mod tidy -diff
 
 # apidiff exits with 0 whatever it finds, and names on stderr each internal package that it skips.
@@ -73,8 +74,14 @@ integration: $(GOPLS) $(TS_SERVER) ## Run the PostgreSQL, language server, sandb
 cross: ## Compile for macOS and Windows, and vet the tests for both
 	@set -ex; for os in darwin windows; do \
 		for arch in amd64 arm64; do CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath ./...; done; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=amd64 go vet -trimpath -tags integration ./...; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=amd64 go vet -trimpath -tags integration,emulated ./...; \
 	done
+
+emulated: ## Drive the Windows binary under Wine, and the arm64 one under qemu-user; needs those and mingw
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build $(BUILD_FLAGS) -o bin/emulated/ ./cmd/acp-agent
+	ACP_AGENT_BINARY="$(CURDIR)/bin/emulated/acp-agent.exe" scripts/with-wine $(EMULATED_TESTS)
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build $(BUILD_FLAGS) -o bin/emulated/ ./cmd/acp-agent
+	ACP_AGENT_BINARY="$(CURDIR)/bin/emulated/acp-agent" scripts/with-arm64 $(EMULATED_TESTS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s)
 	@set -e; for package in $(call packages,^func Fuzz); do \
