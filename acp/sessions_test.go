@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -26,12 +29,14 @@ type sessionList struct {
 }
 
 func TestBadSetupIsRefusedWithItsCause(t *testing.T) {
-	editor, dir := acptest.Connect(t, retaining(acptest.NewModel()), nil), t.TempDir()
+	editor := acptest.Connect(t, retaining(acptest.NewModel()), nil)
+	dir := filepath.ToSlash(t.TempDir())
+	_, missing := os.Stat(dir + "/missing")
 	for params, cause := range map[string]string{
 		`{}`:                            "cwd is missing",
 		`{"cwd":5}`:                     "cwd may not be a JSON number",
 		`{"cwd":"relative"}`:            "not an absolute path",
-		`{"cwd":"` + dir + `/missing"}`: "no such file",
+		`{"cwd":"` + dir + `/missing"}`: errors.Unwrap(missing).Error(),
 		`{"cwd":"` + dir + `","additionalDirectories":["b"]}`:                                 "not an absolute path",
 		`{"cwd":"` + dir + `","systemPrompt":{"mode":"mix"}}`:                                 "use append or override",
 		`{"cwd":"` + dir + `","systemPrompt":{"mode":"append","content":[{"type":"image"}]}}`: "only text",
@@ -52,7 +57,7 @@ func TestEditorsPromptAndDirectoriesReachTheSystemPrompt(t *testing.T) {
 		editor.Session(decoded[struct{ SessionID string }](t, result).SessionID).Prompt("hi")
 	}
 	appended, replaced := model.Requests()[0].System, model.Requests()[1].System
-	assert.Regexp(t, `(?s)^You are a coding agent.*`+extra+`.*Speak Welsh\.$`, appended)
+	assert.Regexp(t, `(?s)^You are a coding agent.*`+regexp.QuoteMeta(extra)+`.*Speak Welsh\.$`, appended)
 	assert.Regexp(t, `^Speak Welsh\.\n\nWorking directory`, replaced)
 }
 

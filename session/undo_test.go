@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -89,7 +90,9 @@ func TestUndoAndRedoMoveFilesAndConversationByteForByteAfterAReload(t *testing.T
 	assert.Equal(t, []string{after, "", "c"}, []string{p.read("a.txt"), p.read("new/dir/b.txt"), p.read("new/c.txt")})
 	info, err := os.Stat(p.path("a.txt"))
 	require.NoError(t, err)
-	assert.NotZero(t, info.Mode()&0o100)
+	if runtime.GOOS != "windows" {
+		assert.NotZero(t, info.Mode()&0o100)
+	}
 
 	p.turn("/undo")
 	p.turn("next")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acp"
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/internal/linktest"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -40,8 +40,8 @@ func probing(effect turn.Effect, target string) acptest.Step {
 
 func TestModesDecideWhatIsFreeAskedOrRefused(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
-	require.NoError(t, os.Symlink(outside, filepath.Join(dir, "vendor")))
-	require.NoError(t, os.Symlink(filepath.Join(outside, "new"), filepath.Join(dir, "dangling")))
+	linktest.Make(t, outside, filepath.Join(dir, "vendor"))
+	linktest.Make(t, filepath.Join(outside, "new"), filepath.Join(dir, "dangling"))
 	for _, c := range []struct {
 		effect turn.Effect
 		target string
@@ -141,7 +141,7 @@ func TestAlwaysAllowShowsAndSavesItsRuleAndDenyBeatsEveryMode(t *testing.T) {
 
 func TestLoopOfLinksIsAnError(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, os.Symlink("loop", filepath.Join(dir, "loop")))
+	linktest.Make(t, "loop", filepath.Join(dir, "loop"))
 	scripted := acptest.NewModel(probing(turn.EffectRead, "loop"))
 	acptest.Connect(t, &acp.Server{Agent: &turn.Agent{Model: scripted, Tools: []turn.Tool{probe{}}}}, nil).NewSession(dir).Prompt("go")
 	assert.Contains(t, lastSent(scripted), "loop of links")

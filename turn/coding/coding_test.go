@@ -101,6 +101,9 @@ func TestMalformedRuleIsNamed(t *testing.T) {
 }
 
 func TestLinksNoProviderAndNoDatabase(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil && runtime.GOOS == "windows" {
+		t.Skip("Wine can't run the go command")
+	}
 	linked, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	assert.Contains(t, string(linked), "/turn/tool/files\n")

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -104,6 +105,9 @@ func TestTheZeroValueChecksSyntaxAndStartsNoProgram(t *testing.T) {
 }
 
 func TestWhatACommandBreaksIsReportedUnlessTheFileIsDenied(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the command needs a POSIX shell")
+	}
 	a := startAgent(t, Extension{}, map[string]string{"a.json": "{}", "denied.json": "{}"})
 
 	sent := a.turn(t, acptest.Call("run_command", `{"command":"for f in *.json; do echo 1 >> $f; done"}`))

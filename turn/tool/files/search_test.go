@@ -2,6 +2,7 @@ package files_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -85,6 +86,7 @@ func TestSearchesAreBoundedAndSaySo(t *testing.T) {
 func TestGlobStartsFromItsPath(t *testing.T) {
 	p := searchable(t)
 	t.Setenv("HOME", p.path("src"))
+	t.Setenv("USERPROFILE", p.path("src"))
 	assert.Equal(t, "src/deep/b.ts", p.ok("glob", args{"pattern": "deep/*", "path": "src"}))
 	assert.Equal(t, "src/deep/b.ts", p.ok("glob", args{"pattern": "**/*.ts", "path": "~"}))
 	assert.Equal(t, "main.go", p.ok("glob", args{"pattern": p.path("*.go"), "path": "src"}))
@@ -139,7 +141,11 @@ func TestNoMatchPointsAtTheLikelyCause(t *testing.T) {
 func TestAFolderWithBracketsCanBeNamed(t *testing.T) {
 	p := open(t, setup{dir: filepath.Dir(put(t, filepath.Join(tempDir(t), "[work]/x.c"), ""))})
 	p.put("app/[slug]/[[...rest]]/page.tsx", "x")
-	for _, pattern := range []string{"app/[slug]/**", "**/[slug]/*/*.[jt]sx", "**/[[...rest]]/*", `app/\[slug\]/**`, p.path("app/**/*.tsx")} {
+	patterns := []string{"app/[slug]/**", "**/[slug]/*/*.[jt]sx", "**/[[...rest]]/*", p.path("app/**/*.tsx")}
+	if !os.IsPathSeparator('\\') {
+		patterns = append(patterns, `app/\[slug\]/**`)
+	}
+	for _, pattern := range patterns {
 		assert.Equal(t, "app/[slug]/[[...rest]]/page.tsx", p.ok("glob", args{"pattern": pattern}), pattern)
 		assert.Empty(t, p.session.Questions())
 	}

@@ -34,8 +34,9 @@ func startChat(t *testing.T, extension Extension, options *acptest.Options) *cha
 	extension.patience = time.Minute
 	c := &chat{t: t, model: acptest.NewModel()}
 	agent := &turn.Agent{Model: c.model, Mode: turn.ModeUnrestricted, Rules: ruleSet, Extensions: []turn.Extension{extension}}
+	dir := t.TempDir() // first, so that it is removed after the servers that run in it have ended
 	c.editor = acptest.Connect(t, &acp.Server{Agent: agent}, options)
-	c.Session = c.editor.NewSession(t.TempDir())
+	c.Session = c.editor.NewSession(dir)
 	return c
 }
 

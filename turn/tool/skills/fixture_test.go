@@ -11,6 +11,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acp"
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/internal/linktest"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/tool/skills"
 )
@@ -64,9 +65,7 @@ func (f *fixture) read(name string) string {
 
 func (f *fixture) link(name, target string) {
 	require.NoError(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
-	if err := os.Symlink(f.path(target), f.path(name)); err != nil {
-		f.t.Skipf("links can't be made here: %v", err)
-	}
+	linktest.Make(f.t, f.path(target), f.path(name))
 }
 
 func (f *fixture) skill(dir, description string) {
