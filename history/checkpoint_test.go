@@ -52,6 +52,7 @@ func bulkyTurn(run string) []history.Event {
 		{Run: run, Message: new(history.UserMessage("prompt " + run))},
 		{Run: run, Receipt: &history.Receipt{CallID: run}},
 		{Run: run, Outcome: &history.Outcome{CallID: run, ChargedTokens: 10}},
+		{Run: run, Change: new(history.NewFileChange("/a", nil, []byte(run)))},
 		reply(run, call("c"+run)), output, reply(run, history.Text("done")),
 		{Run: run, RunEnd: &history.RunEnd{Status: history.RunCompleted}},
 	}
@@ -66,6 +67,17 @@ func charged(events []history.Event) (tokens int) {
 	return tokens
 }
 
+// requireEndAgrees checks that undo and redo find the same turns in a log's end as in its outline.
+func requireEndAgrees(t *testing.T, log *history.Log, outline []history.Event) {
+	t.Helper()
+	end, err := log.OutlineEnd(t.Context())
+	require.NoError(t, err)
+	want, _ := history.LastTurn(outline)
+	got, _ := history.LastTurn(end)
+	require.Equal(t, want, got)
+	require.Equal(t, history.LastRewound(outline), history.LastRewound(end))
+}
+
 func TestCheckpointsNeverChangeWhatALogProjectsTo(t *testing.T) {
 	for seed := range uint64(5) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -75,6 +87,7 @@ func TestCheckpointsNeverChangeWhatALogProjectsTo(t *testing.T) {
 		for step := range 120 {
 			outline, err := log.Outline(t.Context())
 			require.NoError(t, err)
+			requireEndAgrees(t, log, outline)
 			turns, messages := history.Turns(outline), log.Messages()
 			switch choice := random.IntN(12); {
 			case choice == 0 && len(turns) > 0:
@@ -123,6 +136,13 @@ func TestOpeningReadsOnlyAsFarBackAsTheLastCheckpoint(t *testing.T) {
 	defer log.Seal()
 	assert.Less(t, store.read, 200)
 	assert.Equal(t, 3000, charged(log.Recent()))
+
+	store.read = 0
+	end, err := log.OutlineEnd(t.Context())
+	require.NoError(t, err)
+	last, _ := history.LastTurn(end)
+	assert.Equal(t, "299", last.Run)
+	assert.Less(t, store.read, 200, "nor does an undo read more")
 }
 
 func TestHoldTakesInWhatAnotherStoredAndKeepsWhatWasStaged(t *testing.T) {

@@ -115,6 +115,43 @@ func (l *Log) Outline(ctx context.Context) ([]Event, error) {
 	return joined(stored.events, recent), err
 }
 
+// OutlineEnd returns as much of the end of [Log.Outline] as [LastTurn] and [LastRewound] need, whatever the session's length.
+func (l *Log) OutlineEnd(ctx context.Context) ([]Event, error) {
+	recent, partial := l.snapshot()
+	if !partial {
+		return recent, nil
+	}
+	search := turnSearch{moved: make(map[string]bool)}
+	reader := &backReader{whole: true, enough: search.take}
+	for _, e := range recent { // which the store may not have yet
+		if run := movedRun(e); run != "" {
+			search.moved[run] = true
+			reader.needs = append(reader.needs, run)
+		}
+	}
+	stored, err := l.read(ctx, reader)
+	return joined(stored.events, recent), err
+}
+
+// turnSearch looks, among events that it is given latest first, for the start of a turn that was never undone.
+type turnSearch struct {
+	moved    map[string]bool
+	prompted string
+	found    bool
+}
+
+func (s *turnSearch) take(e Event) (found bool) {
+	switch {
+	case movedRun(e) != "":
+		s.moved[movedRun(e)] = true
+	case isPrompt(e) && !s.moved[e.Run]:
+		s.prompted = e.Run
+	case e.RunStart != nil && e.Run == s.prompted:
+		s.found = true
+	}
+	return s.found
+}
+
 func (l *Log) snapshot() (recent []Event, partial bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

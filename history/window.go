@@ -59,6 +59,8 @@ type backReader struct {
 	window
 	// whole keeps it from stopping at a checkpoint.
 	whole bool
+	// enough, if set, is told of each event. Once it has said yes, the reader stops as soon as it needs no more runs.
+	enough func(Event) bool
 	// needs are the runs that are undone or redone, and whose start is still to come.
 	needs       []string
 	pruned      int64
@@ -87,6 +89,7 @@ func (r *backReader) take(e Event) {
 		e.Evidence = nil
 	}
 	r.events = append(r.events, e)
+	r.done = r.enough != nil && r.enough(e) && len(r.needs) == 0
 }
 
 func (r *backReader) takeCheckpoint(e Event) {

@@ -41,7 +41,7 @@ func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
 	root := s.root()
 	var shown, named []string
 	room := diffBytes
-	for compared := range s.project(ctx, events).Compare(changes) {
+	for compared := range s.project(ctx).Compare(changes) {
 		if ctx.Err() != nil {
 			return turn.Reply{}, cancelled(ctx)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
@@ -19,15 +20,15 @@ import (
 const turnsOffered = 50
 
 func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
-	events, err := s.stream.Outline(ctx)
+	events, err := s.stream.log.OutlineEnd(ctx)
 	if err != nil {
 		return turn.Reply{}, err
 	}
-	turns := history.Turns(events)
-	if len(turns) == 0 {
+	last, ok := history.LastTurn(events)
+	if !ok {
 		return turn.Reply{}, errors.New("there is nothing to undo")
 	}
-	return s.takeBack(ctx, turns[len(turns)-1:], "/undo")
+	return s.takeBack(ctx, []history.Turn{last}, "/undo")
 }
 
 func (s *Session) rewind(ctx context.Context, argument string) (turn.Reply, error) {
@@ -75,7 +76,11 @@ func (s *Session) takeBack(ctx context.Context, turns []history.Turn, command st
 	if err := s.stopSubagents(ctx, turns, report); err != nil {
 		return turn.Reply{}, err
 	}
-	past, err := s.stream.Outline(ctx) // afresh, with all that subagents did until they stopped
+	read := s.stream.log.Outline
+	if len(turns) == 1 {
+		read = s.stream.log.OutlineEnd
+	}
+	past, err := read(ctx) // afresh, with all that subagents did until they stopped
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -83,7 +88,7 @@ func (s *Session) takeBack(ctx context.Context, turns []history.Turn, command st
 	turns = all[max(len(all)-len(turns), 0):]
 	var events []history.Event
 	for _, t := range slices.Backward(turns) {
-		if !report.add(s.move(ctx, past, t.Changes, restore.Backward)) {
+		if !report.add(s.move(ctx, t.Changes, restore.Backward)) {
 			return report.unfinished(ctx, command)
 		}
 		events = append(events, history.Event{Undo: t.Run})
@@ -113,7 +118,7 @@ func (s *Session) stopSubagents(ctx context.Context, turns []history.Turn, repor
 }
 
 func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
-	past, err := s.stream.Outline(ctx)
+	past, err := s.stream.log.OutlineEnd(ctx)
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -124,7 +129,7 @@ func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
 	report := s.newMoveReport(restore.Forward)
 	var events []history.Event
 	for _, t := range turns {
-		if !report.add(s.move(ctx, past, t.Changes, restore.Forward)) {
+		if !report.add(s.move(ctx, t.Changes, restore.Forward)) {
 			return report.unfinished(ctx, "/redo")
 		}
 		events = append(events, history.Event{Redo: t.Run})
@@ -151,13 +156,17 @@ func (s *Session) root() string {
 	return root
 }
 
-func (s *Session) move(ctx context.Context, past []history.Event, changes []history.FileChange, way restore.Direction) []restore.Outcome {
+func (s *Session) move(ctx context.Context, changes []history.FileChange, way restore.Direction) []restore.Outcome {
 	defer s.engine.AfterUndo(changes)
-	return s.project(ctx, past).Move(ctx, changes, way)
+	return s.project(ctx).Move(ctx, changes, way)
 }
 
-func (s *Session) project(ctx context.Context, events []history.Event) restore.Project {
-	project := restore.Project{Events: events}
+func (s *Session) project(ctx context.Context) restore.Project {
+	var project restore.Project
+	project.Events = sync.OnceValue(func() []history.Event {
+		events, _ := s.stream.Outline(ctx) // without them, a file with unsaved text is only left alone
+		return events
+	})
 	project.Kept = func(ref string) ([]byte, error) { return s.engine.Kept(context.WithoutCancel(ctx), ref) }
 	// An editor that opened the project through a link knows its files by that path.
 	root := s.root()

@@ -53,7 +53,7 @@ func (m *move) readBuffer(ctx context.Context, onDisk file) ([]byte, bool) {
 
 // wasFound reports whether any change of the session began from the file as it is.
 func (m *move) wasFound(onDisk file) bool {
-	return slices.ContainsFunc(m.Events, func(e history.Event) bool {
+	return slices.ContainsFunc(m.Events(), func(e history.Event) bool {
 		return e.Change != nil && e.Change.Path == onDisk.path && stepOf(*e.Change, Forward).from.matches(onDisk.state)
 	})
 }

@@ -66,8 +66,8 @@ type Outcome struct {
 
 // Project is the files of one session.
 type Project struct {
-	// Events are the session's history.
-	Events []history.Event
+	// Events returns the session's history. That may be long, and is seldom needed.
+	Events func() []history.Event
 	// Kept returns the content that a change refers to.
 	Kept   func(ref string) ([]byte, error)
 	Editor Editor
