@@ -20,6 +20,8 @@ type Watched struct {
 	CallID string `json:"call_id"`
 	// Moves are the git repositories whose HEAD the command moved, which undo doesn't move back.
 	Moves []HeadMove `json:"moves,omitempty"`
+	// Job is the command's title if it went on in the background. What it changed there is not on record.
+	Job string `json:"job,omitempty"`
 }
 
 // HeadMove is a change of branch or commit. From and To read like "main at 1a2b3c4d5e".

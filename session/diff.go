@@ -33,9 +33,11 @@ func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
 		return turn.Reply{}, err
 	}
 	var changes []history.FileChange
+	var watched []history.Watched
 	unwatchedCommands := 0
 	for _, t := range history.Turns(events) {
 		changes = append(changes, t.Changes...)
+		watched = append(watched, t.Watched...)
 		unwatchedCommands += len(t.Commands)
 	}
 	root := s.root()
@@ -65,7 +67,8 @@ func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
 	if unwatchedCommands > 0 {
 		opening += fmt.Sprintf(" That leaves out %s whose changes are not on record.", counted(unwatchedCommands, "command"))
 	}
-	return turn.Reply{Text: s.engine.Redact(sections(opening, sections(shown...), strings.Join(firstOf(named, diffNames), "\n")))}, nil
+	reply := sections(opening, sections(shown...), strings.Join(firstOf(named, diffNames), "\n"), jobsOf(watched))
+	return turn.Reply{Text: s.engine.Redact(reply)}, nil
 }
 
 func tooLong(patch string) string {

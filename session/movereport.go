@@ -61,7 +61,7 @@ func (r *moveReport) finished(turns []history.Turn) string {
 		all.Watched = append(all.Watched, t.Watched...)
 	}
 	if r.way == restore.Backward {
-		return sections("Undid "+what+".", r.files(), r.headMoves(all.Watched), unwatched(all.Commands), beyondFiles(all.Watched))
+		return sections("Undid "+what+".", r.files(), r.headMoves(all.Watched), unwatched(all.Commands), jobsOf(all.Watched), beyondFiles(all.Watched))
 	}
 	if len(all.Commands)+len(all.Watched) > 0 {
 		return sections("Redid "+what+".", r.files(), "No command was run again.")
@@ -126,6 +126,20 @@ func unwatched(commands []string) string {
 		lines = append(lines, "- "+code(command))
 	}
 	return "These commands ran, whose effects were not undone:\n\n" + strings.Join(firstOf(lines, commandsNamed), "\n")
+}
+
+func jobsOf(commands []history.Watched) string {
+	var lines []string
+	for _, command := range commands {
+		if command.Job != "" {
+			lines = append(lines, "- "+code(command.Job))
+		}
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return "These commands went on in the background, and what they changed there may not be on record:\n\n" +
+		strings.Join(firstOf(lines, commandsNamed), "\n")
 }
 
 func beyondFiles(commands []history.Watched) string {

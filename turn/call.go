@@ -30,6 +30,8 @@ type toolCall struct {
 	action Action
 	// hookContext is what the hooks had for the model before the call ran.
 	hookContext string
+	// began is the clock of the turn's touched files when the call began to run.
+	began int
 	// failed is set once the call has ended without success.
 	failed bool
 }
@@ -130,7 +132,9 @@ func (c *toolCall) perform(ctx context.Context) error {
 	c.run.show(c.ctx, Update{Card: new(c.env.card)})
 	result, changed := c.runAction()
 	c.noteCheck(result, c.env.terminal.finish())
+	written := c.readBack(result)
 	result = c.run.hooks.afterTool(c.ctx, c.ToolCall, result)
+	c.recordFormatting(written)
 	finished := FinishedCall{Name: c.Name, Locations: c.action.Locations, Changes: c.env.takeChanges(), Failed: result.Failed}
 	remarks := c.run.engine.extensions.afterCall(c.ctx, c.env, finished)
 	return c.settle(ctx, c.env.card, result, paragraphs(changed, remarks))

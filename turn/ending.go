@@ -30,6 +30,8 @@ type gate struct {
 	// status is that of the files as they were when the model last wanted to end, and detail says more of it.
 	status history.CheckStatus
 	detail string
+	// rewritten are the files that changed while the check last ran.
+	rewritten []string
 }
 
 // objection returns what sends the model back to work, if anything does.
@@ -46,14 +48,13 @@ func (l *loop) objection(ctx context.Context, answer string) (string, error) {
 		}
 		l.warn(ctx, "The turn ends, though a hook still objects after %d tries: %s", maxSendBacks, clip.Line(verdict.Block, titleBytes))
 	}
+	if l.role.leads {
+		l.touched.allowForJobs(func() string { return l.engine.fingerprint(ctx) })
+	}
 	if !l.owesVerdict() {
 		return "", nil
 	}
-	if l.hasPassed(ctx) {
-		l.gate.status = history.CheckPassed
-		return "", nil
-	}
-	output, err := l.runCheck(ctx)
+	output, err := l.judge(ctx)
 	if err != nil || l.gate.status != history.CheckFailed {
 		return "", err
 	}
@@ -62,6 +63,26 @@ func (l *loop) objection(ctx context.Context, answer string) (string, error) {
 		return "", nil
 	}
 	return fmt.Sprintf(failedNote, markdown.Line(l.check, titleBytes), output), nil
+}
+
+// judge finds the status of the files as they are. It returns what the check printed, if it had to run.
+func (l *loop) judge(ctx context.Context) (string, error) {
+	l.gate.rewritten = nil
+	if unsaved := l.unsavedFiles(); len(unsaved) > 0 {
+		l.gate.status = history.CheckNotRun
+		l.gate.detail = "the editor has not saved " + l.fileList(unsaved)
+		return "", nil
+	}
+	if l.hasPassed(ctx) {
+		l.gate.status = history.CheckPassed
+		return "", nil
+	}
+	output, err := l.runCheck(ctx)
+	if err == nil && l.gate.status == history.CheckPassed && len(l.gate.rewritten) > 0 {
+		// It may have passed on the files as they were. A formatter finds nothing to do the second time.
+		return l.runCheck(ctx)
+	}
+	return output, err
 }
 
 // owesVerdict reports whether the turn has a check, and has changed files at any time.
@@ -91,7 +112,7 @@ func (c *toolCall) noteCheck(result Result, exit *history.Exit) {
 		return
 	}
 	var passed passedCheck
-	if !result.Failed && exit != nil && *exit == (history.Exit{}) {
+	if !result.Failed && exit != nil && *exit == (history.Exit{}) && len(c.run.rewrittenSince(c.began)) == 0 {
 		passed = passedCheck{command: check, files: c.run.engine.fingerprint(c.ctx)}
 	}
 	c.run.engine.checker.setPassed(passed)
@@ -120,6 +141,7 @@ func (l *loop) runCheck(ctx context.Context) (string, error) {
 
 	final := call.finalCard(*card, result)
 	call.noteCheck(result, final.Exit)
+	l.gate.rewritten = l.rewrittenSince(call.began)
 	switch {
 	case call.ctx.Err() != nil:
 		l.gate.detail = "it was cancelled"

@@ -22,6 +22,8 @@ type Env struct {
 	terminal *Terminal
 	// questions counts those that were put on cards of their own.
 	questions atomic.Int32
+	// hasTask is set once the call has handed work to the background.
+	hasTask atomic.Bool
 
 	mu sync.Mutex
 	// changes are those recorded so far. They are kept only until the call has run.
@@ -200,6 +202,7 @@ func (e *Env) start(task Task, work func(ctx context.Context) string) (string, e
 		return "", errInFork
 	}
 	task.Turn = e.run.turn
+	e.hasTask.Store(true)
 	return e.run.engine.background.Start(task, func(ctx context.Context) string {
 		result, err := recovered(e.run.logger, func() (string, error) { return work(ctx), nil })
 		if err != nil {

@@ -86,6 +86,10 @@ func (h hooks) beforeStop(ctx context.Context, answer string) (Verdict, error) {
 	})
 }
 
+func (h hooks) seeResults() bool {
+	return slices.ContainsFunc(h.list, func(hook Hook) bool { return hook.AfterTool != nil })
+}
+
 // afterTool returns the result as the hooks let the model have it.
 func (h hooks) afterTool(ctx context.Context, call history.ToolCall, result Result) Result {
 	verdict, err := h.consult(func(hook Hook) (Verdict, error) {

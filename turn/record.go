@@ -96,7 +96,7 @@ func (e *Env) record(changes []history.FileChange) error {
 		e.changes = append(e.changes, changes...)
 	}
 	e.mu.Unlock()
-	e.run.touched.add(changes)
+	e.run.touched.add(changes, e.card.Command != "")
 	return e.run.engine.log.Append(changeEvents(e.run.turn, changes)...)
 }
 
@@ -106,6 +106,7 @@ func (c *toolCall) runAction() (result Result, changed string) {
 	if c.env.card.Command != "" {
 		watch = c.watch()
 	}
+	c.began = c.run.touched.now()
 	result, err := contained(c.ctx, c.run.logger, func() (Result, error) {
 		if err := cancellation(c.ctx); err != nil && watch != nil {
 			return Result{}, err // it came during the first copy
@@ -179,7 +180,7 @@ func (w *commandWatch) end() string {
 		moves, err := w.command.End(c.ctx)
 		if err == nil {
 			// It is stored with the call's result.
-			err = e.log.Stage(history.Event{Run: c.run.turn, Watched: &history.Watched{CallID: c.ID, Moves: moves}})
+			err = e.log.Stage(history.Event{Run: c.run.turn, Watched: &history.Watched{CallID: c.ID, Moves: moves, Job: w.job()}})
 		}
 		if err != nil {
 			w.failed(err)
@@ -190,11 +191,24 @@ func (w *commandWatch) end() string {
 	return list
 }
 
+// job returns the command's title if it goes on in the background. What it changes there is not
+// recorded, so the files are noted, for the check to tell at the turn's end whether it is needed.
+func (w *commandWatch) job() string {
+	c, e := w.call, w.call.run.engine
+	if !c.env.hasTask.Load() {
+		return ""
+	}
+	if c.run.check != "" {
+		c.run.touched.noteJob(e.recorder.LastFingerprint(c.ctx))
+	}
+	return e.Redact(c.env.card.Title)
+}
+
 // describe puts the changes on what the user sees of the call, and returns their list.
 func (w *commandWatch) describe() string {
 	env, e := w.call.env, w.call.run.engine
 	var files touchedFiles
-	files.add(w.changes.Files)
+	files.add(w.changes.Files, true)
 	changed := files.list()
 	if len(changed) == 0 {
 		return ""

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,12 +15,20 @@ type touchedFiles struct {
 	files map[string]touchedFile
 	// unknown is set if a command ran whose changes are not on record.
 	unknown bool
+	// beforeJobs is the fingerprint of the files when the first command went on in the background.
+	beforeJobs string
+	// clock counts the calls of add.
+	clock int
 }
 
 // touchedFile is the net effect on a file or link.
 type touchedFile struct {
 	path             string
 	created, deleted bool
+	// rewritten is the clock at its last change. A command's making it doesn't count, since a check leaves much behind.
+	rewritten int
+	// unsaved is set if the disk didn't get its last change, to the sum of what the disk had.
+	unsaved string
 }
 
 func (f touchedFile) fate() string {
@@ -33,9 +42,10 @@ func (f touchedFile) fate() string {
 	}
 }
 
-func (t *touchedFiles) add(changes []history.FileChange) {
+func (t *touchedFiles) add(changes []history.FileChange, byCommand bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.clock++
 	for _, change := range changes {
 		if change.IsDir() {
 			continue
@@ -48,6 +58,10 @@ func (t *touchedFiles) add(changes []history.FileChange) {
 			file = touchedFile{path: change.Path, created: change.Created}
 		}
 		file.deleted = change.Deleted
+		file.unsaved = ""
+		if !byCommand || !change.Created {
+			file.rewritten = t.clock
+		}
 		t.files[change.Path] = file
 	}
 }
@@ -56,6 +70,37 @@ func (t *touchedFiles) addUnknown() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.unknown = true
+}
+
+func (t *touchedFiles) now() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.clock
+}
+
+func (t *touchedFiles) noteUnsaved(path, sum string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if file, known := t.files[path]; known {
+		file.unsaved = sum
+		t.files[path] = file
+	}
+}
+
+func (t *touchedFiles) noteJob(fingerprint string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.beforeJobs = cmp.Or(t.beforeJobs, fingerprint)
+}
+
+// allowForJobs takes the files for changed if they differ from what a job began with. It calls fingerprint only if there was one.
+func (t *touchedFiles) allowForJobs(fingerprint func() string) {
+	t.mu.Lock()
+	before := t.beforeJobs
+	t.mu.Unlock()
+	if before != "" && before != fingerprint() {
+		t.addUnknown()
+	}
 }
 
 // list is sorted by path, and leaves out a file that came and went.

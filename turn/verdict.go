@@ -36,14 +36,31 @@ func (l *loop) conclude(ctx context.Context, stop Stop) error {
 
 func (l *loop) verdictLine() string {
 	command := markdown.Line(l.check, titleBytes)
-	switch l.gate.status {
-	case history.CheckPassed:
+	passed := l.gate.status == history.CheckPassed
+	switch {
+	case passed && len(l.gate.rewritten) > 0:
+		return fmt.Sprintf("**Check passed:** %s, though %s changed while it ran.", command, l.fileList(l.gate.rewritten))
+	case passed && slices.ContainsFunc(l.engine.background.Tasks(), func(task Task) bool { return task.Subagent != "" && !task.Done }):
+		return fmt.Sprintf("**Check passed:** %s, on the files as they are now. A subagent is still at work.", command)
+	case passed:
 		return fmt.Sprintf("**Check passed:** %s, on the final files.", command)
-	case history.CheckFailed:
+	case l.gate.status == history.CheckFailed:
 		return fmt.Sprintf("**Check failed:** %s, on the final files. The task is not done.", command)
 	default:
 		return fmt.Sprintf("**Check not run:** %s, since %s.", command, strings.TrimSuffix(l.gate.detail, "."))
 	}
+}
+
+// fileList names the first of some paths, in Markdown.
+func (l *loop) fileList(paths []string) string {
+	var names []string
+	for _, path := range paths[:min(len(paths), filesListed)] {
+		names = append(names, markdown.Line(l.engine.shortName(path), titleBytes))
+	}
+	if more := len(paths) - filesListed; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }
 
 // testFilesLine names the tests that the turn touched, since a check proves little if they were made to pass.

@@ -5,6 +5,7 @@ package coding_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -127,4 +129,73 @@ func TestABrokenStopHookFailsTheTurn(t *testing.T) {
 		return turn.Verdict{}, errors.New("broken")
 	}})
 	assert.Contains(t, p.Start("go").Failure().Message, "broken")
+}
+
+func TestAPassDoesNotOutlastAnEditInAnIgnoredDirectory(t *testing.T) {
+	p, command, _ := checked(t, "grep -q good gen/a")
+	p.write(".gitignore", "gen/\n")
+	p.write("gen/a", "good")
+	assert.Contains(t, p.turn("go", shell(command), acptest.Call("edit_file", `{"path":"gen/a","old_text":"good","new_text":"bad"}`)), "Check failed")
+}
+
+func TestACheckDuringWhichFilesChangedRunsOnceMore(t *testing.T) {
+	for _, test := range []struct {
+		name, check, verdict string
+		runs                 int
+	}{
+		{"a formatter", "echo formatted > a", `passed:.* on the final files`, 2},
+		{"one that breaks them", "grep -q good a && echo bad > a", `failed`, 5},
+		{"one that never settles", "echo more >> a", "passed:.* though `a` changed while it ran", 2},
+		{"new and ignored files", "echo more >> cover.out; touch built", `passed:.* on the final files`, 1},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			p, _, runs := checked(t, test.check)
+			p.write(".gitignore", "*.out\n")
+			p.write("cover.out", "")
+			assert.Regexp(t, test.verdict, p.turn("go", shell("echo good > a")))
+			assert.Equal(t, test.runs, runs())
+		})
+	}
+}
+
+func TestWhatAJobChangedIsChecked(t *testing.T) {
+	p, _, runs := checked(t, "false")
+	background := func(command string) acptest.Step {
+		return acptest.Call("run_command", fmt.Sprintf(`{"command":%q,"background":true}`, command))
+	}
+	p.turn("a server", background("sleep 600"))
+	assert.Equal(t, 0, runs())
+
+	// The job writes only after the call that started it has ended.
+	signal := filepath.Join(t.TempDir(), "signal")
+	p.Forget()
+	p.model.Add(background("until test -e "+signal+"; do sleep 0.01; done; touch a"), acptest.Call("job", `{"action":"wait","id":"job-2"}`))
+	running := p.Start("a generator")
+	p.AwaitToolCall(func(call acptest.ToolCall) bool { return strings.Contains(call.Title, "job-2") })
+	require.NoError(t, os.WriteFile(signal, nil, 0o600))
+	running.Wait()
+	assert.Contains(t, p.Text(), "Check failed")
+}
+
+func TestTheCheckIsNotRunOnAnEditThatIsOnlyInTheEditor(t *testing.T) {
+	p := newProject(t)
+	unsaved := turn.Func[struct{}]{Name: "unsaved", Run: func(_ context.Context, env *turn.Env, _ struct{}) (string, error) {
+		return "Edited.", env.Record(history.NewFileChange(p.path("a"), []byte("good"), []byte("bad")))
+	}}
+	p.open(func(agent *turn.Agent) {
+		agent.Check.Command = "grep -q good a"
+		agent.Tools = append(agent.Tools, unsaved)
+	}, &acptest.Options{Buffers: map[string]string{}})
+	p.write("a", "good")
+	assert.Contains(t, p.turn("go", acptest.Call("unsaved", `{}`)), "**Check not run:** `grep -q good a`, since the editor has not saved `a`.")
+	assert.Contains(t, p.turn("go", acptest.Call("edit_file", `{"path":"a","old_text":"good","new_text":"very good"}`)), "Check passed")
+}
+
+func TestWhatTheCheckDidToAnEditIsNotPutDownToTheUser(t *testing.T) {
+	p, _, _ := checked(t, "printf one > a")
+	p.write("a", "one")
+	p.turn("go", acptest.Call("edit_file", `{"path":"a","old_text":"one","new_text":"two"}`))
+	p.turn("next")
+	assert.Contains(t, p.sent(), "unless it was the check")
+	assert.NotContains(t, p.sent(), "rejected")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -146,5 +147,39 @@ func TestASkillKeepsTheNameOfANewerCommand(t *testing.T) {
 		p.turn("/" + name)
 		assert.Contains(t, p.sent(), "my-own-"+name)
 		assert.Equal(t, 1, strings.Count(p.turn("/help"), "`/"+name+"`"))
+	}
+}
+
+func TestUndoDoesNotWriteThroughAHardLinkThatTheTurnMade(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	for _, name := range []string{"a", "b", "c"} {
+		p.write(name, name)
+	}
+	p.turn("go", shell("ln -f b a; rm c"), shell("ln b c"))
+	p.turn("/undo")
+	assert.Equal(t, "abc", p.read("a")+p.read("b")+p.read("c"))
+	p.turn("/redo")
+	assert.Equal(t, "bbb", p.read("a")+p.read("b")+p.read("c"))
+}
+
+func TestUndoTakesBackAnEditThatAHookFormatted(t *testing.T) {
+	p := newProject(t)
+	format := func(context.Context, *turn.Run, history.ToolCall, turn.Result) (turn.Verdict, error) {
+		return turn.Verdict{}, os.WriteFile(p.path("a"), []byte("formatted"), 0o644)
+	}
+	p.open(func(agent *turn.Agent) { agent.Hooks = []turn.Hook{{AfterTool: format}} }, nil)
+	p.write("a", "one")
+	p.turn("go", acptest.Call("edit_file", `{"path":"a","old_text":"one","new_text":"two"}`))
+	p.turn("/undo")
+	assert.Equal(t, "one", p.read("a"))
+	p.turn("/redo")
+	assert.Equal(t, "formatted", p.read("a"))
+}
+
+func TestUndoAndDiffNameTheCommandsThatWentOnInTheBackground(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	p.turn("go", shell("touch a"), acptest.Call("run_command", `{"command":"sleep 600","background":true}`), shell("sleep 601 &"))
+	for _, command := range []string{"/diff", "/undo"} {
+		assert.Contains(t, p.turn(command), "may not be on record:\n\n- `sleep 600`\n- `sleep 601 &`")
 	}
 }

@@ -157,6 +157,11 @@ func (r *route) take(next step) {
 	r.steps = append(r.steps, next)
 }
 
+// passesNothing reports whether the path is empty at some point, so that the route ends with another file than it began with.
+func (r *route) passesNothing() bool {
+	return slices.ContainsFunc(r.steps, func(s step) bool { return !s.to.exists })
+}
+
 // content returns what the file holds at the route's end, given what it holds at the start.
 func (r *route) content(start []byte, kept func(ref string) ([]byte, error)) ([]byte, error) {
 	content := start

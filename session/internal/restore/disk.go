@@ -130,6 +130,17 @@ func (f file) become(wanted state, content []byte, create createFunc) error {
 	return setMode(f.path, wanted.mode)
 }
 
+// makeWayFor is become for a regular file that must not be written, since it may have other names.
+func (f file) makeWayFor(wanted state, content []byte, create createFunc) error {
+	if f.matches(wanted) {
+		return nil
+	}
+	if err := f.remove(); err != nil {
+		return err
+	}
+	return file{path: f.path}.become(wanted, content, create)
+}
+
 func (f file) create(mode fs.FileMode, content []byte, create createFunc) error {
 	dir := filepath.Dir(f.path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {

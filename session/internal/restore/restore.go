@@ -156,6 +156,8 @@ func (m *move) fill(ctx context.Context, c *chain) Outcome {
 	content, err := trip.content(found.content, m.Kept)
 	switch {
 	case err != nil || len(trip.steps) == 0:
+	case trip.end.exists && found.mode.IsRegular() && found.exists && trip.passesNothing():
+		err = found.makeWayFor(trip.end, content, m.create)
 	case trip.end.exists:
 		err = found.become(trip.end, content, m.create)
 	case found.exists:

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"crypto/sha256"
+	"path/filepath"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
@@ -48,25 +49,39 @@ type describer struct {
 	until time.Time
 	// vacated are the inodes of files that are gone or changed, which may have been renamed.
 	vacated map[uint64]bool
+	// arrived are the paths that are new since then. A directory that is moved gets a new time, and what is in it doesn't.
+	arrived map[string]bool
 }
 
 func (r *Recorder) describe(differences []difference, since, until time.Time) Changes {
 	room := min(commandLogBytes, sessionLogBytes-r.logged)
-	w := &describer{Recorder: r, room: room, since: since, until: until, vacated: make(map[uint64]bool)}
+	w := &describer{Recorder: r, room: room, since: since, until: until, vacated: make(map[uint64]bool), arrived: make(map[string]bool)}
 	for _, d := range differences {
 		if d.old != nil {
 			w.vacated[d.old.inode] = true
+		} else {
+			w.arrived[d.path] = isRecent(d.new.ctime, since) || w.arrived[filepath.Dir(d.path)]
 		}
 	}
 	for _, d := range differences {
 		d = r.pastFileTools(d)
 		isNewAndIgnored := d.old == nil && d.new != nil && d.new.mode.IsDir() && !d.new.watched
-		if (d.old != nil || d.new != nil) && d.isChange() && !isNewAndIgnored {
+		switch {
+		case d.old == nil && d.new == nil || !d.isChange() || isNewAndIgnored:
+		case d.becameHardLink():
+			// As two changes, so that undo takes the name away and doesn't write into the other file.
+			w.Files = append(w.Files, w.change(difference{path: d.path, old: d.old}), w.change(difference{path: d.path, new: d.new}))
+		default:
 			w.Files = append(w.Files, w.change(d))
 		}
 	}
 	r.logged += room - w.room
 	return w.Changes
+}
+
+// becameHardLink reports whether a file was replaced by one that has another name too.
+func (d difference) becameHardLink() bool {
+	return d.old != nil && d.new != nil && d.new.mode.IsRegular() && d.old.inode != d.new.inode && hasOtherNames(d.path)
 }
 
 func (w *describer) change(d difference) history.FileChange {
@@ -113,7 +128,7 @@ func (w *describer) obstacle(d difference) string {
 		return d.new.gap.String()
 	case !w.until.IsZero() && d.new.ctime > w.until.UnixNano():
 		return wasLater
-	case d.old == nil && !w.vacated[d.new.inode] && isRecent(d.new.ctime, w.since):
+	case d.old == nil && !w.vacated[d.new.inode] && w.arrived[d.path]:
 		if born, known := birth(d.path); known && !isRecent(born, w.since) {
 			return wasMovedIn
 		}

@@ -3,8 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"slices"
 	"sync"
@@ -77,6 +75,8 @@ type Recorder struct {
 
 	notesMu sync.Mutex
 	notes   map[string][]history.FileChange // nil when no command runs
+	// written are the paths that file tools have written.
+	written map[string]bool
 }
 
 // New returns a recorder, which the caller must close.
@@ -164,32 +164,13 @@ func (c *Command) End(ctx context.Context) ([]history.HeadMove, error) {
 func (r *Recorder) Note(change history.FileChange) {
 	r.notesMu.Lock()
 	defer r.notesMu.Unlock()
+	if r.written == nil {
+		r.written = make(map[string]bool)
+	}
+	r.written[change.Path] = true
 	if r.notes != nil {
 		r.notes[change.Path] = append(r.notes[change.Path], change)
 	}
-}
-
-// Fingerprint returns a digest of the names, modes and contents of all the watched files as they are now.
-func (r *Recorder) Fingerprint(ctx context.Context) (string, error) {
-	if err := r.busy.Acquire(ctx, 1); err != nil {
-		return "", err
-	}
-	defer r.busy.Release(1)
-	if err := r.catchUp(ctx, headsOf(r.roots)); err != nil {
-		return "", err
-	}
-	r.announce()
-	hash := sha256.New()
-	var record []byte
-	r.tree.walk("", func(path string, n *node) {
-		essence := version{stamp: stamp{mode: n.mode}, blob: blob{sum: n.blob.sum}}
-		if n.gap != noGap {
-			essence = version{stamp: n.stamp}
-		}
-		record = appendRecord(record[:0], path, &essence)
-		hash.Write(record)
-	})
-	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 // Kept returns the content that a change refers to.

@@ -46,4 +46,6 @@ func (d directory) stat(name string) (stamp, error) {
 	return now, nil
 }
 
+func hasOtherNames(string) bool { return false }
+
 func freeBytes(*os.File) (int64, bool) { return 0, false }

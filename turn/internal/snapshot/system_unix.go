@@ -82,6 +82,11 @@ func fileMode(st *unix.Stat_t) fs.FileMode {
 	return mode
 }
 
+func hasOtherNames(path string) bool {
+	var st unix.Stat_t
+	return uninterrupted(func() error { return unix.Lstat(path, &st) }) == nil && st.Nlink > 1
+}
+
 // freeBytes returns the room on the disk that holds file.
 func freeBytes(file *os.File) (int64, bool) {
 	var st unix.Statfs_t

@@ -44,7 +44,7 @@ func TestAWriteThatPutsTheTimeBackIsSeen(t *testing.T) {
 }
 
 func TestAFileThatWasMovedInIsNeverRemovedButARenameIsTakenBack(t *testing.T) {
-	p := newProject(t, Options{}, ".gitignore", "data/\n", "data/precious", "1", "a", "2")
+	p := newProject(t, Options{}, ".gitignore", "data/\n", "data/precious", "1", "data/photos/b/c", "3", "d/e", "4", "a", "2")
 	born, known := birth(p.path("a"))
 	if !known {
 		t.Skip("this file system has no times of birth")
@@ -53,8 +53,10 @@ func TestAFileThatWasMovedInIsNeverRemovedButARenameIsTakenBack(t *testing.T) {
 	changes := p.run(func() {
 		require.NoError(t, os.Rename(p.path("data/precious"), p.path("precious")))
 		require.NoError(t, os.Rename(p.path("a"), p.path("b")))
+		require.NoError(t, os.Rename(p.path("data/photos"), p.path("photos")))
+		require.NoError(t, os.Rename(p.path("d"), p.path("f")))
 	})
-	assert.Equal(t, "-a +b +precious!", p.summary(changes))
+	assert.Equal(t, "-a +b -d/ -d/e +f/ +f/e +photos/ +photos/b/ +photos/b/c! +precious!", p.summary(changes))
 }
 
 func TestATrackedFileInAnIgnoredDirectoryIsWatched(t *testing.T) {

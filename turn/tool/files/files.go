@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -46,7 +47,11 @@ func (e Extension) Open(_ context.Context, workspace turn.Workspace) (turn.Featu
 	written := &writtenFiles{}
 	return turn.Features{
 		Tools:     append(tools, grepTool(), globTool()),
-		AfterCall: written.afterCall, AfterUndo: written.forget, News: written.news,
+		AfterCall: written.afterCall, News: written.news,
+		AfterUndo: func(changes []history.FileChange) {
+			written.forget(changes)
+			f.readings.forgetLines()
+		},
 	}, nil
 }
 

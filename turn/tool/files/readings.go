@@ -56,6 +56,18 @@ func (r *readings) update(t target, next func(last reading) reading) {
 	}
 }
 
+// forgetLines is for when turns have left the session's conversation, and with them what they read.
+// Which turn read what is not known, so all must be read again before it is overwritten.
+func (r *readings) forgetLines() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	files := r.of(r.session)
+	for path, last := range files {
+		last.seen = nil
+		files[path] = last
+	}
+}
+
 // of returns a conversation's files, and marks it as active. The caller holds mu.
 func (r *readings) of(id string) map[string]reading {
 	found := conversation{id: id, files: make(map[string]reading)}

@@ -123,8 +123,8 @@ func (w *writtenFiles) news() string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return "[Since you changed these files, somebody else has, probably the user. " +
-		"Don't put your change back unless asked, and read a file before you rely on it.\n" + strings.Join(lines, "\n") + "]"
+	return "[Since you changed these files, somebody else has: the user, unless it was the check, a job or a command of yours. " +
+		"Don't put back what the user took out unless asked, and read a file before you rely on it.\n" + strings.Join(lines, "\n") + "]"
 }
 
 // fate is empty unless there is something new to tell.
@@ -144,7 +144,7 @@ func (f *writtenFile) fate() string {
 	case sum != nil && bytes.Equal(sum, f.sum):
 		return ""
 	case slices.ContainsFunc(f.earlier, func(earlier []byte) bool { return bytes.Equal(sum, earlier) }):
-		return "is back as it was before: your change was rejected"
+		return "is back as it was before your change"
 	default:
 		return "was changed"
 	}

@@ -45,7 +45,7 @@ func TestTheModelHearsOnceWhatTheUserDidToItsEdits(t *testing.T) {
 	p.put("changed", "eleven\n")
 	require.NoError(t, os.Chtimes(p.put("saved", "11\n"), time.Time{}, time.Now().Add(time.Hour)))
 	require.NoError(t, os.Remove(p.path("new")))
-	assert.Equal(t, "- rejected is back as it was before: your change was rejected\n- changed was changed\n- new was deleted", p.news())
+	assert.Equal(t, "- rejected is back as it was before your change\n- changed was changed\n- new was deleted", p.news())
 
 	p.put("changed", "typing on\n")
 	assert.Empty(t, p.news())
@@ -74,4 +74,14 @@ func TestWhatUndoOrAnotherToolDidIsNotPutDownToTheUser(t *testing.T) {
 			assert.NotContains(t, block.Text, "somebody else")
 		}
 	}
+}
+
+func TestAFileThatWasReadInAnUndoneTurnIsNotOverwritten(t *testing.T) {
+	p := open(t, setup{})
+	p.put("a", "precious\n")
+	p.read("a")
+	p.session.Prompt("/undo")
+	assert.Contains(t, p.fails("write_file", write("a", "x")), "have not read")
+	p.read("a")
+	p.ok("write_file", write("a", "x"))
 }
