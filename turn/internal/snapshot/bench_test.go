@@ -1,3 +1,5 @@
+//go:build unix
+
 package snapshot
 
 import (
@@ -5,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,6 +37,7 @@ func BenchmarkCommand(b *testing.B) {
 			b.Run("later-retained", func(b *testing.B) { benchmarkLater(b, p, b.TempDir()) })
 			if hasGit {
 				b.Run("git-status", func(b *testing.B) {
+					defer reportCPU(b, cpuTime())
 					for b.Loop() {
 						require.NoError(b, git("status", "--porcelain"))
 					}
@@ -43,6 +47,20 @@ func BenchmarkCommand(b *testing.B) {
 	}
 }
 
+// cpuTime is that of the process and its children. Unlike the clock, it hardly depends on what else the machine does.
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // it fails only for bad arguments
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
+}
+
+func reportCPU(b *testing.B, start time.Duration) {
+	b.ReportMetric((cpuTime()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
+}
+
 func benchmarkFirst(b *testing.B, p *project) {
 	heap := func() float64 {
 		var stats runtime.MemStats
@@ -50,6 +68,7 @@ func benchmarkFirst(b *testing.B, p *project) {
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc) / 1e6
 	}
+	defer reportCPU(b, cpuTime())
 	for b.Loop() {
 		b.StopTimer()
 		p.recorder.Close()
@@ -71,6 +90,7 @@ func benchmarkLater(b *testing.B, p *project, dir string) {
 	defer p.recorder.Close()
 	p.run(func() {})
 	n := 0
+	defer reportCPU(b, cpuTime())
 	for b.Loop() {
 		n++
 		changes := p.run(func() { p.write("p0/q0/f0.go", fmt.Sprint(dir, b.N, n, time.Now())) })
