@@ -133,7 +133,7 @@ func TestOpeningReadsOnlyAsFarBackAsTheLastCheckpoint(t *testing.T) {
 		require.NoError(t, log.Checkpoint())
 	}
 	log = reopen(t, log, store)
-	defer log.Seal()
+	defer func() { assert.NoError(t, log.Seal()) }()
 	assert.Less(t, store.read, 200)
 	assert.Equal(t, 3000, charged(log.Recent()))
 

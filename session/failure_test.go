@@ -17,7 +17,7 @@ func TestWhyATurnFailedOrStoppedIsShownReplayedAndKeptFromTheModel(t *testing.T)
 	server := &acp.Server{Agent: &turn.Agent{Model: model}, RetainHistory: true}
 	editor, dir := acptest.Connect(t, server, nil), t.TempDir()
 	s := editor.NewSession(dir)
-	s.Start("one").Failure()
+	assert.NotEmpty(t, s.Start("one").Failure().Message)
 	s.Prompt("two")
 	s.Prompt("three")
 	require.NoError(t, editor.HangUp())

@@ -44,7 +44,8 @@ func Follow(path string, visit func(step string)) (string, error) {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return filepath.Join(append([]string{next}, names...)...), fmt.Errorf("%s has a loop of links", path)
 		}
 		root, more := splitRoot(target)

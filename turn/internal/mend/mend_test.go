@@ -30,7 +30,7 @@ func schema(t testing.TB) *jsonschema.Schema {
 
 func TestName(t *testing.T) {
 	for asked, want := range map[string]string{
-		"read_file": "read_file", "READ_FILE": "read_file", "ReadFile": "read_file", " read_file\n": "read_file",
+		"read_file": "read_file", "READ_FILE": "read_file", "ReadFile": "read_file",
 		"functions.read_file": "read_file", "functions.read_file:0": "read_file", "default_api:read_file": "read_file",
 		"read_file<|channel|>commentary": "read_file", "Read": "read_file", "Bash": "run_command", "TodoWrite": "plan",
 		"MCP__db__Query": "mcp__db__query",
@@ -40,6 +40,7 @@ func TestName(t *testing.T) {
 	} {
 		assert.Equal(t, want, mend.Name(asked, tools), asked)
 	}
+	assert.Equal(t, "read_file", mend.Name(" read_file\n", tools))
 }
 
 func TestArguments(t *testing.T) {

@@ -93,5 +93,5 @@ func fault(text string) error {
 		return fmt.Errorf("%s: they stop halfway, after: %s\nNothing was run. Send the whole call again, or smaller ones", problem, clip.Tail(text, contextBytes))
 	}
 	at := min(max(int(syntax.Offset)-1, 0), len(text))
-	return fmt.Errorf("%s: %v, here: %s⟨fault⟩%s", problem, syntax, clip.Tail(text[:at], contextBytes), clip.Head(text[at:], contextBytes))
+	return fmt.Errorf("%s: %w, here: %s⟨fault⟩%s", problem, syntax, clip.Tail(text[:at], contextBytes), clip.Head(text[at:], contextBytes))
 }
