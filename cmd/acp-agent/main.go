@@ -59,6 +59,7 @@ type app struct {
 }
 
 func main() {
+	paceCollector()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Stdout = os.Stderr // so that no library's stray print reaches the protocol
 	err := a.dispatch(os.Args[1:])
