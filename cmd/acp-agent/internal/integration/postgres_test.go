@@ -25,18 +25,6 @@ func startStoringServer(t *testing.T, modelURL, database string) *server {
 	return startServer(t, modelURL, "--retain-history", "--store", database, "--review-every", "0")
 }
 
-// loadOnceFree loads a session as soon as the database has noticed that its holder is gone.
-func loadOnceFree(t *testing.T, editor *acptest.Editor, id, cwd string) (session *acptest.Session) {
-	await(t, "the session to be released", func() bool {
-		var err error
-		if session, err = editor.OpenSession(acptest.Setup{ID: id, Cwd: cwd, Replay: true}); err != nil {
-			require.ErrorContains(t, err, heldElsewhere)
-		}
-		return err == nil
-	})
-	return session
-}
-
 func requireModelSaw(t *testing.T, model *acptest.Model, texts ...string) {
 	t.Helper()
 	requests := model.HTTPRequests()
@@ -62,15 +50,15 @@ func TestASessionResumesOnAnotherServerAfterAKill(t *testing.T) {
 	require.Equal(t, "end_turn", session.Prompt("prompt-2;"))
 	running := session.Start("prompt-3;")
 	session.AwaitText("unfinished")
-	_, err := successor.OpenSession(acptest.Setup{ID: session.ID, Cwd: work, Replay: true})
-	require.ErrorContains(t, err, heldElsewhere)
+	early := second.connect().ResumeSession(session.ID, work)
+	require.Contains(t, early.Start("too soon").Failure().Message, heldElsewhere)
 
 	first.kill()
-	_, err = running.Result()
+	_, err := running.Result()
 	require.Error(t, err)
 	require.Error(t, holder.Wait(), "connect reports the lost server")
 
-	resumed := loadOnceFree(t, successor, session.ID, work)
+	resumed := successor.LoadSession(session.ID, work)
 	require.Equal(t, "prompt-1;prompt-2;prompt-3;", resumed.UserText())
 	require.Equal(t, "answer-1;answer-2;", resumed.Text())
 	calls := resumed.ToolCalls()
@@ -111,10 +99,11 @@ func TestASessionOutlivesADatabaseOutage(t *testing.T) {
 	requireModelSaw(t, model, "answer-1;", "answer-2;", "prompt-3;")
 
 	other := startStoringServer(t, modelURL, databaseURL(t)).connect()
-	_, err = other.OpenSession(acptest.Setup{ID: session.ID, Cwd: work})
-	require.ErrorContains(t, err, heldElsewhere, "the first server has its hold again")
+	early := other.ResumeSession(session.ID, work)
+	require.Contains(t, early.Start("too soon").Failure().Message, heldElsewhere, "the first server has its hold again")
+	early.Close()
 	session.Close()
-	stored := loadOnceFree(t, other, session.ID, work)
+	stored := other.LoadSession(session.ID, work)
 	require.Equal(t, "prompt-1;prompt-2;prompt-3;", stored.UserText())
-	require.Equal(t, "answer-1;answer-2;answer-3;", stored.Text(), "what the outage refused was stored later, once")
+	require.Regexp(t, `^answer-1;answer-2;\s+> The turn failed: .*\s+answer-3;$`, stored.Text(), "what the outage refused was stored later, once")
 }
