@@ -48,10 +48,7 @@ func checkChoice(schema *jsonschema.Schema, raw json.RawMessage, path string) er
 	if err := json.Unmarshal(raw, &given); err != nil {
 		return err
 	}
-	choices := make([]string, len(schema.Enum))
-	for i, choice := range schema.Enum {
-		choices[i] = fmt.Sprint(choice)
-	}
+	choices := choicesOf(schema)
 	if slices.Contains(choices, given) {
 		return nil
 	}

@@ -34,11 +34,7 @@ func For[T any]() (*Type, error) {
 		return nil, err
 	}
 	shorten(schema, goType)
-	encoded, err := json.Marshal(schema)
-	if err != nil {
-		return nil, err
-	}
-	described := &Type{JSON: encoded, schema: schema}
+	described := &Type{JSON: json.RawMessage(write(schema)), schema: schema}
 	types.Store(goType, described)
 	return described, nil
 }

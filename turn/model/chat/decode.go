@@ -13,6 +13,7 @@ import (
 )
 
 type decoder struct {
+	latest          chunk
 	answer          *api.Answer
 	text, reasoning *api.Part
 	calls           []openCall
@@ -31,8 +32,11 @@ func newDecoder(answer *api.Answer) api.Decoder {
 
 // Decode implements [api.Decoder].
 func (d *decoder) Decode(data []byte) error {
-	chunk, err := api.Unmarshal[chunk](data)
-	if err != nil {
+	// A new list of choices for each delta would be most of what a long answer allocates.
+	clear(d.latest.Choices)
+	d.latest = chunk{Choices: d.latest.Choices[:0]}
+	chunk := &d.latest
+	if err := api.UnmarshalInto(data, chunk); err != nil {
 		return err
 	}
 	if usage := cmp.Or(chunk.Usage, chunk.Groq.Usage); usage != nil {

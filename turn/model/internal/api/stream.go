@@ -167,8 +167,16 @@ func readDocument(body io.Reader, answer *Answer, decoder Decoder) error {
 // Unmarshal decodes an event. A malformed one fails the attempt, since skipping it could lose part of a call.
 func Unmarshal[Event any](data []byte) (*Event, error) {
 	event := new(Event)
-	if err := jsonio.Unmarshal(data, event); err != nil {
-		return nil, transient("the provider's stream is cut or malformed: " + err.Error())
+	if err := UnmarshalInto(data, event); err != nil {
+		return nil, err
 	}
 	return event, nil
+}
+
+// UnmarshalInto is [Unmarshal] for a decoder that uses one event's memory again.
+func UnmarshalInto[Event any](data []byte, event *Event) error {
+	if err := jsonio.Unmarshal(data, event); err != nil {
+		return transient("the provider's stream is cut or malformed: " + err.Error())
+	}
+	return nil
 }
