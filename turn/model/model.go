@@ -41,6 +41,7 @@ type Config struct {
 	// MaxOutputTokens applies to requests that set no limit of their own.
 	MaxOutputTokens int
 	// Price gives a cost to calls for which the provider reports none. If it is nil, a well-known model has its list price.
+	// One without a fee for searches gets the vendor's.
 	Price *turn.Price
 	// FirstTokenTimeout bounds the wait for the start of an answer, and defaults to ten minutes.
 	// StallTimeout bounds each later wait, and defaults to five. Keep-alives extend neither.

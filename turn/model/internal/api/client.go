@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn"
@@ -64,7 +65,19 @@ func New(config model.Config, wire Wire) *Client {
 		ReadsPDF:  slices.Contains(wire.PDFReaders, config.Provider),
 		Published: published(config),
 	}
+	if info.Searches && info.Price != nil {
+		info.Price = new(withSearchFee(*info.Price, table.SearchFee(config.Provider, config.Name)))
+	}
 	return &Client{config: config, provider: provider, wire: wire, info: info}
+}
+
+// withSearchFee fills in the fee where a price names none, since searches would otherwise escape a cap on cost.
+func withSearchFee(price turn.Price, fee history.Cost) turn.Price {
+	price.Search = cmp.Or(price.Search, fee)
+	if tier := price.Tier; tier != nil {
+		price.Tier = &turn.Tier{Above: tier.Above, Price: withSearchFee(tier.Price, price.Search)}
+	}
+	return price
 }
 
 // published looks a model up in the table. Behind a gateway of the user's own it may go by "vendor/name".

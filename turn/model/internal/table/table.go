@@ -68,7 +68,7 @@ func parse(provider, name string, columns []string) *turn.ModelInfo {
 	if len(columns) < beforePrices+priceColumns {
 		return nil
 	}
-	price := parsePrice(columns[beforePrices:], searchFee(provider, name))
+	price := parsePrice(columns[beforePrices:], SearchFee(provider, name))
 	return &turn.ModelInfo{
 		ContextWindow:   number(columns[0]),
 		MaxOutputTokens: number(columns[1]),
@@ -90,11 +90,11 @@ func parsePrice(columns []string, search history.Cost) turn.Price {
 	return price
 }
 
-// searchFee is the list price of one web search, beyond any free allowance. The dataset has none.
-func searchFee(provider, name string) history.Cost {
+// SearchFee is the list price of one web search, beyond any free allowance. The dataset has none.
+func SearchFee(provider, name string) history.Cost {
 	const perThousand = history.Dollar / 1000
 	switch {
-	case provider == "anthropic", provider == "openai":
+	case provider == "anthropic", provider == "openai", provider == "vertex" && strings.HasPrefix(name, "claude"):
 		return 10 * perThousand
 	case strings.HasPrefix(name, "gemini-2."):
 		return 35 * perThousand
