@@ -139,5 +139,5 @@ func (d *dialer) account() *oauth.Account {
 	if d.options.TokenDir == "" || d.config.URL == "" || hasOwnToken {
 		return nil
 	}
-	return &oauth.Account{Dir: d.options.TokenDir, URL: d.config.URL, Keep: d.secrets.Add}
+	return &oauth.Account{Dir: d.options.TokenDir, URL: d.config.URL, Keep: d.secrets.keep}
 }

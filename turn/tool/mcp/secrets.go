@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/acpagent/acp-agent/internal/secret"
@@ -24,15 +25,36 @@ type secrets struct {
 	turn.Secrets
 	// passwords count even where they are too short for the session's secrets.
 	passwords secret.Set
+	tokens    *loginTokens
 }
 
-func (s secrets) redact(text string) string { return s.passwords.Redact(s.Redact(text)) }
+// loginTokens are those of the user's login at a server. Outside a session, nothing else remembers them.
+type loginTokens struct {
+	mu    sync.Mutex
+	known secret.Set
+}
+
+// keep makes a login's tokens secret, for this server and for its session if it has one.
+func (s secrets) keep(tokens ...string) {
+	s.Add(tokens...)
+	s.tokens.mu.Lock()
+	defer s.tokens.mu.Unlock()
+	s.tokens.known = s.tokens.known.With(tokens...)
+}
+
+func (s secrets) redact(text string) string {
+	s.tokens.mu.Lock()
+	tokens := s.tokens.known
+	s.tokens.mu.Unlock()
+	return s.passwords.Redact(s.Redact(tokens.Redact(text)))
+}
 
 // secretsOf finds the credentials in a server's settings. Any other
 // value is left alone, since results have it for reasons of their own.
 func secretsOf(config turn.MCPServer, session turn.Secrets) secrets {
 	var found credentials
-	for _, setting := range slices.Concat(config.Env, config.Headers, flagsIn(config.Args)) {
+	flags := flagsIn(config.Args)
+	for _, setting := range slices.Concat(config.Env, config.Headers, flags, pairsIn(flags)) {
 		found.addSetting(setting.Name, setting.Value)
 	}
 	found.passwords = append(found.passwords, config.OAuth.ClientSecret)
@@ -44,6 +66,7 @@ func secretsOf(config turn.MCPServer, session turn.Secrets) secrets {
 	return secrets{
 		Secrets:   session.With(slices.Concat(found.keys, found.passwords)...),
 		passwords: secret.Set{}.WithPasswords(found.passwords...),
+		tokens:    &loginTokens{},
 	}
 }
 
@@ -67,6 +90,22 @@ func flagsIn(args []string) []turn.Variable {
 	return settings
 }
 
+// pairsIn returns the settings that flags pass on, as in "--header 'Name: value'" and "-e NAME=value".
+func pairsIn(flags []turn.Variable) []turn.Variable {
+	var settings []turn.Variable
+	for _, flag := range flags {
+		i := strings.IndexAny(flag.Value, ":=")
+		if i < 0 || strings.HasPrefix(flag.Value[i:], "://") {
+			continue
+		}
+		name := flag.Value[:i]
+		if isVariableName(strings.ReplaceAll(name, "-", "_")) {
+			settings = append(settings, turn.Variable{Name: name, Value: flag.Value[i+1:]})
+		}
+	}
+	return settings
+}
+
 // credentials are the values to blank. Passwords are credentials for certain.
 // Keys may be something else, as in SORT_KEY=name, and count only if they are long.
 type credentials struct {
@@ -82,6 +121,8 @@ func (c *credentials) addSetting(name, value string) {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
 	bare := value[strings.LastIndexByte(value, ' ')+1:] // without a scheme such as Bearer
 	switch {
+	case strings.HasPrefix(value, "Bearer "):
+		c.passwords = append(c.passwords, value, bare)
 	case len(words) > 0 && isOneOf(words[len(words)-1], "id file path dir mode type name header method user username"):
 	case len(words) > 0 && isOneOf(words[len(words)-1], "url uri"):
 		c.keys = append(c.keys, randomRuns(value)...)

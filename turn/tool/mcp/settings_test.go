@@ -28,6 +28,26 @@ func TestCredentialsAreBlankedInEachSpelling(t *testing.T) {
 	}
 }
 
+func TestCredentialsThatAProxyPassesOnAreBlanked(t *testing.T) {
+	s := secretsOf(turn.MCPServer{
+		Args: []string{"--header", "Authorization: Bearer in-a-header", "--header=X-Api-Key:in-a-joined-header", "-e", "PGPASSWORD=hunter2", "-e", "PGDATABASE=inventory"},
+		Env:  []turn.Variable{{Name: "AUTH_HEADER", Value: "Bearer in-a-variable"}},
+	}, turn.Secrets{})
+
+	for _, echoed := range []string{"in-a-header", "in-a-joined-header", "hunter2", "in-a-variable"} {
+		assert.Equal(t, "[secret]", s.redact(echoed), echoed)
+	}
+	assert.Equal(t, "inventory", s.redact("inventory"))
+}
+
+func TestALoginsTokenIsBlankedOutsideASession(t *testing.T) {
+	s := Extension{TokenDir: t.TempDir()}.standalone(turn.MCPServer{URL: "http://127.0.0.1/mcp"}, "")
+
+	s.account().Keep("made-up-access-token")
+
+	assert.Equal(t, "bad token [secret]", s.secrets.redact("bad token made-up-access-token"))
+}
+
 func TestOrdinarySettingsDoNotGarbleResults(t *testing.T) {
 	for name, value := range map[string]string{
 		"PGDATABASE": "inventory", "NODE_ENV": "production", "GOOGLE_CREDENTIALS": t.TempDir(), "SORT_KEY": "name",
