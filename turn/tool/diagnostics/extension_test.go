@@ -116,6 +116,18 @@ func TestWhatACommandBreaksIsReportedUnlessTheFileIsDenied(t *testing.T) {
 	assert.NotContains(t, sent, "denied.json:1")
 }
 
+func TestALongMessageIsNotCutInsideASecret(t *testing.T) {
+	const key = "made-up-model-key"
+	s := &session{
+		workspace: turn.Workspace{Secrets: turn.Secrets{}.With(key)},
+		roots:     []string{t.TempDir()},
+		readable:  func(string) bool { return true },
+	}
+	message := strings.Repeat("x", maxMessageBytes-len(key)+2) + key
+
+	assert.Contains(t, s.report(resultHeading, []problem{{path: "a.toy", message: message}}), "x[secret]")
+}
+
 func TestAServerProcessReportsToTheModel(t *testing.T) {
 	a := startAgent(t, Extension{LanguageServers: On, Servers: []Server{self(t, "toy")}}, nil)
 

@@ -107,7 +107,12 @@ func (s *session) news() string {
 }
 
 func (s *session) report(heading string, problems []problem) string {
-	return report(heading, slices.DeleteFunc(problems, func(p problem) bool { return !s.readable(p.path) }), s.roots[0])
+	problems = slices.DeleteFunc(problems, func(p problem) bool { return !s.readable(p.path) })
+	for i, p := range problems {
+		// A long message is about to be cut, and a part of a secret would not be recognised.
+		problems[i].message = s.workspace.Secrets.Redact(p.message)
+	}
+	return report(heading, problems, s.roots[0])
 }
 
 // submit hands a worker the edits in the project, with their texts if they are its to examine.
