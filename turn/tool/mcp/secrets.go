@@ -123,7 +123,7 @@ func (c *credentials) addSetting(name, value string) {
 	switch {
 	case strings.HasPrefix(value, "Bearer "):
 		c.passwords = append(c.passwords, value, bare)
-	case len(words) > 0 && isOneOf(words[len(words)-1], "id file path dir mode type name header method user username"):
+	case secret.Describes(name), len(words) > 0 && words[len(words)-1] == "header":
 	case len(words) > 0 && isOneOf(words[len(words)-1], "url uri"):
 		c.keys = append(c.keys, randomRuns(value)...)
 	case anyEndsIn(words, "password passwd passphrase pass pwd secret token authorization"):

@@ -53,6 +53,9 @@ func (s *Settings) noteURL(address string) {
 }
 
 func (s *Settings) noteIfSecret(name, text string) {
+	if secret.Describes(name) {
+		return
+	}
 	name = strings.ToLower(name)
 	marks := []string{"key", "token", "secret", "password", "auth", "cookie"}
 	words := strings.Fields(text)
