@@ -149,11 +149,11 @@ func TestStdoutHasOnlyTheProtocolAndNothingIsLeftOnDisk(t *testing.T) {
 	assert.Empty(t, filesIn(t, w.work))
 }
 
-func TestTheFirstRequestIsUnder10KBWithEveryTool(t *testing.T) {
+func TestTheFirstRequestIsUnder8KBWithEveryTool(t *testing.T) {
 	t.Parallel()
 	for provider, path := range map[string]string{"openai-compatible": "/v1", "openai": "/v1", "anthropic": "", "gemini": ""} {
 		w := configured(t)
-		w.cli(0, "run", "--provider", provider, "--base-url", w.url+path, "hi")
+		w.cli(0, "run", "--provider", provider, "--base-url", w.url+path, "--mode", "auto", "hi") // the mode with the most to say
 		var tools []string
 		for _, tool := range w.model.Requests()[0].Tools {
 			tools = append(tools, tool.Name)
@@ -166,7 +166,8 @@ func TestTheFirstRequestIsUnder10KBWithEveryTool(t *testing.T) {
 			want = append(want, "web_search")
 		}
 		assert.ElementsMatch(t, want, tools, provider)
-		assert.Less(t, len(w.lastBody()), 10_000, provider)
+		const roomForCwd = 128
+		assert.Less(t, len(w.lastBody())-len(w.work)+roomForCwd, 8<<10, provider)
 		t.Logf("%s: %d bytes", provider, len(w.lastBody()))
 	}
 }

@@ -25,7 +25,7 @@ type Plan struct{}
 
 type planInput struct {
 	Steps    []planStep `json:"steps,omitempty"`
-	Proposal string     `json:"proposal,omitempty" jsonschema:"In plan mode: your plan in Markdown. The user's approval ends that mode"`
+	Proposal string     `json:"proposal,omitempty" jsonschema:"In plan mode: your plan in Markdown, for the user to approve"`
 }
 
 type planStep struct {
@@ -42,7 +42,7 @@ func (Plan) Prepare(ctx context.Context, env *turn.Env, input json.RawMessage) (
 }
 
 func planTool() turn.Tool {
-	const description = "Show a task list for work of three or more steps. Send the whole list again as steps finish."
+	const description = "Show a task list for work of 3 or more steps. Resend it whole as steps finish."
 	return turn.NewTool(turn.ToolSpec{Name: "plan", Description: description}, preparePlan)
 }
 

@@ -30,7 +30,7 @@ type globInput struct {
 func globTool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
 		Name:        "glob",
-		Description: "List files whose path matches a pattern, such as **/*.go or src/*.{ts,tsx}. Skips git-ignored files.",
+		Description: "List files that match a pattern, e.g. **/*.go or src/*.{ts,tsx}. Skips git-ignored files.",
 		Concurrent:  true,
 	}, prepareGlob)
 }

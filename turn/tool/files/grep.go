@@ -26,7 +26,7 @@ const (
 
 type grepInput struct {
 	Pattern    string `json:"pattern"`
-	Path       string `json:"path,omitempty" jsonschema:"File or directory; default ."`
+	Path       string `json:"path,omitempty" jsonschema:"File or directory"`
 	Glob       string `json:"glob,omitempty" jsonschema:"Only these files, e.g. *.{c,h} or !*_test.go"`
 	Context    int    `json:"context,omitempty" jsonschema:"Lines around each match"`
 	Literal    bool   `json:"literal,omitempty"`

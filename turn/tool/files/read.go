@@ -29,7 +29,7 @@ type readInput struct {
 func (f *fileTools) readTool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
 		Name:        readName,
-		Description: "Read a text file with line numbers, view an image or PDF, or list a directory. Paths are absolute or relative to the working directory.",
+		Description: "Read a text file with line numbers, view an image or PDF, or list a directory. A path may be relative.",
 		Concurrent:  true,
 	}, f.prepareRead)
 }

@@ -23,7 +23,7 @@ type input struct {
 func (m *memory) tool() turn.Tool {
 	return turn.NewTool(turn.ToolSpec{
 		Name:        "memory",
-		Description: "Keep a lasting preference or fact for later sessions, in one short sentence. old_text is a unique part of the entry to replace or remove.",
+		Description: "Keep a lasting preference or fact for later sessions, in one sentence. old_text is a unique part of the entry to replace or remove.",
 		Learns:      true,
 	}, m.prepare)
 }

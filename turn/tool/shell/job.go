@@ -27,7 +27,7 @@ type jobInput struct {
 }
 
 func (t jobTool) tool() turn.Tool {
-	const description = "List background jobs and subagents, or read, wait for, type into or stop one."
+	const description = "Follow or control background jobs and subagents."
 	return turn.NewTool(turn.ToolSpec{Name: "job", Description: description}, t.prepare)
 }
 

@@ -136,8 +136,8 @@ func (c *confinement) remark(_ context.Context, env *turn.Env, call turn.Finishe
 func (c *confinement) describe() string {
 	const (
 		files = "Commands run in a sandbox, if the system has one. They write only in the project, package caches and /tmp, " +
-			"not to git's config or hooks, and credentials are hidden. The session has a /tmp and a localhost of its own."
-		online  = "The network is HTTP(S) through a proxy that asks the user once for each host, so just install what you need. A job's ports open for the user."
+			"not to git's config or hooks, and see no credentials. /tmp and localhost are the session's own."
+		online  = "The network is HTTP(S), and the user is asked once for each host, so just install what you need. A job's ports open for the user."
 		offline = "There is no network."
 		more    = "A result says what was blocked; only then set outside_sandbox."
 	)
