@@ -67,10 +67,23 @@ func TestAForgedWorktreeOpensNoOtherRepository(t *testing.T) {
 	p.outside("mv .git ~/.git; git -C ~ worktree add -q ~/real")
 	p.inside("echo gitdir: ~/.git/worktrees/real > .git")
 	p.refuses("touch ~/.git/refs/heads/f")
+	p.policy.OuterGit = true
+	p.refuses("touch ~/.git/refs/heads/f")
+}
+
+func TestWithoutOuterGitALinkedWorktreeWritesOnlyWhatACommitNeeds(t *testing.T) {
+	p := newRepository(t)
+	p.outside("mv .git ~/.git; git -C ~ worktree add -q -b topic " + p.root + "; git -C ~ worktree add -q ~/other")
+	p.inside("git commit -q --allow-empty -m second")
+	p.refuses("touch ~/.git/HEAD", "touch ~/.git/index", "touch ~/.git/packed-refs", "touch ~/.git/worktrees/other/HEAD")
+	p.policy.OuterGit = true
+	p.inside("touch ~/.git/packed-refs")
+	p.refuses("echo >> ~/.git/config", "touch ~/.git/hooks/pre-commit", "echo >> $(git rev-parse --git-dir)/commondir", "rm .git")
 }
 
 func TestARebaseInALinkedWorktreeFinishes(t *testing.T) {
 	p := newRepository(t)
+	p.policy.OuterGit = true
 	p.outside("git branch -m main; mv .git ~/.git; git -C ~ worktree add -q -b topic " + p.root)
 	p.outside("echo a > a; git add a; git commit -q -m ours; git -C ~ commit -q --allow-empty -m theirs")
 	assert.Empty(t, p.inside("git rebase -q main; git branch spare; git pack-refs --all; git update-ref -d refs/heads/spare; git gc -q"))
@@ -83,6 +96,7 @@ func TestOtherWorktreesInABareRepositoryStayAsTheyAre(t *testing.T) {
 	p.outside("git clone -q --bare . ~/bare; cd ~/bare; git worktree add -q one; git worktree add -q two")
 	p.root = p.home + "/bare/one"
 	p.policy.Roots = []string{p.root}
+	p.policy.OuterGit = true
 	p.inside("touch a; git add a; git commit -q -m second")
 	p.refuses("touch ../two/a", "touch ../hooks/pre-commit")
 }

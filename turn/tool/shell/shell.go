@@ -44,6 +44,7 @@ type Extension struct {
 	Network bool
 	// OuterGit lets sandboxed commands commit from a root that is only a subdirectory or a submodule
 	// of a repository. They can then change all of its history, though neither its hooks nor its config.
+	// A linked worktree can commit without it, but needs it to delete a branch or finish a rebase cleanly.
 	OuterGit bool
 	// ShareTemp makes /tmp the sandbox's for the session's other tools too, in [turn.ModeAuto].
 	// They need no permission there, and what they write ends with the session.
