@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -49,6 +50,8 @@ type keeper struct {
 	storage     *sandbox.Storage
 	supervisors map[int]bool
 	children    chan os.Signal
+	// sweeping removes what other keepers were killed before they could.
+	sweeping sync.WaitGroup
 }
 
 // keep is the life of a keeper.
@@ -104,7 +107,7 @@ func (k *keeper) create(storage *sandbox.Storage) error {
 	if err := storage.Create(); err != nil {
 		return err
 	}
-	go storage.RemoveAbandoned() // if the keeper ends first, the next one goes on with it
+	k.sweeping.Go(storage.RemoveAbandoned)
 	return nil
 }
 
@@ -170,4 +173,5 @@ func (k *keeper) clearAway() {
 	if k.storage != nil {
 		k.storage.Destroy()
 	}
+	k.sweeping.Wait() // if the owner loses patience and kills the keeper, the next one goes on with it
 }
