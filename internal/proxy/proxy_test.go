@@ -39,10 +39,17 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, permit func(ctx context.Context) error) *fixture {
+	return newFixtureBehind(t, httptest.NewServer, permit)
+}
+
+// newFixtureBehind has serve start the user's proxy.
+func newFixtureBehind(t *testing.T, serve func(http.Handler) *httptest.Server, permit func(ctx context.Context) error) *fixture {
 	f := &fixture{t: t}
-	own := httptest.NewServer(http.HandlerFunc(f.answer))
+	own := serve(http.HandlerFunc(f.answer))
 	t.Cleanup(own.Close)
-	upstream := &url.URL{Scheme: "http", Host: own.Listener.Addr().String(), User: url.UserPassword("pat", "word")}
+	upstream, err := url.Parse(own.URL)
+	require.NoError(t, err)
+	upstream.User = url.UserPassword("pat", "word")
 	listener := listen(t)
 	f.address = listener.Addr().String()
 	f.server = Serve(listener, Options{
