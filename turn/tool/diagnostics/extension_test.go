@@ -3,6 +3,7 @@ package diagnostics
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -126,6 +127,26 @@ func TestALongMessageIsNotCutInsideASecret(t *testing.T) {
 	message := strings.Repeat("x", maxMessageBytes-len(key)+2) + key
 
 	assert.Contains(t, s.report(resultHeading, []problem{{path: "a.toy", message: message}}), "x[secret]")
+}
+
+func TestCredentialsInAServersSettingsAreBlanked(t *testing.T) {
+	server := Server{
+		Name: "toy", Args: []string{"--token", "from-a-flag"},
+		Env: []turn.Variable{{Name: "DB_PASSWORD", Value: "hunter2"}, {Name: "PROFILE", Value: "development"}},
+	}
+	var notice turn.Notice
+	s := &session{
+		workspace: turn.Workspace{Notify: func(n turn.Notice) { notice = n }},
+		roots:     []string{t.TempDir()},
+		servers:   func() []Server { return []Server{server} },
+	}
+	s.begin(func(string) bool { return true })
+	const echo, blanked = "from-a-flag hunter2 development", "[secret] [secret] development"
+
+	s.failed(server, errors.New(echo), true)
+
+	assert.Contains(t, notice.Text, blanked)
+	assert.Contains(t, s.report(resultHeading, []problem{{path: "a.toy", message: echo}}), blanked)
 }
 
 func TestAServerProcessReportsToTheModel(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/internal/secret"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -42,6 +43,8 @@ type session struct {
 	workers []*worker
 	// readable says of which files the model may be told.
 	readable func(path string) bool
+	// credentials are those in the servers' settings.
+	credentials secret.Set
 
 	mu      sync.Mutex
 	started map[*worker]bool
@@ -54,10 +57,20 @@ func (s *session) begin(readable func(path string) bool) {
 	s.readable = readable
 	s.started = map[*worker]bool{}
 	s.syntax = map[string][]problem{}
+	var found secret.Credentials
 	for _, server := range s.servers() {
+		found.AddArguments(server.Args)
+		for _, variable := range server.Env {
+			found.AddSetting(variable.Name, variable.Value)
+		}
 		s.workers = append(s.workers, &worker{server: server, roots: s.roots, start: s.start, failed: s.failed, wake: make(chan struct{}, 1)})
 	}
+	s.credentials = found.Set()
 	s.changed.Store(true)
+}
+
+func (s *session) redact(text string) string {
+	return s.credentials.Redact(s.workspace.Secrets.Redact(text))
 }
 
 // close waits for the servers, which stop when the session's context ends.
@@ -110,7 +123,7 @@ func (s *session) report(heading string, problems []problem) string {
 	problems = slices.DeleteFunc(problems, func(p problem) bool { return !s.readable(p.path) })
 	for i, p := range problems {
 		// A long message is about to be cut, and a part of a secret would not be recognised.
-		problems[i].message = s.workspace.Secrets.Redact(p.message)
+		problems[i].message = s.redact(p.message)
 	}
 	return report(heading, problems, s.roots[0])
 }
@@ -178,6 +191,6 @@ func (s *session) failed(server Server, cause error, final bool) {
 	if final {
 		outcome = "and is off for the rest of this session"
 	}
-	text := s.workspace.Secrets.Redact(fmt.Sprintf("The language server %q failed, %s: %v", server.Name, outcome, cause))
+	text := s.redact(fmt.Sprintf("The language server %q failed, %s: %v", server.Name, outcome, cause))
 	s.workspace.Notify(turn.Notice{Text: strings.ToValidUTF8(clip.Middle(text, noticeBytes, ""), "\uFFFD"), Warning: true})
 }

@@ -116,8 +116,9 @@ func runKeyCommand(ctx context.Context, command, dir string) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("failed: %w", err)
 	case out.Exit != history.Exit{}:
-		// A script that is traced repeats the key among its errors.
-		complaint := secret.New(strings.Fields(out.Stdout.Text)...).Redact(strings.TrimSpace(out.Stderr.Text))
+		// A script that is traced has the key among its errors, even if it failed before it printed it.
+		keys := secret.New(strings.Fields(out.Stdout.Text)...).With(secret.KeysIn(out.Stderr.Text)...)
+		complaint := keys.Redact(strings.TrimSpace(out.Stderr.Text))
 		ending := cmp.Or(out.Exit.Signal, "exit status "+strconv.Itoa(out.Exit.Code))
 		return "", fmt.Errorf("failed (%s): %s", ending, cmp.Or(clip.Line(complaint, 500), "it gave no reason"))
 	case out.Stdout.Cut:

@@ -72,6 +72,8 @@ func TestTheCommandRunsInAShellAndItsFailureIsExplained(t *testing.T) {
 
 	_, err = runKeyCommand(t.Context(), "echo made-up-key-1; echo locked made-up-key-1 >&2; exit 3", dir)
 	require.EqualError(t, err, "failed (exit status 3): locked [secret]")
+	_, err = runKeyCommand(t.Context(), "echo + KEY=sk-made-up-0a1b2c3d4e5f >&2; exit 3", dir)
+	require.EqualError(t, err, "failed (exit status 3): + KEY=[secret]")
 	_, err = runKeyCommand(t.Context(), "head -c 20000 /dev/zero", dir)
 	assert.ErrorContains(t, err, "over 16 KiB")
 }
