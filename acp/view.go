@@ -148,12 +148,12 @@ func (v *view) detach() {
 }
 
 func (v *view) replay(ctx context.Context) {
-	events, err := v.session.Stream().Outline(context.WithoutCancel(ctx))
+	entries, err := v.session.Stream().Transcript(context.WithoutCancel(ctx))
 	if err != nil {
 		v.dialect.show(v.id, turn.Update{Notice: &turn.Notice{Warning: true, Text: "The earlier conversation can't be shown: " + err.Error()}})
 		return
 	}
-	for _, entry := range history.Transcript(events) {
+	for _, entry := range entries {
 		_ = v.link.Admit(ctx) // a load that was received is answered, even after the end of input
 		switch {
 		case entry.Message != nil:

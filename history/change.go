@@ -101,18 +101,6 @@ func checksum(content []byte) []byte {
 	return sum[:]
 }
 
-// ChangedFiles returns the paths of the files and links among changes, sorted and once each.
-func ChangedFiles(changes []FileChange) []string {
-	var paths []string
-	for _, change := range changes {
-		if !change.IsDir() {
-			paths = append(paths, change.Path)
-		}
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}
-
 // storedChange is the JSON form of a change. A JSON string can't hold
 // a file name that isn't UTF-8, so such a path is given again as bytes.
 type storedChange struct {

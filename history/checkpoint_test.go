@@ -67,15 +67,16 @@ func charged(events []history.Event) (tokens int) {
 	return tokens
 }
 
-// requireEndAgrees checks that undo and redo find the same turns in a log's end as in its outline.
+// requireEndAgrees checks that undo, rewind and redo find the same turns in a log's end as in its whole outline.
 func requireEndAgrees(t *testing.T, log *history.Log, outline []history.Event) {
 	t.Helper()
-	end, err := log.OutlineEnd(t.Context())
-	require.NoError(t, err)
-	want, _ := history.LastTurn(outline)
-	got, _ := history.LastTurn(end)
-	require.Equal(t, want, got)
-	require.Equal(t, history.LastRewound(outline), history.LastRewound(end))
+	for _, count := range []int{1, 3} {
+		end, err := log.Outline(t.Context(), count)
+		require.NoError(t, err)
+		want, got := history.Turns(outline), history.Turns(end)
+		require.Equal(t, want[max(len(want)-count, 0):], got[max(len(got)-count, 0):])
+		require.Equal(t, history.LastRewound(outline), history.LastRewound(end))
+	}
 }
 
 func TestCheckpointsNeverChangeWhatALogProjectsTo(t *testing.T) {
@@ -85,7 +86,7 @@ func TestCheckpointsNeverChangeWhatALogProjectsTo(t *testing.T) {
 		log, err := history.CreateLog(t.Context(), store, "s", "/", nil)
 		require.NoError(t, err)
 		for step := range 120 {
-			outline, err := log.Outline(t.Context())
+			outline, err := log.Outline(t.Context(), 0)
 			require.NoError(t, err)
 			requireEndAgrees(t, log, outline)
 			turns, messages := history.Turns(outline), log.Messages()
@@ -114,7 +115,7 @@ func TestCheckpointsNeverChangeWhatALogProjectsTo(t *testing.T) {
 			require.True(t, assert.ObjectsAreEqual(history.NewLog(nil, all).Messages(), log.Messages()), "seed %d, step %d", seed, step)
 			require.Equal(t, charged(all), charged(log.Recent()))
 		}
-		outline, err := log.Outline(t.Context())
+		outline, err := log.Outline(t.Context(), 0)
 		require.NoError(t, err)
 		assert.Equal(t, history.Transcript(log.Events()), history.Transcript(outline))
 		assert.Less(t, len(log.Recent()), len(log.Events()), "seed %d made no checkpoint", seed)
@@ -138,7 +139,7 @@ func TestOpeningReadsOnlyAsFarBackAsTheLastCheckpoint(t *testing.T) {
 	assert.Equal(t, 3000, charged(log.Recent()))
 
 	store.read = 0
-	end, err := log.OutlineEnd(t.Context())
+	end, err := log.Outline(t.Context(), 1)
 	require.NoError(t, err)
 	last, _ := history.LastTurn(end)
 	assert.Equal(t, "299", last.Run)
@@ -203,29 +204,4 @@ func TestFrozenStoreHoldsUpACancellationForOneSecondAndLosesNothing(t *testing.T
 		require.NoError(t, log.Seal())
 		assert.Equal(t, 2, writer.stored)
 	})
-}
-
-func TestListUsedFillsItsPagesWithSessionsThatHadAPrompt(t *testing.T) {
-	store := history.NewMemoryStore()
-	for n := range 20 {
-		log, err := history.CreateLog(t.Context(), store, fmt.Sprintf("%02d", n), "/", nil)
-		require.NoError(t, err)
-		require.NoError(t, log.Append(aside("/help")))
-		if n%6 == 0 {
-			require.NoError(t, log.Append(history.Event{Run: "r", Message: &history.Message{Role: history.RoleUser, Blocks: []history.Block{picture()}}}))
-		}
-		require.NoError(t, log.Seal())
-	}
-	var pages [][]string
-	for query := (history.Query{Limit: 3}); len(pages) == 0 || query.Cursor != ""; {
-		page, err := history.ListUsed(t.Context(), store, query, func(id string) bool { return id == "07" })
-		require.NoError(t, err)
-		var ids []string
-		for _, info := range page.Sessions {
-			ids = append(ids, info.ID)
-		}
-		pages = append(pages, ids)
-		query.Cursor = page.Next
-	}
-	assert.Equal(t, [][]string{{"18", "12", "07"}, {"06", "00"}}, pages)
 }

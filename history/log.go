@@ -132,26 +132,20 @@ func (l *Log) Recent() []Event {
 // holds, the result is well-formed: it starts with the user, every tool call has
 // a unique id, object arguments and a result, and nothing is blank.
 // The caller must not change the messages; see [Message.Clone].
-func (l *Log) Messages() []Message { return l.Conversation().Messages }
-
-// Conversation is a log's messages at one moment.
-type Conversation struct {
-	Messages []Message
-	// Revision rises when earlier messages change, as they do by compaction or undo.
-	// Within one revision the messages only grow at the end.
-	Revision int
-	// Pruned is the last event that a Prune covers.
-	Pruned int64
+func (l *Log) Messages() []Message {
+	messages, _ := l.Conversation()
+	return messages
 }
 
-// Conversation returns [Log.Messages] with their revision.
-func (l *Log) Conversation() Conversation {
+// Conversation returns [Log.Messages] and their revision, so that what was worked out from them can be reused.
+// Within one revision the messages only grow at the end. It rises when earlier ones change, as by compaction or undo.
+func (l *Log) Conversation() (messages []Message, revision int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conversation == nil {
 		l.conversation = project(l.events)
 	}
-	return Conversation{Messages: l.conversation.snapshot(), Revision: l.revision, Pruned: l.conversation.pruned}
+	return l.conversation.snapshot(), l.revision
 }
 
 // Seal stores what is staged and gives up the writer. Later appends fail, so

@@ -104,52 +104,48 @@ func (l *Log) Events() []Event {
 	return joined(slices.DeleteFunc(stored, isCheckpoint), recent)
 }
 
-// Outline returns all of the session's events, though the older ones may lack their bulk: the text of
+// Outline returns the session's events, though the older ones may lack their bulk: the text of
 // tool results that are pruned, and evidence. It has all that a transcript, undo and the run totals need.
-func (l *Log) Outline(ctx context.Context) ([]Event, error) {
+//
+// If turns is 0 it goes back to the start. Otherwise it may stop early, and costs the same at any length of session:
+// it then has at least that many of the latest [Turns], and all that [LastRewound] needs.
+func (l *Log) Outline(ctx context.Context, turns int) ([]Event, error) {
 	recent, partial := l.snapshot()
 	if !partial {
 		return recent, nil
 	}
-	stored, err := l.read(ctx, &backReader{whole: true})
-	return joined(stored.events, recent), err
-}
-
-// OutlineEnd returns as much of the end of [Log.Outline] as [LastTurn] and [LastRewound] need, whatever the session's length.
-func (l *Log) OutlineEnd(ctx context.Context) ([]Event, error) {
-	recent, partial := l.snapshot()
-	if !partial {
-		return recent, nil
-	}
-	search := turnSearch{moved: make(map[string]bool)}
-	reader := &backReader{whole: true, enough: search.take}
-	for _, e := range recent { // which the store may not have yet
-		if run := movedRun(e); run != "" {
-			search.moved[run] = true
-			reader.needs = append(reader.needs, run)
+	reader := &backReader{whole: true}
+	if turns > 0 {
+		search := turnSearch{wanted: turns, moved: make(map[string]bool)}
+		reader.enough = search.take
+		for _, e := range recent { // which the store may not have yet
+			if run := movedRun(e); run != "" {
+				search.moved[run] = true
+				reader.needs = append(reader.needs, run)
+			}
 		}
 	}
 	stored, err := l.read(ctx, reader)
 	return joined(stored.events, recent), err
 }
 
-// turnSearch looks, among events that it is given latest first, for the start of a turn that was never undone.
+// turnSearch looks, among events that it is given latest first, for the starts of turns that were never undone.
 type turnSearch struct {
+	wanted   int
 	moved    map[string]bool
 	prompted string
-	found    bool
 }
 
-func (s *turnSearch) take(e Event) (found bool) {
+func (s *turnSearch) take(e Event) (enough bool) {
 	switch {
 	case movedRun(e) != "":
 		s.moved[movedRun(e)] = true
 	case isPrompt(e) && !s.moved[e.Run]:
 		s.prompted = e.Run
 	case e.RunStart != nil && e.Run == s.prompted:
-		s.found = true
+		s.wanted--
 	}
-	return s.found
+	return s.wanted <= 0
 }
 
 func (l *Log) snapshot() (recent []Event, partial bool) {

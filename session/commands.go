@@ -82,7 +82,7 @@ func parseCommand(message history.Message) (name, argument string) {
 func (s *Session) answer(ctx context.Context, prompt Prompt) (turn.Report, error) {
 	name, argument := parseCommand(prompt.Message)
 	if name == "" {
-		return s.converse(ctx, prompt)
+		return s.converse(ctx, prompt, turn.Reply{})
 	}
 	if name == sideQuestionCommand {
 		return s.sideQuestion(ctx, prompt, argument)
@@ -101,7 +101,7 @@ func (s *Session) answer(ctx context.Context, prompt Prompt) (turn.Report, error
 	if command, ok := findCommand(s.engine.Commands(), name); ok {
 		return s.runExtension(ctx, prompt, command, argument)
 	}
-	return s.converse(ctx, prompt)
+	return s.converse(ctx, prompt, turn.Reply{})
 }
 
 func (s *Session) runBuiltin(ctx context.Context, prompt Prompt, command turn.Command, argument string) (turn.Report, error) {
@@ -115,11 +115,8 @@ func (s *Session) runBuiltin(ctx context.Context, prompt Prompt, command turn.Co
 // runExtension runs the command first, since its reply decides whether the message is for the model.
 func (s *Session) runExtension(ctx context.Context, prompt Prompt, command turn.Command, argument string) (turn.Report, error) {
 	reply, err := command.Run(ctx, argument)
-	if err == nil && reply.Inspect != "" {
-		return s.inspect(ctx, prompt, reply.Inspect)
-	}
-	if err == nil && reply.Prompt != "" {
-		return s.converse(ctx, prompt, history.Block{Kind: history.BlockText, Text: reply.Prompt, Hidden: true})
+	if err == nil && (reply.Prompt != "" || reply.Inspect != "") {
+		return s.converse(ctx, prompt, reply)
 	}
 	if err := s.insertAside(prompt); err != nil {
 		return turn.Report{}, err

@@ -28,7 +28,7 @@ const (
 
 // diff shows the net effect of the turns that are not undone.
 func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
-	events, err := s.stream.Outline(ctx)
+	events, err := s.stream.log.Outline(ctx, 0)
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -68,7 +68,7 @@ func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
 		opening += fmt.Sprintf(" That leaves out %s whose changes are not on record.", counted(unwatchedCommands, "command"))
 	}
 	reply := sections(opening, sections(shown...), strings.Join(firstOf(named, diffNames), "\n"), jobsOf(watched))
-	return turn.Reply{Text: s.engine.Redact(reply)}, nil
+	return turn.Reply{Text: s.engine.Secrets().Redact(reply)}, nil
 }
 
 func tooLong(patch string) string {

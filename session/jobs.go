@@ -26,12 +26,12 @@ func (s *Session) jobs(context.Context, string) (turn.Reply, error) {
 	}
 	var out strings.Builder
 	for _, task := range tasks {
-		fmt.Fprintf(&out, "- %s, %s: %s\n", task.ID, stateOf(task), markdown.Line(s.engine.Redact(task.Title), jobTitleBytes))
+		fmt.Fprintf(&out, "- %s, %s: %s\n", task.ID, stateOf(task), markdown.Line(s.engine.Secrets().Redact(task.Title), jobTitleBytes))
 		if task.Progress == nil {
 			continue
 		}
 		// Secrets are blanked before the cut, which could leave half of one.
-		if output := lastLines(s.engine.Redact(task.Progress.LatestOutput())); output != "" {
+		if output := lastLines(s.engine.Secrets().Redact(task.Progress.LatestOutput())); output != "" {
 			fmt.Fprintf(&out, "  %s\n", strings.ReplaceAll(markdown.Block("", output), "\n", "\n  "))
 		}
 	}
@@ -66,5 +66,5 @@ func (s *Session) announceEnd(task turn.Task) {
 	if ending := endingOf(task); ending != "" {
 		text += " (" + ending + ")"
 	}
-	s.notify(turn.Notice{Text: text + ": " + markdown.Line(s.engine.Redact(task.Title), jobTitleBytes)})
+	s.notify(turn.Notice{Text: text + ": " + markdown.Line(s.engine.Secrets().Redact(task.Title), jobTitleBytes)})
 }

@@ -95,19 +95,14 @@ func (s *Session) checkKey(key string) error {
 	return nil
 }
 
-// converse runs an ordinary turn, on the prompt and any extra blocks for the model.
-func (s *Session) converse(ctx context.Context, prompt Prompt, extra ...history.Block) (turn.Report, error) {
-	message := prompt.Message
-	message.Blocks = slices.Concat(message.Blocks, extra)
-	if err := s.entitle(message); err != nil {
+// converse runs a turn for the model. command is the reply of the one that the prompt named, if any.
+func (s *Session) converse(ctx context.Context, prompt Prompt, command turn.Reply) (turn.Report, error) {
+	if err := s.entitle(prompt.Message); err != nil {
 		return turn.Report{}, err
 	}
-	s.stream.listen(true)
+	s.stream.listen(command.Inspect == "") // an inspection never reads the inbox
 	defer s.stream.listen(false)
-	report, err := s.engine.Run(ctx, func(ctx context.Context, run *turn.Run) error {
-		_, err := run.LoopFor(ctx, message, func(history.Message) { s.inserted(prompt) })
-		return err
-	})
+	report, err := s.engine.Answer(ctx, prompt.Message, command, func() { s.inserted(prompt) })
 	if err != nil && ctx.Err() == nil {
 		s.showFailure(ctx, report.Record.ID, err)
 	}

@@ -85,21 +85,12 @@ func (s *Session) work(p *pending) {
 	for p != nil {
 		report, err := s.takeTurn(p)
 		s.finish(p, report, err)
-		if err == nil { // a failure may be the store's, which the next prompt should not wait for twice
-			s.checkpoint()
-		}
 		if err == nil && report.Stop == turn.StopEndTurn {
 			s.reviewIfDue()
 		}
 		s.mu.Lock()
 		p = s.takeNext()
 		s.mu.Unlock()
-	}
-}
-
-func (s *Session) checkpoint() {
-	if err := s.engine.Checkpoint(); err != nil {
-		s.logger.Warn("a checkpoint could not be stored", "cause", causeOf(err))
 	}
 }
 

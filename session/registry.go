@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/listing"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -93,7 +94,7 @@ func (r *Registry) Prompts() int {
 // this registry's own, since no other connection may learn of another's.
 func (r *Registry) List(ctx context.Context, query history.Query) (history.Page, error) {
 	if r.options.RetainHistory {
-		return history.ListUsed(ctx, r.options.Store, query, func(id string) bool {
+		return listing.Used(ctx, r.options.Store, query, func(id string) bool {
 			_, err := r.Get(id)
 			return err == nil
 		})

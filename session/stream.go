@@ -46,8 +46,15 @@ type task struct {
 // Events returns the session's history, as [history.Log.Events] does. The caller must not change it.
 func (s *Stream) Events() []history.Event { return s.log.Events() }
 
-// Outline returns the session's history without its bulk, as [history.Log.Outline] does.
-func (s *Stream) Outline(ctx context.Context) ([]history.Event, error) { return s.log.Outline(ctx) }
+// Transcript returns what the user has seen of the session, for a replay. Of a long
+// session it takes much less memory than [history.Transcript] of [Stream.Events].
+func (s *Stream) Transcript(ctx context.Context) ([]history.Entry, error) {
+	events, err := s.log.Outline(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	return history.Transcript(events), nil
+}
 
 // Post adds a message to the inbox. The model reads it at its next step, or with the next prompt.
 func (s *Stream) Post(message history.Message) error {

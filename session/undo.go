@@ -20,7 +20,7 @@ import (
 const turnsOffered = 50
 
 func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
-	events, err := s.stream.log.OutlineEnd(ctx)
+	events, err := s.stream.log.Outline(ctx, 1)
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -32,7 +32,7 @@ func (s *Session) undo(ctx context.Context, _ string) (turn.Reply, error) {
 }
 
 func (s *Session) rewind(ctx context.Context, argument string) (turn.Reply, error) {
-	events, err := s.stream.Outline(ctx)
+	events, err := s.stream.log.Outline(ctx, 0)
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -62,12 +62,22 @@ func listTurns(turns []history.Turn) []string {
 	var lines []string
 	for i := max(len(turns)-turnsOffered, 0); i < len(turns); i++ {
 		line := fmt.Sprintf("%d. %s", i+1, clip.Line(turns[i].Prompt, titleBytes))
-		if changed := len(history.ChangedFiles(turns[i].Changes)); changed > 0 {
+		if changed := countFiles(turns[i].Changes); changed > 0 {
 			line += fmt.Sprintf(" (%s changed)", counted(changed, "file"))
 		}
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+func countFiles(changes []history.FileChange) int {
+	files := make(map[string]bool)
+	for _, change := range changes {
+		if !change.IsDir() {
+			files[change.Path] = true
+		}
+	}
+	return len(files)
 }
 
 // takeBack undoes turns, which are the latest. command is how to ask for it again.
@@ -76,11 +86,7 @@ func (s *Session) takeBack(ctx context.Context, turns []history.Turn, command st
 	if err := s.stopSubagents(ctx, turns, report); err != nil {
 		return turn.Reply{}, err
 	}
-	read := s.stream.log.Outline
-	if len(turns) == 1 {
-		read = s.stream.log.OutlineEnd
-	}
-	past, err := read(ctx) // afresh, with all that subagents did until they stopped
+	past, err := s.stream.log.Outline(ctx, len(turns)) // afresh, with all that subagents did until they stopped
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -118,7 +124,7 @@ func (s *Session) stopSubagents(ctx context.Context, turns []history.Turn, repor
 }
 
 func (s *Session) redo(ctx context.Context, _ string) (turn.Reply, error) {
-	past, err := s.stream.log.OutlineEnd(ctx)
+	past, err := s.stream.log.Outline(ctx, 1)
 	if err != nil {
 		return turn.Reply{}, err
 	}
@@ -164,7 +170,7 @@ func (s *Session) move(ctx context.Context, changes []history.FileChange, way re
 func (s *Session) project(ctx context.Context) restore.Project {
 	var project restore.Project
 	project.Events = sync.OnceValue(func() []history.Event {
-		events, _ := s.stream.Outline(ctx) // without them, a file with unsaved text is only left alone
+		events, _ := s.stream.log.Outline(ctx, 0) // without them, a file with unsaved text is only left alone
 		return events
 	})
 	project.Kept = func(ref string) ([]byte, error) { return s.engine.Kept(context.WithoutCancel(ctx), ref) }

@@ -21,7 +21,7 @@ const (
 )
 
 func (s *Session) usage(ctx context.Context, _ string) (turn.Reply, error) {
-	events, err := s.stream.Outline(ctx)
+	events, err := s.stream.log.Outline(ctx, 0)
 	if err != nil {
 		return turn.Reply{}, err
 	}

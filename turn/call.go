@@ -174,7 +174,7 @@ func (c *toolCall) settle(ctx context.Context, card history.Card, result Result,
 func (c *toolCall) finalCard(card history.Card, result Result) history.Card {
 	card.Exit = c.env.terminal.finish()
 	card.Status = c.status(result)
-	shown := c.run.engine.Redact(cmp.Or(result.Display, result.Text))
+	shown := c.run.engine.redact(cmp.Or(result.Display, result.Text))
 	card.Output = strings.ToValidUTF8(clip.Middle(shown, displayBytes, ""), "\uFFFD")
 	return card
 }

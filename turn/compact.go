@@ -152,9 +152,9 @@ func (r *Run) writeCompaction(ctx context.Context, older []history.Message, focu
 func (e *Engine) Context() ContextUsage { return e.contextUsage(e.choices.model()) }
 
 func (e *Engine) contextUsage(model Model) ContextUsage {
-	conversation := e.log.Conversation()
-	request := Request{System: e.system.current().Prompt, Tools: e.extensions.shownTools(), Messages: conversation.Messages}
-	used := e.main.gauge.estimate(request, conversation.Revision)
+	messages, revision := e.log.Conversation()
+	request := Request{System: e.system.current().Prompt, Tools: e.extensions.shownTools(), Messages: messages}
+	used := e.main.gauge.estimate(request, revision)
 	return ContextUsage{Used: used, Size: e.choices.describe(model).ContextWindow, Cost: e.account.cost()}
 }
 

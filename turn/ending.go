@@ -168,5 +168,5 @@ func (c *toolCall) prepareCheck() error {
 }
 
 func (l *loop) verdict() *history.Check {
-	return &history.Check{Command: l.engine.Redact(l.check), Status: l.gate.status}
+	return &history.Check{Command: l.engine.redact(l.check), Status: l.gate.status}
 }

@@ -95,7 +95,7 @@ func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
 	workspace.Ask = e.user.Ask
 	workspace.CommandsChanged = func() { showWithoutWaiting(e.user, Update{CommandsChanged: true}) }
 	workspace.Logger = e.logger
-	workspace.Secrets = Secrets{vault: e.secrets}
+	workspace.Secrets = e.Secrets()
 	workspace.Rules = agent.Rules
 	e.extensions = openExtensions(ctx, agent, workspace)
 	policy.temp = e.extensions.tempFiles()
@@ -164,13 +164,15 @@ func (e *Engine) CatchUp() error {
 	return e.repair(past)
 }
 
-// Checkpoint is [history.Log.Checkpoint], unless a run is under way.
-func (e *Engine) Checkpoint() error {
+// checkpoint lets the log sum up its past, unless a run is under way. The turn that it follows stands if it fails.
+func (e *Engine) checkpoint() {
 	if !e.running.TryLock() {
-		return nil
+		return
 	}
 	defer e.running.Unlock()
-	return e.log.Checkpoint()
+	if err := e.log.Checkpoint(); err != nil {
+		e.logger.Warn("a checkpoint could not be stored", "cause", err.Error())
+	}
 }
 
 // Close closes the extensions and waits for them. The engine's context must have ended.
@@ -199,18 +201,20 @@ func (e *Engine) Learns() bool {
 // CancelCall cancels one tool call and lets its turn go on. It reports whether that call was under way.
 func (e *Engine) CancelCall(id string) bool { return e.calls.cancel(id) }
 
-// Redact returns text with "[secret]" in the place of each of the session's secrets.
-func (e *Engine) Redact(text string) string { return e.secrets.redact(text) }
+// Secrets returns the session's, for blanking text that reaches the user by another way than the engine.
+func (e *Engine) Secrets() Secrets { return Secrets{vault: e.secrets} }
+
+func (e *Engine) redact(text string) string { return e.secrets.redact(text) }
 
 // notify shows a notice without waiting for a slow editor.
 func (e *Engine) notify(notice Notice) {
-	notice.Text = e.Redact(notice.Text)
+	notice.Text = e.redact(notice.Text)
 	showWithoutWaiting(e.user, Update{Notice: &notice})
 }
 
 // forModel makes a tool's text fit to store and send.
 func (e *Engine) forModel(text string) string {
-	text = clip.Middle(e.Redact(text), e.limits.ResultBytes, "Ask for a smaller part to see them.")
+	text = clip.Middle(e.redact(text), e.limits.ResultBytes, "Ask for a smaller part to see them.")
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 

@@ -169,7 +169,7 @@ func (e *Env) Keep(text string) {
 func (e *Env) keptIn(result string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	withheld := func(text string) bool { return !strings.Contains(result, e.run.engine.Redact(text)) }
+	withheld := func(text string) bool { return !strings.Contains(result, e.run.engine.redact(text)) }
 	return paragraphs(slices.DeleteFunc(e.kept, withheld)...)
 }
 
@@ -187,7 +187,7 @@ func (e *Env) Post(text string) error {
 	if e.run.role.fork != nil {
 		return errInFork
 	}
-	return e.run.engine.background.Post(hiddenMessage(e.run.engine.Redact(text)))
+	return e.run.engine.background.Post(hiddenMessage(e.run.engine.redact(text)))
 }
 
 // Start runs work in the background until it ends or the session does, and returns the task's id.

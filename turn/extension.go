@@ -67,7 +67,8 @@ type Reply struct {
 	Text string
 	// Prompt, if set, starts an ordinary turn with this text beside what the user typed.
 	Prompt string
-	// Inspect, if set, is a task for [Run.Inspect]. What the user typed and that run's answer enter the conversation as a turn.
+	// Inspect, if set, is a task for a run with a context of its own, which can only read and search. The user sees
+	// its tool calls. What they typed and that run's answer enter the conversation as a turn. It wins over Prompt.
 	Inspect string
 }
 

@@ -42,12 +42,12 @@ func (l *loop) situationBlocks() []history.Block {
 	if surroundings == "" {
 		return nil
 	}
-	return l.thread.told.update(l.thread.log.Conversation(), l.engine.forModel(describeMode(mode)+"\n"+surroundings))
+	return l.thread.told.update(l.thread.log, l.engine.forModel(describeMode(mode)+"\n"+surroundings))
 }
 
 // retellSituation tells it again if a compaction has just taken it away, so that no request goes without.
 func (l *loop) retellSituation(ctx context.Context) error {
-	if !l.thread.told.mayBeLost(l.thread.log.Conversation()) {
+	if !l.thread.told.mayBeLost(l.thread.log) {
 		return nil
 	}
 	return l.insert(ctx, l.situationBlocks())

@@ -33,12 +33,12 @@ func (r *Run) keptState(through int64, room int) string {
 			changes = append(changes, *event.Change)
 		}
 	}
-	files := history.ChangedFiles(changes)
+	files := changedPaths(changes)
 	for i, path := range files {
 		files[i] = paths.Rebase(path, r.engine.policy.roots[0], ".")
 	}
 	state := paragraphs(describePlan(plan), describeKept(texts, min(room, keptBytes)), describeJobs(r.engine.background.Tasks()), describeFiles(files))
-	return strings.ToValidUTF8(r.engine.Redact(state), "\uFFFD")
+	return strings.ToValidUTF8(r.engine.redact(state), "\uFFFD")
 }
 
 func describePlan(plan *history.Plan) string {
@@ -101,4 +101,16 @@ func list(heading string, lines []string) string {
 		return ""
 	}
 	return heading + "\n- " + strings.Join(lines, "\n- ")
+}
+
+// changedPaths returns the paths of the files and links among changes, sorted and once each.
+func changedPaths(changes []history.FileChange) []string {
+	var files []string
+	for _, change := range changes {
+		if !change.IsDir() {
+			files = append(files, change.Path)
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
 }

@@ -15,12 +15,11 @@ import (
 // Loop puts a prompt to the model, and runs the tools that it calls until it has an answer.
 // A run may have any number of loops, but one at a time: a tool or a hook uses [Run.Detach] for its own.
 func (r *Run) Loop(ctx context.Context, prompt history.Message) (Stop, error) {
-	return r.LoopFor(ctx, prompt, func(message history.Message) { r.show(ctx, Update{Message: &message}) })
+	return r.runLoop(ctx, prompt, func(message history.Message) { r.show(ctx, Update{Message: &message}) })
 }
 
-// LoopFor is [Run.Loop] for a prompt that the user has in front of them. In place of showing
-// the prompt, it calls inserted once that is in the conversation.
-func (r *Run) LoopFor(ctx context.Context, prompt history.Message, inserted func(history.Message)) (Stop, error) {
+// runLoop calls inserted once the prompt is in the conversation.
+func (r *Run) runLoop(ctx context.Context, prompt history.Message, inserted func(history.Message)) (Stop, error) {
 	if r.looping.Swap(true) {
 		return "", errors.New("the run is in a loop already; detach another run for this one")
 	}

@@ -91,5 +91,5 @@ func (e *Engine) writeSystemPrompt() (string, error) {
 			parts = append(parts, strings.TrimSpace(features.Prompt()))
 		}
 	}
-	return strings.ToValidUTF8(e.Redact(paragraphs(append(parts, closing)...)), "\uFFFD"), nil
+	return strings.ToValidUTF8(e.redact(paragraphs(append(parts, closing)...)), "\uFFFD"), nil
 }

@@ -23,7 +23,7 @@ func (e *Env) Propose(ctx context.Context, plan string) (Mode, error) {
 	}
 	card := e.card
 	card.Status = history.CallPending
-	card.Output = r.engine.Redact(plan)
+	card.Output = r.engine.redact(plan)
 	consent, err := r.engine.user.Permit(ctx, Permission{Card: card, Proposal: true})
 	if err != nil {
 		return ModePlan, fmt.Errorf("asking for approval: %w", err)

@@ -9,11 +9,13 @@ const (
 	pruneWorthPercent = 15 // if that frees at least this much
 )
 
+// prunedBytes is about the most that pruning leaves of a result.
+const prunedBytes = 500
+
 // prune replaces the long tool results before the latest keep tokens with a note on how to get them again.
 // It does nothing unless that frees worth tokens, and reports whether it did. Both are raw estimates.
 func (t *thread) prune(keep, worth int) (bool, error) {
-	conversation := t.log.Conversation()
-	messages := conversation.Messages
+	messages := t.log.Messages()
 	older := olderPart(messages, keep)
 	// The latest results stay however large they are, since the model has yet to read them.
 	for i := len(messages) - 1; i >= 0 && len(older) > 0; i-- {
@@ -22,9 +24,13 @@ func (t *thread) prune(keep, worth int) (bool, error) {
 			break
 		}
 	}
+	var pruned int64
+	for _, event := range t.log.Recent() {
+		pruned = max(pruned, event.Prune)
+	}
 	freed := 0
 	for _, m := range older {
-		if m.Role == history.RoleTool && m.Seq > conversation.Pruned {
+		if m.Role == history.RoleTool && m.Seq > pruned {
 			freed += prunableTokens(m)
 		}
 	}
@@ -37,7 +43,7 @@ func (t *thread) prune(keep, worth int) (bool, error) {
 func prunableTokens(results history.Message) int {
 	tokens := 0
 	for _, b := range results.Blocks {
-		tokens += tokensIn(max(len(b.Result.Text)-history.PruneAboveBytes, 0)) + estimateImages(b.Result.Images...)
+		tokens += tokensIn(max(len(b.Result.Text)-prunedBytes, 0)) + estimateImages(b.Result.Images...)
 	}
 	return tokens
 }

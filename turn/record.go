@@ -201,7 +201,7 @@ func (w *commandWatch) job() string {
 	if c.run.check != "" {
 		c.run.touched.noteJob(e.recorder.LastFingerprint(c.ctx))
 	}
-	return e.Redact(c.env.card.Title)
+	return e.redact(c.env.card.Title)
 }
 
 // describe puts the changes on what the user sees of the call, and returns their list.

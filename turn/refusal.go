@@ -18,7 +18,7 @@ func (l *loop) fallBackAfterRefusal(ctx context.Context, reason string) bool {
 	if !l.fallBack() {
 		return false
 	}
-	l.warn(ctx, "%s This turn goes on with the fallback model %s.", l.engine.Redact(describeRefusal(reason)), l.currentModel().Info().ID())
+	l.warn(ctx, "%s This turn goes on with the fallback model %s.", l.engine.redact(describeRefusal(reason)), l.currentModel().Info().ID())
 	return true
 }
 
@@ -54,7 +54,7 @@ func (r *Run) changedFiles() string {
 			changes = append(changes, *event.Change)
 		}
 	}
-	paths := history.ChangedFiles(changes)
+	paths := changedPaths(changes)
 	var names []string
 	for _, path := range paths[:min(len(paths), maxNamedFiles)] {
 		names = append(names, markdown.Code(strings.TrimPrefix(path, r.engine.policy.roots[0]+string(filepath.Separator))))

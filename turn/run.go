@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -84,7 +83,7 @@ func (r *Run) SessionID() string { return r.engine.workspace.SessionID }
 func (r *Run) Cwd() string { return r.engine.workspace.Cwd }
 
 // Secrets returns those of the run's session.
-func (r *Run) Secrets() Secrets { return Secrets{vault: r.engine.secrets} }
+func (r *Run) Secrets() Secrets { return r.engine.Secrets() }
 
 // Run opens a live run, calls body in it and records how it ended.
 // Whatever body sends through the run, by [Run.Caller] or [Run.Loop], is on that one record.
@@ -95,21 +94,17 @@ func (e *Engine) Run(ctx context.Context, body func(ctx context.Context, run *Ru
 	if err != nil {
 		run.warn(ctx, "This turn has no check: %v.", err)
 	}
-	return run.execute(ctx, body)
+	report, err := run.execute(ctx, body)
+	if err == nil { // a failure may be the store's, which nobody should wait for twice
+		e.checkpoint()
+	}
+	return report, err
 }
 
 // Detach calls body in a run of its own, whose calls leave no trace in this one. The budgets are shared.
 // A loop in it starts an empty conversation, of which the user sees only the tool calls.
 func (r *Run) Detach(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
 	return r.child(detachedRole(r.engine.limits, r.role), newThread(nil)).execute(ctx, body)
-}
-
-// Inspect has a run with a context of its own, which can only read and search, do a task. It returns that run's answer.
-// The user sees its tool calls, and the budgets are shared.
-func (r *Run) Inspect(ctx context.Context, task string) (string, error) {
-	inspector := r.child(inspectorRole(r.engine.limits, r.role), newThread(nil))
-	report, err := inspector.answer(ctx, history.UserMessage(strings.ToValidUTF8(r.engine.Redact(task), "\uFFFD")))
-	return paragraphs(report.Answer, report.Reason), err
 }
 
 func (e *Engine) newRun(role role, t *thread) *Run {
@@ -270,5 +265,5 @@ func (r *Run) show(ctx context.Context, update Update) {
 }
 
 func (r *Run) warn(ctx context.Context, format string, args ...any) {
-	r.show(ctx, Update{Notice: &Notice{Warning: true, Text: r.engine.Redact(fmt.Sprintf(format, args...))}})
+	r.show(ctx, Update{Notice: &Notice{Warning: true, Text: r.engine.redact(fmt.Sprintf(format, args...))}})
 }

@@ -69,7 +69,7 @@ func (e *Engine) FetchModels(ctx context.Context) {
 	}
 	listed, err := recovered(e.logger, func() ([]ModelInfo, error) { return catalog.List(ctx) })
 	if err != nil {
-		e.logger.Debug("the model list is incomplete", "error", e.Redact(err.Error()))
+		e.logger.Debug("the model list is incomplete", "error", e.redact(err.Error()))
 	}
 	e.choices.setListed(listed, err == nil)
 }

@@ -20,9 +20,10 @@ type situation struct {
 
 // update returns the block that tells the model of now, if the conversation doesn't say so already.
 // Undo and compaction may take the last telling away, so after a rewrite it is looked for again.
-func (s *situation) update(conversation history.Conversation, now string) []history.Block {
-	if !s.known || s.revision != conversation.Revision {
-		*s = situation{text: lastSituation(conversation.Messages), revision: conversation.Revision, known: true}
+func (s *situation) update(log *history.Log, now string) []history.Block {
+	messages, revision := log.Conversation()
+	if !s.known || s.revision != revision {
+		*s = situation{text: lastSituation(messages), revision: revision, known: true}
 	}
 	if now == s.text {
 		return nil
@@ -32,8 +33,9 @@ func (s *situation) update(conversation history.Conversation, now string) []hist
 }
 
 // mayBeLost reports whether the conversation was rewritten since the model was told.
-func (s *situation) mayBeLost(conversation history.Conversation) bool {
-	return s.known && s.revision != conversation.Revision
+func (s *situation) mayBeLost(log *history.Log) bool {
+	_, revision := log.Conversation()
+	return s.known && s.revision != revision
 }
 
 func lastSituation(messages []history.Message) string {

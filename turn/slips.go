@@ -125,7 +125,7 @@ func (l *loop) watchRepeats(ctx context.Context, calls []history.ToolCall) (Stop
 
 // stopEarly ends a loop before the model has, and tells the user why and what they can do.
 func (l *loop) stopEarly(ctx context.Context, stop Stop, why string) (Stop, error) {
-	why = l.engine.Redact(why)
+	why = l.engine.redact(why)
 	l.note(func(report *Report) { report.Reason = why })
 	l.warn(ctx, "%s", why)
 	return stop, l.thread.log.Stage(history.Event{Run: l.id, Warning: why})

@@ -57,11 +57,11 @@ func (l *loop) step(ctx context.Context) (reply, error) {
 
 // request returns the next request, and the revision of the conversation in it.
 func (l *loop) request() (Request, int) {
-	conversation := l.thread.log.Conversation()
+	messages, revision := l.thread.log.Conversation()
 	return Request{
-		System: l.system, Messages: conversation.Messages, Tools: l.tools.Load().specs,
+		System: l.system, Messages: messages, Tools: l.tools.Load().specs,
 		Effort: l.effort, SessionID: l.cacheKey(),
-	}, conversation.Revision
+	}, revision
 }
 
 // accept adds the model's answer to the conversation, in the form that the door gives it.

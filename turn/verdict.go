@@ -27,7 +27,7 @@ func (l *loop) conclude(ctx context.Context, stop Stop) error {
 	if err := l.engine.log.Stage(history.Event{Run: l.id, Check: l.verdict()}); err != nil || stop == "" {
 		return err
 	}
-	line := l.engine.Redact(l.verdictLine() + l.testFilesLine())
+	line := l.engine.redact(l.verdictLine() + l.testFilesLine())
 	message := history.Message{ID: uuid.NewString(), Role: history.RoleAssistant, Aside: true, Blocks: []history.Block{history.Text(line)}}
 	err := l.engine.log.Stage(history.Event{Run: l.id, Message: &message})
 	l.show(ctx, Update{Message: &message})

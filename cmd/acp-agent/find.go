@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/listing"
 )
 
 func listSessions(ctx context.Context, store history.Store, cwd string) ([]history.Info, error) {
@@ -28,7 +29,7 @@ func listSessions(ctx context.Context, store history.Store, cwd string) ([]histo
 type usedSessions struct{ history.Store }
 
 func (s usedSessions) List(ctx context.Context, query history.Query) (history.Page, error) {
-	return history.ListUsed(ctx, s.Store, query, nil)
+	return listing.Used(ctx, s.Store, query, nil)
 }
 
 // findSession takes an id, or the start of exactly one.

@@ -31,12 +31,15 @@ func (a *app) withArchive(ctx context.Context, action func(archive, context.Cont
 	if err != nil {
 		return err
 	}
+	agent, err := coding.New(coding.Options{DataDir: settings.DataDir, RetainHistory: true}) // it knows where undo's copies are
+	if err != nil {
+		return err
+	}
 	store, err := newStore(settings)
 	if err != nil {
 		return err
 	}
-	recording := coding.Options{DataDir: settings.DataDir, RetainHistory: true}.Recording()
-	err = action(archive{a, store, recording}, ctx)
+	err = action(archive{a, store, agent.Recording}, ctx)
 	return errors.Join(err, store.Close())
 }
 

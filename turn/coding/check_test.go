@@ -89,6 +89,26 @@ func TestATurnThatStopsEarlyHasNoVerdictFromBefore(t *testing.T) {
 	assert.Contains(t, p.Text(), "**Check not run:**")
 }
 
+func TestAPassWhileASubagentIsAtWorkIsNotSaidToBeOnTheFinalFiles(t *testing.T) {
+	p, _, _ := checked(t, "true")
+	p.model.SetDefault(acptest.Func(func(request turn.Request) acptest.Step {
+		switch {
+		case request.Messages[0].Text() == "endless":
+			return acptest.Stall(nil)
+		case len(request.Messages) == 1:
+			return acptest.Reply(shell("touch a"), acptest.Call("delegate", `{"task":"endless","background":true}`))
+		default:
+			return acptest.Say("Done.")
+		}
+	}))
+	said := p.turn("go")
+	assert.Regexp(t, `\*\*Check passed:\*\* .*, on the files as they are now\. A subagent is still at work\.$`, said)
+
+	p.model.AwaitStalled(t, 1)
+	said = p.turn("stop it", acptest.Call("job", `{"action":"stop","id":"job-1"}`), shell("touch b"))
+	assert.Regexp(t, `on the final files\.$`, said)
+}
+
 func TestACancelStopsTheCheck(t *testing.T) {
 	p, _, _ := checked(t, "sleep 600")
 	p.model.Add(shell("touch a"))

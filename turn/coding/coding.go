@@ -93,13 +93,12 @@ func New(options Options) (*turn.Agent, error) {
 		Rules:      ruleSet,
 		Protected:  o.protected(),
 		Secrets:    o.Secrets,
-		Recording:  o.Recording(),
+		Recording:  o.recording(),
 		Check:      turn.Check{Dir: under(o.DataDir, "checks")},
 	}, nil
 }
 
-// Recording returns how the agent records what commands change.
-func (o Options) Recording() turn.Recording {
+func (o Options) recording() turn.Recording {
 	recording := turn.Recording{Commands: true}
 	if o.RetainHistory {
 		recording.Dir = under(o.DataDir, "undo")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
 )
@@ -39,6 +40,16 @@ func TestAReviewHasItsOwnContextChangesNothingAndItsFindingsEnterTheConversation
 	p.turn("fix the first")
 	assert.Contains(t, p.sent(), "is wrong.")
 	assert.NotContains(t, p.sent(), "changed-line")
+}
+
+func TestAReviewThatFailsSaysWhyAsAnyTurnDoes(t *testing.T) {
+	p := newProject(t)
+	p.write("a.txt", "old")
+	p.commit()
+	p.write("a.txt", "new")
+	p.open(nil, nil).model.Add(acptest.Fail(401, "wrong-key"))
+	require.Error(t, p.Start("/review").Failure())
+	assert.Regexp(t, "The turn failed: .*wrong-key", p.Text())
 }
 
 func TestAReviewAgainstABaseStartsWhereTheBranchLeftIt(t *testing.T) {

@@ -1,0 +1,62 @@
+package turn
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/acpagent/acp-agent/history"
+)
+
+// inspectedNote tells the model where the answer that follows it came from.
+const inspectedNote = "[This command ran apart from the conversation, and changed nothing. Its report follows as your reply.]"
+
+// Answer runs the turn for a prompt that the user has in front of them. It doesn't show the prompt, but calls inserted
+// once that is in the conversation. If the prompt named a [Command], command is its reply, and otherwise zero.
+//
+// It is for package session. Other programs submit a prompt there, or call [Run.Loop].
+func (e *Engine) Answer(ctx context.Context, prompt history.Message, command Reply, inserted func()) (Report, error) {
+	if command.Inspect != "" {
+		return e.inspect(ctx, withHiddenText(prompt, inspectedNote), command.Inspect, inserted)
+	}
+	if command.Prompt != "" {
+		prompt = withHiddenText(prompt, command.Prompt)
+	}
+	return e.Run(ctx, func(ctx context.Context, r *Run) error {
+		_, err := r.runLoop(ctx, prompt, func(history.Message) { inserted() })
+		return err
+	})
+}
+
+// inspect runs a turn whose task is done in another context. The conversation gets the prompt and the findings alone.
+func (e *Engine) inspect(ctx context.Context, prompt history.Message, task string, inserted func()) (Report, error) {
+	var findings string
+	report, err := e.Run(ctx, func(ctx context.Context, r *Run) error {
+		err := e.log.Stage(history.Event{Run: r.id, Message: &prompt})
+		inserted()
+		if err != nil {
+			return err
+		}
+		inspector := r.child(inspectorRole(e.limits, r.role), newThread(nil))
+		found, err := inspector.answer(ctx, history.UserMessage(strings.ToValidUTF8(e.redact(task), "\uFFFD")))
+		if err != nil {
+			return err
+		}
+		findings = paragraphs(found.Answer, found.Reason)
+		answer := history.Message{ID: uuid.NewString(), Role: history.RoleAssistant, Blocks: []history.Block{history.Text(findings)}}
+		r.show(ctx, Update{Message: &answer})
+		return e.log.Stage(history.Event{Run: r.id, Message: &answer})
+	})
+	if err == nil {
+		report.Stop = StopEndTurn
+		report.Answer = findings
+	}
+	return report, err
+}
+
+func withHiddenText(message history.Message, text string) history.Message {
+	message.Blocks = append(slices.Clip(message.Blocks), hiddenText(text))
+	return message
+}
