@@ -230,8 +230,11 @@ func (p *parser) hunk() (text.Hunk, error) {
 		return text.Hunk{}, fmt.Errorf("the patch is over the limit of %d hunks; split it", MaxHunks)
 	}
 	var hunk text.Hunk
+	numbered := false
 	for header, ok := p.take("@@"); ok; header, ok = p.take("@@") {
-		if anchor := anchorIn(header); anchor != "" {
+		anchor, numbers := splitHeader(header)
+		numbered = numbered || numbers != ""
+		if anchor != "" {
 			hunk.Anchors = append(hunk.Anchors, anchor)
 		}
 		if len(hunk.Anchors) > maxAnchors {
@@ -252,16 +255,19 @@ func (p *parser) hunk() (text.Hunk, error) {
 	}
 	p.skipEmptyLines()
 	_, hunk.AtEnd = p.take(endOfFile)
+	if numbered && len(hunk.Old) == 0 && len(hunk.Changes) > 0 && !hunk.AtEnd {
+		return text.Hunk{}, fmt.Errorf("hunk %d of the patch has no place: line numbers don't count here. Give it context lines", p.hunks)
+	}
 	return hunk, nil
 }
 
-// anchorIn returns the text after a line's @@, without the line numbers of a unified diff.
-func anchorIn(header string) string {
+// splitHeader parts the text after a line's @@ from the line numbers of a unified diff.
+func splitHeader(header string) (anchor, numbers string) {
 	numbers, rest, _ := strings.Cut(header, "@@")
 	if strings.Trim(numbers, "-+0123456789,. ") == "" {
-		return strings.TrimSpace(rest)
+		return strings.TrimSpace(rest), strings.Trim(numbers, "-+,. ")
 	}
-	return strings.TrimPrefix(header, " ")
+	return strings.TrimPrefix(header, " "), ""
 }
 
 // addLine reports whether the line is one that a hunk can have.

@@ -48,18 +48,19 @@ func TestEveryPartOfTheFormatIsRead(t *testing.T) {
 
 func TestAFaultIsNamedWithItsLine(t *testing.T) {
 	for source, want := range map[string]string{
-		"":                                          "must start with",
-		"--- a/x\n+++ b/x\n":                        "must start with",
-		"*** Begin Patch":                           "cut short",
-		"*** Begin Patch\n*** Add File: a\n+x":      "cut short",
-		wrap(""):                                    "is empty",
-		wrap("*** Rename File: a\n"):                `line 2 of the patch, "*** Rename File: a": expected`,
-		wrap("*** Add File:\n"):                     "line 2",
-		wrap("*** Add File: a\nx\n"):                "line 3 of the patch, \"x\": every line of an added file must start with +",
-		wrap("*** Delete File: a\n-x\n"):            "line 3",
-		wrap("*** Update File: a\n@@\n x\n"):        "changes nothing",
-		wrap("*** Update File: a\n@@\n-x\ny\n"):     "line 5",
-		wrap("*** Update File: a\n*** Move to: \n"): "no new path",
+		"":                                              "must start with",
+		"--- a/x\n+++ b/x\n":                            "must start with",
+		"*** Begin Patch":                               "cut short",
+		"*** Begin Patch\n*** Add File: a\n+x":          "cut short",
+		wrap(""):                                        "is empty",
+		wrap("*** Rename File: a\n"):                    `line 2 of the patch, "*** Rename File: a": expected`,
+		wrap("*** Add File:\n"):                         "line 2",
+		wrap("*** Add File: a\nx\n"):                    "line 3 of the patch, \"x\": every line of an added file must start with +",
+		wrap("*** Delete File: a\n-x\n"):                "line 3",
+		wrap("*** Update File: a\n@@\n x\n"):            "changes nothing",
+		wrap("*** Update File: a\n@@\n-x\ny\n"):         "line 5",
+		wrap("*** Update File: a\n*** Move to: \n"):     "no new path",
+		wrap("*** Update File: a\n@@ -1,0 +2 @@\n+x\n"): "line numbers don't count",
 		wrap("*** Update File: a\n" + strings.Repeat("@@ a\n", 9) + "+x\n"):     "at most 8",
 		wrap("*** Update File: a\n" + strings.Repeat("@@\n+x\n", 1001)):         "1000 hunks",
 		wrap(strings.Repeat("*** Delete File: a\n", 201)):                       "200 files",
@@ -84,23 +85,28 @@ const twoClasses = "class A:\n  def f():\n    pass\nclass B:\n  def f():\n    pa
 func TestAHunkFindsItsPlace(t *testing.T) {
 	inB := strings.TrimSuffix(twoClasses, "pass\n") + "b\n"
 	for name, c := range map[string]struct{ raw, hunks, want, remark string }{
-		"without @@":               {"a\nb\n", "-a\n+A\n", "A\nb\n", ""},
-		"only whole lines":         {"ab\nb\n", "-b\n+B\n", "ab\nB\n", ""},
-		"after its anchors":        {twoClasses, "@@ class B:\n@@ def f():\n-    pass\n+    b\n", inB, ""},
-		"with its anchor repeated": {"a\nb\n", "@@ a\n a\n-b\n+B\n", "a\nB\n", ""},
-		"after context alone":      {twoClasses, "@@\n class B:\n@@\n-    pass\n+    b\n", inB, ""},
-		"in the same function":     {"f\na\nb\n", "@@ f\n-a\n@@ f\n-b\n+B\n", "f\nB\n", ""},
-		"by a mistaken anchor":     {"f()\na\n", "@@ g\n-a\n", "f()\n", ""},
-		"at the end":               {"x\ny\nx\n", "-x\n+X\n*** End of File\n", "x\ny\nX\n", ""},
-		"in order":                 {"x\nx\n", "@@\n-x\n+1\n@@\n-x\n+2\n", "1\n2\n", ""},
-		"the first of two":         {"x\nx\n", "-x\n+1\n", "1\nx\n", "hunk 1 fits more than one place, and took the first, at line 1."},
-		"bare lines at the end":    {"a\r\nb", "@@\n+c\n@@\n+d\n", "a\r\nb\r\nc\r\nd", ""},
-		"bare lines by an anchor":  {"a\nb\n", "@@ a\n+c\n", "a\nc\nb\n", ""},
-		"in an empty file":         {"", "+a\n", "a\n", ""},
-		"over an unended line":     {"a\nb", "@@\n-b\n@@\n+c\n", "a\nc", ""},
-		"indented otherwise":       {"f\n\ta\n\tb \n", "     a\n+        c\n     b\n", "f\n\ta\n\t\tc\n\tb \n", "hunk 1 matched at line 2 apart from indentation"},
-		"with straight quotes":     {"“a” b\n", "-\"a\" b\n+\"a\" c\n", "“a” c\n", "look-alike"},
-		"in a file about patches":  {"*** End Patch\nb\n", " *** End Patch\n-b\n", "*** End Patch\n", ""},
+		"without @@":                  {"a\nb\n", "-a\n+A\n", "A\nb\n", ""},
+		"only whole lines":            {"ab\nb\n", "-b\n+B\n", "ab\nB\n", ""},
+		"after its anchors":           {twoClasses, "@@ class B:\n@@ def f():\n-    pass\n+    b\n", inB, ""},
+		"with its anchor repeated":    {"a\nb\n", "@@ a\n a\n-b\n+B\n", "a\nB\n", ""},
+		"after context alone":         {twoClasses, "@@\n class B:\n@@\n-    pass\n+    b\n", inB, ""},
+		"in the same function":        {"f\na\nb\n", "@@ f\n-a\n@@ f\n-b\n+B\n", "f\nB\n", ""},
+		"by a mistaken anchor":        {"f()\na\n", "@@ g\n-a\n", "f()\n", ""},
+		"by a shortened anchor":       {"e()\n x\nf(a)\n x\n", "@@ f(\n- x\n", "e()\n x\nf(a)\n", ""},
+		"past its anchor's block":     {"f\n a\ng\n x\n", "@@ f\n- x\n", "f\n a\ng\n", ""},
+		"by the nearest method":       {"A\n f\n  x\nf\n  x\n", "@@ A\n@@ f\n-  x\n", "A\n f\nf\n  x\n", ""},
+		"by the first of two anchors": {"f\n x\nf\n x\n", "@@ f\n- x\n", "f\nf\n x\n", "took the first, at line 2"},
+		"adding at the first of two":  {"f\nf\n", "@@ f\n+x\n", "f\nx\nf\n", "took the first, at line 2"},
+		"at the end":                  {"x\ny\nx\n", "-x\n+X\n*** End of File\n", "x\ny\nX\n", ""},
+		"in order":                    {"x\nx\n", "@@\n-x\n+1\n@@\n-x\n+2\n", "1\n2\n", ""},
+		"the first of two":            {"x\nx\n", "-x\n+1\n", "1\nx\n", "hunk 1 fits more than one place, and took the first, at line 1."},
+		"bare lines at the end":       {"a\r\nb", "@@\n+c\n@@\n+d\n", "a\r\nb\r\nc\r\nd", ""},
+		"bare lines by an anchor":     {"a\nb\n", "@@ a\n+c\n", "a\nc\nb\n", ""},
+		"in an empty file":            {"", "+a\n", "a\n", ""},
+		"over an unended line":        {"a\nb", "@@\n-b\n@@\n+c\n", "a\nc", ""},
+		"indented otherwise":          {"f\n\ta\n\tb \n", "     a\n+        c\n     b\n", "f\n\ta\n\t\tc\n\tb \n", "hunk 1 matched at line 2 apart from indentation"},
+		"with straight quotes":        {"“a” b\n", "-\"a\" b\n+\"a\" c\n", "“a” c\n", "look-alike"},
+		"in a file about patches":     {"*** End Patch\nb\n", " *** End Patch\n-b\n", "*** End Patch\n", ""},
 	} {
 		edited, err := apply(t, c.raw, c.hunks)
 		require.NoError(t, err, name)
@@ -125,10 +131,24 @@ func TestAHunkWithoutOnePlaceIsExplained(t *testing.T) {
 	}
 }
 
+func TestAHunkDoesNotStrayIntoAnotherFunction(t *testing.T) {
+	const twice = "fits more than one place"
+	for name, c := range map[string]struct{ raw, hunks, want string }{
+		"nearly here, exactly there": {"f\n x \ng\n x\n", "@@ f\n- x\n", twice},
+		"out of order":               {"f\n x\ng\n y\nh\n x\n", "@@ g\n- y\n@@ f\n- x\n", twice},
+		"at its anchor and later":    {"f\n x\nf\n x\n", "@@ f\n f\n- x\n", twice},
+		"before a shortened anchor":  {"e()\n x\nf(a)\n y\n", "@@ f(\n- x\n", "They are at line 2"},
+		"context without its space":  {"f\n    a\n    b\n", "    a\n+    c\n    b\n", "unclear how to indent"},
+	} {
+		_, err := apply(t, c.raw, c.hunks)
+		assert.ErrorContains(t, err, c.want, name)
+	}
+}
+
 // randomLine is distinct for each number, and has what an edit could damage: a stray byte, white space and either ending.
-func randomLine(r *rand.Rand, number int) (raw, shown string) {
+func randomLine(r *rand.Rand, number int, indents []string) (raw, shown string) {
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
-	raw = fmt.Sprintf("%sline %d%s%s", pick("", "\t", "  "), number, pick("", "é中", "é\xe9é", "\u00a0“"), pick("", " ", "\t"))
+	raw = fmt.Sprintf("%sline %d%s%s", pick(indents...), number, pick("", "é中", "é\xe9é", "\u00a0“"), pick("", " ", "\t"))
 	return raw + pick("\n", "\r\n"), text.Show([]byte(raw))
 }
 
@@ -136,13 +156,21 @@ func TestAPatchChangesNoByteOutsideItsHunks(t *testing.T) {
 	for seed := range uint64(500) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		// Context is copied exactly, or as a model that can't see white space would.
-		copied := []func(string) string{strings.Clone, strings.TrimSpace}[r.IntN(2)]
+		copied := strings.Clone
+		indents := []string{"", "\t", "  "}
+		switch r.IntN(3) {
+		case 0:
+			copied = func(line string) string { return strings.TrimRight(line, " \t") }
+		case 1:
+			copied = strings.TrimSpace
+			indents = []string{indents[r.IntN(3)]} // between two depths, such a model's new line has no place
+		}
 		raw := []string{"", text.BOM}[r.IntN(2)] + "first\n"
 		kept := []string{raw}
-		hunks := "@@\n first\n+new\n"
+		hunks := "@@\n first\n+new\n@@\n"
 		added := 1
 		for number := range r.IntN(40) {
-			line, shown := randomLine(r, number)
+			line, shown := randomLine(r, number, indents)
 			raw += line
 			action := r.IntN(6)
 			switch action {

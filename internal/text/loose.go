@@ -1,6 +1,7 @@
 package text
 
 import (
+	"regexp/syntax"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -119,7 +120,7 @@ func (l looseness) wholeLines(lines []string) query { return l.query(lines, true
 func (l looseness) fragment(text string) query {
 	lines := strings.Split(text, "\n")
 	first, last := lines[0], lines[len(lines)-1]
-	atStart := l == indentation && indentOf(first) != "" && l.line(first) != ""
+	atStart := l == indentation && indentOf(first) != "" || l == lineEnds && first != "" && l.line(first) == ""
 	atEnd := l >= lineEnds && l < invisibles && strings.TrimRightFunc(last, isBlank) != last && l.line(last) != ""
 	return l.query(lines, atStart, atEnd)
 }
@@ -163,6 +164,14 @@ func newView(whole string, level looseness) view {
 		compared.WriteByte('\n')
 	}
 	return view{level: level, whole: whole, compared: compared.String()}
+}
+
+// splitsWord reports whether a match at an offset in compared starts or ends within a word.
+func (v view) splitsWord(at int, q query) bool {
+	within := func(i int) bool {
+		return i > 0 && i < len(v.compared) && syntax.IsWordChar(rune(v.compared[i-1])) && syntax.IsWordChar(rune(v.compared[i]))
+	}
+	return !q.atStart && within(at) || !q.atEnd && within(at+len(q.needle))
 }
 
 // index returns the offset in compared of the first match at or after from, or -1.

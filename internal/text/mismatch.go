@@ -14,6 +14,8 @@ const (
 	maxListedLines = 10
 	excerptLines   = 12
 	excerptBytes   = 1500
+
+	notFound = "old_text was not found"
 )
 
 // Mismatch is the error for text that a document doesn't have exactly once. It is written for a model.
@@ -43,7 +45,7 @@ func listLines(text, needle string) string {
 
 // missing explains why the old text of an edit is not in the document.
 func (d Document) missing(old, replacement string) *Mismatch {
-	mismatch := &Mismatch{Brief: "old_text was not found"}
+	mismatch := &Mismatch{Brief: notFound}
 	if isNumbered(old) && !isNumbered(d.Text) {
 		mismatch.help = ". The number and tab before each line are not in the file: leave them out of old_text and new_text"
 		return mismatch

@@ -17,31 +17,55 @@ func TestANearMatchIsEditedInTheFilesOwnStyle(t *testing.T) {
 	const two = "f() {\n  if x {\n    one\n  }\n}\n"
 	const four = "class A:\n    def f():\n        one\n        two\n"
 	for name, c := range map[string]struct{ raw, old, replacement, want string }{
-		"spaces for tabs":         {tabs, "    if x:\n        return 1", "    if y:\n        return 3", "def f():\n\tif y:\n\t\treturn 3\n\treturn 2\n"},
-		"a new, deeper level":     {tabs, "        return 1", "        if y:\n            return 3", "def f():\n\tif x:\n\t\tif y:\n\t\t\treturn 3\n\treturn 2\n"},
-		"a new, shallower level":  {tabs, "        return 1", "        a\n    else:\n        b", "def f():\n\tif x:\n\t\ta\n\telse:\n\t\tb\n\treturn 2\n"},
-		"alignment after tabs":    {tabs, "    return 2", "    return f(a,\n      b)\n    c\n    d\n    e", "def f():\n\tif x:\n\t\treturn 1\n\treturn f(a,\n\t  b)\n\tc\n\td\n\te\n"},
-		"shifted to the margin":   {tabs, "if x:\n    return 1\n", "", "def f():\n\treturn 2\n"},
-		"margin lines added":      {tabs, "if x:\n    return 1", "a\nif x:\n    return 1\nb", "def f():\n\ta\n\tif x:\n\t\treturn 1\n\tb\n\treturn 2\n"},
-		"only the first bare":     {tabs, "if x:\n        return 1", "if y:\n        return 1\n    b", "def f():\n\tif y:\n\t\treturn 1\n\tb\n\treturn 2\n"},
-		"a last line in part":     {tabs, "    if x:\n        return", "    if x:\n        yield", "def f():\n\tif x:\n\t\tyield 1\n\treturn 2\n"},
-		"from a line's ending":    {tabs, "\n    return 2", "", "def f():\n\tif x:\n\t\treturn 1\n"},
-		"into the next indent":    {tabs, "    if x:\n        ", "    ", "def f():\n\treturn 1\n\treturn 2\n"},
-		"tabs for spaces":         {two, "\tif x {\n\t\tone", "\tif x {\n\t\tdo {\n\t\t\tone", "f() {\n  if x {\n    do {\n      one\n  }\n}\n"},
-		"one level in tabs":       {two, "\t\tone", "\t\tdo\n\t\t\tone", "f() {\n  if x {\n    do\n      one\n  }\n}\n"},
-		"four for two":            {two, "        one", "        do\n            one", "f() {\n  if x {\n    do\n      one\n  }\n}\n"},
-		"a level too few":         {four, "    one\n    two", "    if a:\n        one\n    two", "class A:\n    def f():\n        if a:\n            one\n        two\n"},
-		"levels that were missed": {four, "def f():\none", "def g():\nuno\ndos", "class A:\n    def g():\n        uno\n        dos\n        two\n"},
-		"CRLF and blank lines":    {"\ta\r\n\t\r\n\tb\r\n", "  a\n\n  b\n", "  a\n\n  B\n\n  C\n", "\ta\r\n\t\r\n\tB\r\n\r\n\tC\r\n"},
-		"a no-break space":        {"It takes 3\u00a0days.\n", "takes 3 days", "takes 5 days", "It takes 5\u00a0days.\n"},
-		"the model's own":         {"a b\n", "a\u00a0b", "a\u00a0c", "a c\n"},
-		"curly quotes":            {"say “yes” or ‘no’\n", `say "yes" or`, `ask "why" and`, "ask “why” and ‘no’\n"},
-		"all at once":             {"\tx = “a” \n\ty\n", "  x = \"a\"\n  y", "  x = \"a\"\n  z", "\tx = “a” \n\tz\n"},
+		"spaces for tabs":          {tabs, "    if x:\n        return 1", "    if y:\n        return 3", "def f():\n\tif y:\n\t\treturn 3\n\treturn 2\n"},
+		"a new, deeper level":      {tabs, "        return 1", "        if y:\n            return 3", "def f():\n\tif x:\n\t\tif y:\n\t\t\treturn 3\n\treturn 2\n"},
+		"a new, shallower level":   {tabs, "        return 1", "        a\n    else:\n        b", "def f():\n\tif x:\n\t\ta\n\telse:\n\t\tb\n\treturn 2\n"},
+		"alignment after tabs":     {tabs, "    return 2", "    return f(a,\n      b)\n    c\n    d\n    e", "def f():\n\tif x:\n\t\treturn 1\n\treturn f(a,\n\t  b)\n\tc\n\td\n\te\n"},
+		"shifted to the margin":    {tabs, "if x:\n    return 1\n", "", "def f():\n\treturn 2\n"},
+		"margin lines added":       {tabs, "if x:\n    return 1", "a\nif x:\n    return 1\nb", "def f():\n\ta\n\tif x:\n\t\treturn 1\n\tb\n\treturn 2\n"},
+		"only the first bare":      {tabs, "if x:\n        return 1", "if y:\n        return 1\n    b", "def f():\n\tif y:\n\t\treturn 1\n\tb\n\treturn 2\n"},
+		"a last line in part":      {tabs, "    if x:\n        return", "    if x:\n        yield", "def f():\n\tif x:\n\t\tyield 1\n\treturn 2\n"},
+		"from a line's ending":     {tabs, "\n    return 2", "", "def f():\n\tif x:\n\t\treturn 1\n"},
+		"into the next indent":     {tabs, "    if x:\n        ", "    ", "def f():\n\treturn 1\n\treturn 2\n"},
+		"tabs for spaces":          {two, "\tif x {\n\t\tone", "\tif x {\n\t\tdo {\n\t\t\tone", "f() {\n  if x {\n    do {\n      one\n  }\n}\n"},
+		"one level in tabs":        {two, "\t\tone", "\t\tdo\n\t\t\tone", "f() {\n  if x {\n    do\n      one\n  }\n}\n"},
+		"four for two":             {two, "        one", "        do\n            one", "f() {\n  if x {\n    do\n      one\n  }\n}\n"},
+		"a level too few":          {four, "    one\n    two", "    if a:\n        one\n    two", "class A:\n    def f():\n        if a:\n            one\n        two\n"},
+		"levels that were missed":  {four, "def f():\none", "def g():\nuno\ndos", "class A:\n    def g():\n        uno\n        dos\n        two\n"},
+		"an aligned line":          {"f:\n\tg(a,\n\t  b)\n", "    g(a,\n      b)", "    if x:\n        g(a,\n          b)", "f:\n\tif x:\n\t\tg(a,\n\t\t  b)\n"},
+		"a YAML item's next key":   {"a:\n  b:\n    - c\n", "    b:\n        - c", "    b:\n        - c: 1\n          d: 2", "a:\n  b:\n    - c: 1\n      d: 2\n"},
+		"a small unit, by a block": {tabs, "    return 1", "    if y:\n      return 1", "def f():\n\tif x:\n\t\tif y:\n\t\t\treturn 1\n\treturn 2\n"},
+		"a Makefile's next rule":   {"a:\n\tcc\n", "        cc\n", "        cc\nb:\n        ld\n", "a:\n\tcc\nb:\n\tld\n"},
+		"one for one, ill nested":  {tabs, "  if x:\n  return 1", "  if y:\n  return 3", "def f():\n\tif y:\n\t\treturn 3\n\treturn 2\n"},
+		"CRLF and blank lines":     {"\ta\r\n\t\r\n\tb\r\n", "  a\n\n  b\n", "  a\n\n  B\n\n  C\n", "\ta\r\n\t\r\n\tB\r\n\r\n\tC\r\n"},
+		"a no-break space":         {"It takes 3\u00a0days.\n", "takes 3 days", "takes 5 days", "It takes 5\u00a0days.\n"},
+		"the model's own":          {"a b\n", "a\u00a0b", "a\u00a0c", "a c\n"},
+		"curly quotes":             {"say “yes” or ‘no’\n", `say "yes" or`, `ask "why" and`, "ask “why” and ‘no’\n"},
+		"all at once":              {"\tx = “a” \n\ty\n", "  x = \"a\"\n  y", "  x = \"a\"\n  z", "\tx = “a” \n\tz\n"},
 	} {
 		edited, err := decode(t, c.raw).Replace(t.Context(), c.old, c.replacement, false)
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, string(edited.Raw), name)
 		assert.Len(t, edited.Remarks, 1, name)
+	}
+}
+
+func TestANearMatchWithTwoReadingsIsRefused(t *testing.T) {
+	const nested = "def f():\n    if a:\n        x()\n    y()\n"
+	const unclear = "unclear how to indent"
+	for name, c := range map[string]struct{ raw, old, replacement, want string }{
+		"in the block or after it": {nested, "  x()\n  y()", "  x()\n  z()\n  y()", "Copy it exactly:\n3\t        x()\n4\t    y()"},
+		"past the margin":          {nested, "            y()", "            y()\ndef g():\n    z()", unclear},
+		"one short, in old only":   {nested, "   if a:\n       x()", "   if a:\n       x()\n        z()", unclear},
+		"within a raw string":      {"\ts := `\n  a\n`\n", "    s := `\n  a\n`", "    s := `\n  a\n     b\n`", unclear},
+		"a looser match elsewhere": {"a \nb\n\ta\n\tb\n", "a\nb", "c", "more than once, at lines 1, 3"},
+		"from within a word":       {"max = 1\n\tf()\n", "x = 1\n    f()", "y = 1\n    f()", notFound},
+		"to within a word":         {"\ta\n\tfoobar\n", "    a\n    foo", "    a\n    baz", notFound},
+		"a blank line for a full":  {"foo\n\tb\n", "    \n    b", "    x\n    b", notFound},
+		"the same, indented alike": {"foo\nb\n", " \nb", "x\nb", notFound},
+	} {
+		_, err := decode(t, c.raw).Replace(t.Context(), c.old, c.replacement, false)
+		assert.ErrorContains(t, err, c.want, name)
 	}
 }
 

@@ -19,6 +19,16 @@ type passage struct {
 	// midLine is set if the first line's indentation is not part of the passage.
 	midLine bool
 	indents indenter
+	// unclear is set once a new line has come whose indentation in the document can't be told.
+	unclear bool
+}
+
+// errUnclear explains why an unclear passage is not edited. brief says which text has no exact match.
+func (p *passage) errUnclear(text, brief string) error {
+	return &Mismatch{
+		Brief: brief,
+		help:  ". This differs only in indentation, but so that it is unclear how to indent the new lines. Copy it exactly:" + excerpt(text, p.line-1, p.given),
+	}
 }
 
 func (p *passage) remark(what string) string {
@@ -38,9 +48,8 @@ func (p *passage) learnIndentation(whole string, added []string) {
 	if p.midLine {
 		// Either the model left out the first line's indentation alone, or it shifted all lines to the margin.
 		p.indents = newIndenter(p.actual[1:], p.given[1:], added[1:], around)
-		p.indents.seen = 1
 		before := whole[strings.LastIndexByte(whole[:p.start], '\n')+1 : p.start]
-		if p.actual[0] == "" || before != p.indents.convert("") {
+		if p.actual[0] == "" || before != p.indents.margin {
 			return
 		}
 		p.midLine = false
@@ -65,16 +74,24 @@ func (p *passage) kept(i int) string {
 }
 
 // change returns the model's lines from and up to to, and the lines that it put in their place,
-// both in the document's white space. Changes must be asked for in order.
+// both in the document's white space.
 func (p *passage) change(from, to int, added []string) (before, after []string) {
 	for i := from; i < to; i++ {
 		before = append(before, p.kept(i))
 	}
 	for n, line := range added {
-		if p.level == indentation {
-			line = p.indents.reindent(line, p.given[:min(from+n+1, to)], p.actual)
+		fitted, ok := p.indents.reindent(line)
+		if !ok && len(added) == to-from && indentOf(line) == indentOf(p.given[from+n]) {
+			// However wrong the model has the nesting, a line that takes another's place takes its indentation.
+			fitted = indentOf(p.actual[from+n]) + line[len(indentOf(line)):]
+			ok = true
 		}
-		after = append(after, line)
+		if p.midLine && from+n == 0 {
+			fitted = line // it follows what the document has there
+			ok = true
+		}
+		p.unclear = p.unclear || !ok
+		after = append(after, fitted)
 	}
 	return before, after
 }
@@ -94,9 +111,6 @@ func (p *passage) replace(replacement string, size int) []udiff.Edit {
 		keepUpTo(len(before) + strings.Count(given[done:edit.Start], "\n"))
 		added := linesAt(edit.New, 0, strings.Count(edit.New, "\n"))
 		removed, fitted := p.change(len(before), len(before)+strings.Count(given[edit.Start:edit.End], "\n"), added)
-		if p.midLine && len(after) == 0 && len(added) > 0 {
-			fitted[0] = added[0]
-		}
 		before = append(before, removed...)
 		after = append(after, fitted...)
 		done = edit.End

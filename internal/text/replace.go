@@ -23,7 +23,7 @@ type Edited struct {
 //
 // If old is not there, one place may match that differs only in look-alike spaces and quotes, white space
 // at the ends of lines, or indentation. The document then keeps its own. The error is a [*Mismatch] if
-// no place matches, or several do.
+// no place matches, or several do, or it is unclear how to indent the replacement.
 func (d Document) Replace(ctx context.Context, old, replacement string, all bool) (Edited, error) {
 	old, replacement = toLF(old), toLF(replacement)
 	if old == "" {
@@ -55,31 +55,47 @@ func (d Document) Replace(ctx context.Context, old, replacement string, all bool
 	return Edited{Document: document, Count: count}, err
 }
 
-// replaceNear looks for old ever more loosely, and edits the first match if it is the only one of its kind.
+// replaceNear edits the one place that matches old loosely.
 func (d Document) replaceNear(ctx context.Context, old, replacement string) (Edited, error) {
+	p, err := d.findNear(ctx, old, replacement)
+	if err != nil {
+		return Edited{}, err
+	}
+	edits := p.replace(replacement, len(d.Text))
+	if p.unclear {
+		return Edited{}, p.errUnclear(d.Text, notFound)
+	}
+	document, err := d.splice(ctx, slices.Values(edits))
+	return Edited{Document: document, Count: 1, Remarks: []string{p.remark("old_text")}}, err
+}
+
+// findNear looks for old ever more loosely. The closest match is taken, unless a looser one is somewhere else.
+func (d Document) findNear(ctx context.Context, old, replacement string) (*passage, error) {
 	whole := terminated(d.Text)
+	var found *passage
 	for level := lookAlikes; level <= indentation && strings.TrimSpace(old) != ""; level++ {
 		if ctx.Err() != nil {
-			return Edited{}, context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 		view := newView(whole, level)
 		wanted := level.fragment(old)
 		at := view.index(wanted, 0)
-		if at < 0 {
-			continue
-		}
-		if view.index(wanted, at+1) >= 0 {
-			return Edited{}, &Mismatch{
-				Brief: "old_text was not found",
+		switch {
+		case at < 0:
+		case view.index(wanted, at+1) >= 0:
+			return nil, &Mismatch{
+				Brief: notFound,
 				help: ". Apart from " + level.String() + " it matches more than once, at lines " + view.listLines(wanted) +
 					". Copy the text exactly, with the lines around the one that you mean",
 			}
+		case found == nil && !view.splitsWord(at, wanted):
+			found = new(view.passage(at, wanted, replacement))
 		}
-		p := view.passage(at, wanted, replacement)
-		document, err := d.splice(ctx, slices.Values(p.replace(replacement, len(d.Text))))
-		return Edited{Document: document, Count: 1, Remarks: []string{p.remark("old_text")}}, err
 	}
-	return Edited{}, d.missing(old, replacement)
+	if found == nil {
+		return nil, d.missing(old, replacement)
+	}
+	return found, nil
 }
 
 // terminated gives the last line an ending, so that it matches like any other.
