@@ -111,7 +111,7 @@ type storedChange struct {
 // plainChange is a [FileChange] without its methods.
 type plainChange FileChange
 
-// MarshalJSON implements [json.Marshaler].
+// MarshalJSON implements [json.Marshaler]. It keeps a Path that isn't UTF-8 intact.
 func (c FileChange) MarshalJSON() ([]byte, error) {
 	stored := storedChange{plainChange: plainChange(c)}
 	if !utf8.ValidString(c.Path) {

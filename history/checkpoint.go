@@ -12,7 +12,7 @@ const (
 
 // Checkpoint stores, if the log has grown enough, one event that sums up all before it, and lets those go from
 // memory. So a session's memory, and the cost of opening it, follow its context and not its whole past.
-// The caller sees to it that no run is under way. Nothing is lost if it fails.
+// It does nothing without a [RangeStore]. The caller sees to it that no run is under way. Nothing is lost if it fails.
 func (l *Log) Checkpoint() error {
 	if _, ok := l.store.(RangeStore); !ok {
 		return nil

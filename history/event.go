@@ -22,7 +22,8 @@ type Event struct {
 	Result  *ToolResult `json:"result,omitempty"`
 	Card    *Card       `json:"card,omitempty"`
 	// Keep is the part of a Result that outlives pruning and compaction.
-	Keep    string      `json:"keep,omitempty"`
+	Keep string `json:"keep,omitempty"`
+
 	Change  *FileChange `json:"change,omitempty"`
 	Watched *Watched    `json:"watched,omitempty"`
 	Check   *Check      `json:"check,omitempty"`
@@ -37,7 +38,7 @@ type Event struct {
 	RunEnd   *RunEnd    `json:"run_end,omitempty"`
 
 	Compaction *Compaction `json:"compaction,omitempty"`
-	// Prune takes the long tool results up to and including this event out of the model's context.
+	// Prune takes the long tool results and their images, up to and including the event with this Seq, out of the model's context.
 	Prune int64 `json:"prune,omitempty"`
 	// Drop removes a kind of content that a provider refused from all earlier messages.
 	Drop BlockKind `json:"drop,omitempty"`
@@ -49,8 +50,8 @@ type Event struct {
 	// Reviewed is the last event that a completed background review has read.
 	Reviewed int64 `json:"reviewed,omitempty"`
 
-	// Checkpoint stands for all the events before it, where a session is opened: see [Log.Checkpoint].
-	// Whatever reads a log from its start passes over it.
+	// Checkpoint sums up all the events before it, so that a session can be opened from here: see [Log.Checkpoint].
+	// It only repeats them, so whatever reads a log from its start should skip it.
 	Checkpoint []Event `json:"checkpoint,omitzero"`
 
 	// Damaged marks a record that a store could not read. Only Seq is valid.

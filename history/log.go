@@ -16,6 +16,7 @@ var ErrSealed = errors.New("the session is closed")
 const storeGrace = time.Second
 
 // Log is the events of one open session. It is safe for concurrent use.
+// It is for packages session and turn, and for a program that drives an engine itself.
 //
 // An append ignores cancellation, since a cancelled turn still owes its record.
 // Events that the store refused stay in the log and go out again with the next

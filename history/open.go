@@ -39,8 +39,8 @@ func OpenLog(ctx context.Context, store Store, id string) (*Log, error) {
 	return l, err
 }
 
-// Hold makes the log the session's one writer, and takes in what others have stored since it was
-// opened. What was staged meanwhile comes after that. It fails with [ErrHeld] or [ErrNotFound].
+// Hold makes a log from [OpenLog] the session's one writer. It takes in what others have stored since it was opened,
+// and reports whether there was any. What was staged meanwhile comes after that. It fails with [ErrHeld] or [ErrNotFound].
 func (l *Log) Hold(ctx context.Context) (grew bool, err error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
@@ -90,8 +90,8 @@ func (l *Log) catchUp(ctx context.Context) (grew bool, err error) {
 
 // Events returns all of the session's events. The caller must not change them.
 //
-// After a checkpoint that reads the whole session from the store, and gives [Log.Recent] if it can't.
-// That and [Log.Outline] serve most purposes for less.
+// After a checkpoint it reads the whole session from the store, and falls back on [Log.Recent] if that fails.
+// Recent and [Log.Outline] serve most purposes for less.
 func (l *Log) Events() []Event {
 	recent, partial := l.snapshot()
 	if !partial {

@@ -32,7 +32,8 @@ type Store interface {
 	Delete(ctx context.Context, id string) error
 }
 
-// RangeStore is a [Store] that can read a session from its end. With one, a long session costs no more to keep open, or to open, than a short one.
+// RangeStore is a [Store] that can read a session from its end.
+// With one, a long session costs no more to open, or to keep open, than a short one.
 type RangeStore interface {
 	Store
 	// ReadBefore is Read for the events with a Seq from first up to, but not including, before. It picks first so that

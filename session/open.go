@@ -38,8 +38,9 @@ func (r *Registry) Load(ctx context.Context, workspace turn.Workspace, client Cl
 	})
 }
 
-// Reopen is [Registry.Load] for an editor, whose last process may still have the session open. It holds the session
-// only from its first prompt, scope or [Session.Pick]. That waits briefly for any other holder, and first catches up.
+// Reopen is [Registry.Load] for an editor, whose last process may still have the session open. It succeeds even so,
+// and becomes the session's writer only at the first prompt, scope or [Session.Pick], after taking in what was stored
+// meanwhile. A prompt or a scope waits two seconds for the other writer to go, and then fails with [history.ErrHeld].
 func (r *Registry) Reopen(ctx context.Context, workspace turn.Workspace, client Client) (*Session, error) {
 	return r.load(workspace, client, func() (*history.Log, bool, error) {
 		log, err := history.OpenLog(ctx, r.options.Store, workspace.SessionID)

@@ -32,7 +32,7 @@ func (c Caller) Using(model Model) Caller {
 	return c
 }
 
-// Info describes the caller's model.
+// Info returns all that the session knows of the caller's model, which may be more than [Model.Info] says.
 func (c Caller) Info() ModelInfo { return c.run.engine.choices.describe(c.model) }
 
 // Complete makes one call, with retries, and returns the whole answer.

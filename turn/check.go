@@ -30,8 +30,10 @@ type Check struct {
 	Command, Default string
 	// Dir, if set, is where [Engine.SetCheck] saves the command of each working directory.
 	Dir string
-	// Timeout is how long the command may take: 30 minutes.
+	// Timeout is how long the command may take. Zero means 30 minutes.
 	Timeout time.Duration
+
+	_ [0]func() // room for options that can't be compared
 }
 
 // For returns the check that a new session in cwd has, which is empty if it has none.
@@ -84,8 +86,8 @@ func (e *Engine) Check() (string, error) {
 	return c.For(c.cwd)
 }
 
-// SetCheck changes the session's check, to none if command is empty. It reports whether later sessions
-// in this directory will have it too, which takes a [Check.Dir] and no [Check.Command].
+// SetCheck changes the session's check from its next turn on, as /check does, to none if command is empty.
+// It reports whether later sessions in this directory will have it too, which takes a [Check.Dir] and no [Check.Command].
 func (e *Engine) SetCheck(command string) (lasting bool, err error) {
 	if len(command) > maxCheckBytes || strings.ContainsRune(command, 0) {
 		return false, fmt.Errorf("a check has at most %d bytes, and no NUL", maxCheckBytes)

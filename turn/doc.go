@@ -6,7 +6,9 @@
 // Every model call belongs to a [Run] and passes one gateway, which checks
 // cancellation, reserves the budget, emits evidence, stores a receipt, sends the
 // request and settles what it cost. An [Engine] holds this state for one session;
-// package session drives it, and few other programs need to.
+// package session drives it, and few other programs need to. They get a session's
+// engine from there, for its settings and hooks, and leave alone the methods that
+// say they are for package session.
 //
 // Later versions may add fields to structs and values to sets of constants, so name
 // the fields in a literal and give a switch a default. An interface never gains a method.

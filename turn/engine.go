@@ -23,12 +23,12 @@ type EngineOptions struct {
 	User       User
 	Background Background
 	// Unheld is set if another process may still be writing the Log. The engine then
-	// repairs nothing, and must not run anything, until [Engine.CatchUp].
+	// repairs nothing, and must not run anything, until [Engine.CatchUp]. It is for package session.
 	Unheld bool
 }
 
 // Engine runs the turns of one session. It is safe for concurrent use,
-// but the caller keeps [Engine.Run] and [Engine.Compact] to one at a time.
+// but the caller keeps [Engine.Run], [Engine.Answer] and [Engine.Compact] to one at a time.
 type Engine struct {
 	// These fields never change once a run has started, and each part guards its own state.
 	ctx        context.Context // the session's
@@ -153,6 +153,7 @@ func (e *Engine) repair(past logSummary) error {
 
 // CatchUp takes up what the log has gained, once an engine that was made Unheld has it to itself.
 // The settings stay as the user sees them here, whatever was picked elsewhere.
+// It is for package session, which calls it after [history.Log.Hold] and before any run.
 func (e *Engine) CatchUp() error {
 	events := e.log.Recent()
 	past := summarizeLog(events)
@@ -192,7 +193,8 @@ func (e *Engine) HasTool(name string) bool {
 	return err == nil && tools.find(name) != nil
 }
 
-// Learns reports whether the session has a tool with which a review can save anything.
+// Learns reports whether the session has a tool with which a review can save anything: see [ToolSpec.Learns].
+// It is for package session, which offers /refine only then.
 func (e *Engine) Learns() bool {
 	tools, err := e.extensions.currentTools()
 	return err == nil && slices.ContainsFunc(tools.specs, ToolSpec.learns)
@@ -201,7 +203,7 @@ func (e *Engine) Learns() bool {
 // CancelCall cancels one tool call and lets its turn go on. It reports whether that call was under way.
 func (e *Engine) CancelCall(id string) bool { return e.calls.cancel(id) }
 
-// Secrets returns the session's, for blanking text that reaches the user by another way than the engine.
+// Secrets returns those of the session, for blanking text that doesn't pass through the engine, such as a [Progress] report.
 func (e *Engine) Secrets() Secrets { return Secrets{vault: e.secrets} }
 
 func (e *Engine) redact(text string) string { return e.secrets.redact(text) }

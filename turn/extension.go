@@ -43,7 +43,9 @@ type Features struct {
 
 // FinishedCall is a tool call that has run, as [Features.AfterCall] sees it.
 type FinishedCall struct {
-	Name      string
+	// Name is the tool's.
+	Name string
+	// Locations are the files that the call worked on, as the user is shown them.
 	Locations []history.Location
 	// Changes are those that the call recorded, oldest first.
 	Changes []history.FileChange
@@ -84,16 +86,18 @@ type Workspace struct {
 	SystemPrompt  string
 	ReplacePrompt bool
 
-	// Notify, Logger and Secrets are set by the time an [Extension] gets the workspace.
+	// The fields from here on are set by the time an [Extension] gets the workspace.
+
 	// Notify tells the user something, at once or at the start of the next turn. It never blocks.
-	Notify  func(Notice)
-	Logger  *slog.Logger
+	Notify func(Notice)
+	Logger *slog.Logger
+	// Secrets are the session's.
 	Secrets Secrets
-	// Rules are the agent's, if it has any. They too are set for an [Extension].
+	// Rules are the agent's, or nil if it has none.
 	Rules Rules
-	// Ask, set likewise, is [Env.Ask] for a [Command]: it puts a question to the user while one runs.
+	// Ask is [Env.Ask] for a [Command]: it puts a question to the user while one runs.
 	Ask func(ctx context.Context, question Question) (string, error)
-	// CommandsChanged, set likewise, has the editor told of a change in [Features.Commands], which must not call it.
+	// CommandsChanged tells the editor that [Features.Commands] has a new list. That function must not call it.
 	CommandsChanged func()
 }
 

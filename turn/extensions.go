@@ -60,6 +60,7 @@ func (x *extensions) commands() []Command {
 }
 
 // AwaitExtensions waits, as a turn does before it starts, for the extensions whose tools and commands come and go.
+// It is for package session, which calls it before it decides that a slash command doesn't exist.
 func (e *Engine) AwaitExtensions(ctx context.Context) {
 	for _, features := range e.extensions.features {
 		if features.MoreTools != nil {

@@ -62,7 +62,7 @@ type Task struct {
 	Terminal string
 	// Subagent is the id of the subagent that the task runs, if it does.
 	Subagent string
-	// Progress, if set, has more to tell the user.
+	// Progress is nil unless the task came from [Env.StartWithProgress].
 	Progress Progress
 }
 

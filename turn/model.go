@@ -99,7 +99,7 @@ type Response struct {
 	Warnings []string
 }
 
-// Source is a web page.
+// Source is a web page that a search found. Its Title may be empty.
 type Source struct {
 	URL, Title string
 }

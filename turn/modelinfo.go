@@ -30,7 +30,8 @@ type ModelInfo struct {
 // ID is "provider/name". It is the Source of the messages that the model writes.
 func (m ModelInfo) ID() string { return m.Provider + "/" + m.Name }
 
-// Completed returns m with the figures that it lacks taken from its entry in a provider's list, which may be zero, or else from Published.
+// Completed returns m with the figures that it lacks filled in: from listed, its entry in a provider's list, or else from
+// Published. listed may be zero. A session does this itself, so it is for a program that uses a model outside one.
 func (m ModelInfo) Completed(listed ModelInfo) ModelInfo {
 	for _, other := range []*ModelInfo{&listed, m.Published} {
 		if other == nil {

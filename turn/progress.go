@@ -10,7 +10,7 @@ type Progress interface {
 	LatestOutput() string
 }
 
-// StartWithProgress is [Env.Start] for work that has more to show than that it runs.
+// StartWithProgress is [Env.Start] for work whose output and ending the user can see, in /jobs.
 func (e *Env) StartWithProgress(title string, progress Progress, work func(ctx context.Context) string) (string, error) {
 	task := Task{Title: title, Progress: progress}
 	if e.card.Command != "" && e.terminal.detach() {

@@ -24,6 +24,8 @@ type Recording struct {
 	// Dir is for sessions that are stored. It lets the record of a command survive a kill, and
 	// that of a very large change a reload. Without it, no copy has a name on disk.
 	Dir string
+
+	_ [0]func() // room for options that can't be compared
 }
 
 // Forget removes what Dir holds of a session. Call it when the session has been deleted.
@@ -68,7 +70,8 @@ func (e *Engine) recoverCommand() {
 	}
 }
 
-// Kept returns the content that a [history.FileChange] refers to, unchecked.
+// Kept returns the content that a [history.FileChange] names in its BeforeRef or AfterRef.
+// The caller checks it against the change's sum. It is for package session, which undoes and shows changes.
 func (e *Engine) Kept(ctx context.Context, ref string) ([]byte, error) {
 	if e.recorder == nil {
 		return nil, fmt.Errorf("commands are not recorded, so nothing is kept under %q", ref)

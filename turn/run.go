@@ -82,11 +82,12 @@ func (r *Run) SessionID() string { return r.engine.workspace.SessionID }
 // Cwd returns the working directory of the run's session.
 func (r *Run) Cwd() string { return r.engine.workspace.Cwd }
 
-// Secrets returns those of the run's session.
+// Secrets returns those of the run's session, for a hook or a tool to keep out of its text and its programs.
 func (r *Run) Secrets() Secrets { return r.engine.Secrets() }
 
 // Run opens a live run, calls body in it and records how it ended.
 // Whatever body sends through the run, by [Run.Caller] or [Run.Loop], is on that one record.
+// A run that succeeds may end with a [history.Log.Checkpoint].
 func (e *Engine) Run(ctx context.Context, body func(ctx context.Context, run *Run) error) (Report, error) {
 	run := e.newRun(liveRole(e.limits), e.main)
 	var err error

@@ -31,7 +31,7 @@ type ToolSpec struct {
 	// Kind is that of the tool's calls, where [Action.Kind] doesn't say. When a call of
 	// kind edit fails, the later calls of its batch that would change something are skipped.
 	Kind history.ToolKind
-	// Learns marks a tool that saves lessons, which makes a review worth offering.
+	// Learns marks a tool that saves a [Lesson]. Only a session that has one offers /refine.
 	Learns bool
 	// Relays marks a tool whose input is {"name": ..., "arguments": ...}, through which a model can
 	// call a tool that it is not offered. Its call is replaced with the one that it describes, before any hook or rule sees it.

@@ -2,7 +2,7 @@ package turn
 
 import "github.com/acpagent/acp-agent/history"
 
-// AfterUndo tells the extensions that the files of these changes were taken back or brought back.
+// AfterUndo calls each extension's [Features.AfterUndo]. It is for package session, which moves the files.
 func (e *Engine) AfterUndo(changes []history.FileChange) {
 	for _, features := range e.extensions.features {
 		if features.AfterUndo != nil {

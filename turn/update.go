@@ -40,7 +40,7 @@ type Output struct {
 type Notice struct {
 	Text    string
 	Warning bool
-	// Failure marks the cause of a failed turn, which its error has too. An editor that shows that needs no more.
+	// Failure marks the cause of a failed turn. The turn's error says the same, so whoever shows that error can skip the notice.
 	Failure bool
 }
 
@@ -58,7 +58,7 @@ type CompactionState struct {
 	Done    bool
 	Summary string
 	Err     error
-	// Requested is set if the user asked for it, and so gets Err as their answer.
+	// Requested is set if the user asked for the compaction. Their command's reply then has Err, so it needs no notice.
 	Requested bool
 }
 

@@ -17,6 +17,7 @@ type Sandbox struct {
 }
 
 // Sandbox returns the rules for the sandbox of a session that works in cwd.
+// It is for extensions that confine programs, as shell and diagnostics do.
 func (s *Set) Sandbox(cwd string) Sandbox {
 	p := s.project(cwd)
 	return Sandbox{
