@@ -188,6 +188,9 @@ func (w *wizard) warnOfOverrides() {
 		w.sayf("Still to mend:\n%v", err)
 	}
 	endpoint, name, _ := settings.Main()
+	if w.flagged.Model == w.choice.Model {
+		name = w.choice.Model // the flag that gave it may also name the provider, as in ollama/qwen3
+	}
 	switch {
 	case endpoint.Name != w.choice.Provider || name != w.choice.Model || endpoint.BaseURL != w.endpoint.BaseURL:
 		w.sayf("Note: a flag or a variable overrides the file, and selects %s/%s at %s.", endpoint.Name, name, endpoint.Address())

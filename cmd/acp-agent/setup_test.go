@@ -103,6 +103,14 @@ func TestSetupAsksNothingThatItsFlagsHaveAnswered(t *testing.T) {
 	assert.NotContains(t, w.savedConfig(), testKey)
 }
 
+func TestSetupSavesAModelThatNamesItsProviderWithoutAWarning(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.configure("[providers.ollama]\nbase_url = %q\n", w.url)
+	assert.NotContains(t, w.cli(0, "setup", "--model", "ollama/scripted").stdout, "overrides")
+	assert.Contains(t, w.savedConfig(), `model = "scripted"`)
+}
+
 func TestSetupAsksAgainWhereAFlagIsWrong(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

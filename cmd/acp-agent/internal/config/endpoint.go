@@ -49,6 +49,7 @@ func (s *Settings) resolve(in Input, flags, env, file *source) error {
 		from.provider = canonical(from.provider)
 	}
 	s.Provider = cmp.Or(flags.provider, env.provider, file.provider)
+	place := s.providerPlace(flags, env)
 	if s.Provider == "" {
 		s.Provider = infer(in, providers, flags, env, file)
 	}
@@ -71,9 +72,20 @@ func (s *Settings) resolve(in Input, flags, env, file *source) error {
 		s.Endpoints = append(s.Endpoints, newEndpoint(in, provider, about(provider, general), about(provider, stored)))
 	}
 	if s.Provider != "" && !slices.Contains(names, s.Provider) {
-		return fmt.Errorf("provider must be one of %s%s", strings.Join(names, ", "), Suggest(s.Provider, names))
+		return fmt.Errorf("%s must be one of %s%s", place, strings.Join(names, ", "), Suggest(s.Provider, names))
 	}
 	return nil
+}
+
+// providerPlace says, for an error, where the provider was named.
+func (s *Settings) providerPlace(flags, env *source) string {
+	switch {
+	case flags.provider != "":
+		return "`--provider`"
+	case env.provider != "":
+		return variablePrefix + "PROVIDER"
+	}
+	return s.File + ": provider"
 }
 
 // knownProviders returns the built-in providers, and then those of the file's tables.

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// curlyQuotes are what a word processor makes of straight ones.
+const curlyQuotes = "“”„‘’"
+
 // syntaxAdvice stands in for the parser's message, which may quote a part of a value.
 func syntaxAdvice(line string) string {
 	line = strings.TrimSpace(line)
@@ -13,6 +16,8 @@ func syntaxAdvice(line string) string {
 		return "write text with backslashes in 'single quotes'"
 	case strings.HasPrefix(line, "//"), strings.HasPrefix(line, ";"):
 		return "a comment starts with #"
+	case strings.ContainsAny(line, curlyQuotes):
+		return `write "straight quotes" in place of the curly ones`
 	case strings.HasPrefix(line, "["):
 		return "a heading looks like [name], and every list above it needs its closing bracket"
 	}
@@ -30,7 +35,7 @@ func mend(line string) (string, bool) {
 	if bare == "" || strings.ContainsAny(bare[:1], `[{#`) || strings.ContainsAny(bare, `"'`) {
 		return "", false
 	}
-	mended := key + "= " + quote(strings.Trim(bare, "“”„‘’"))
+	mended := key + "= " + quote(strings.Trim(bare, curlyQuotes))
 	if commented {
 		mended += " #" + comment
 	}

@@ -59,7 +59,7 @@ func table(s *Settings, from *source) []setting {
 		{GroupModel, "models", "LIST", "more models for the editor's picker, as NAME or PROVIDER/NAME", list(&s.Models)},
 		{GroupModel, "fallback_model", "NAME", "takes over when the model keeps failing", text(&from.fallback)},
 		{GroupModel, "effort", "LEVEL", "reasoning: " + strings.Join(turn.Efforts(), ", "), effort(&s.Effort)},
-		{GroupModel, "context_window", "N", "the model's window in tokens (default: what the provider says)", count(&s.ContextWindow)},
+		{GroupModel, "context_window", "N", "the model's window in tokens (default: from the provider or a built-in table)", count(&s.ContextWindow)},
 		{GroupModel, "max_output_tokens", "N", "the longest answer", count(&s.MaxOutputTokens)},
 
 		{GroupLimits, "max_retries", "N", "retries of a failed model call (default 4, and an overload is waited out for 2m)", count(&s.MaxRetries)},
