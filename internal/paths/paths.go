@@ -58,6 +58,7 @@ func Follow(path string, visit func(step string)) (string, error) {
 }
 
 func splitRoot(path string) (root string, names []string) {
+	path = withoutDevicePrefix(path)
 	volume := filepath.VolumeName(path)
 	return plainVolume(volume) + string(filepath.Separator), strings.Split(filepath.ToSlash(path[len(volume):]), "/")
 }

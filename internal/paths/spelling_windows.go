@@ -2,6 +2,8 @@ package paths
 
 import (
 	"fmt"
+	"net/netip"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -9,24 +11,41 @@ import (
 
 // Windows takes many spellings for one file. A guard that knows a file by its path needs them to be one.
 
+// withoutDevicePrefix turns `\\?\C:\a` into `C:\a`, and `\\?\UNC\host\share` into `\\host\share`.
+func withoutDevicePrefix(path string) string {
+	for _, prefix := range []string{`\\?\`, `\\.\`, `\??\`} {
+		rest, ok := strings.CutPrefix(filepath.FromSlash(path), prefix)
+		first, below, _ := strings.Cut(rest, `\`)
+		switch {
+		case ok && strings.EqualFold(first, "UNC"):
+			return `\\` + below
+		case ok && isDrive(first):
+			return rest
+		}
+	}
+	return path
+}
+
 // plainVolume gives a drive as "C:", and a share as `\\host\share`.
 func plainVolume(volume string) string {
-	for _, prefix := range []string{`\\?\`, `\\.\`, `\??\`} {
-		rest, ok := strings.CutPrefix(volume, prefix)
-		if !ok {
-			continue
-		}
-		if strings.HasPrefix(strings.ToUpper(rest), `UNC\`) {
-			return `\` + rest[len("UNC"):]
-		}
-		if isDrive(rest) {
-			volume = rest
-		}
+	if drive, ok := sharedDrive(volume); ok {
+		volume = drive
 	}
 	if isDrive(volume) {
 		return strings.ToUpper(volume)
 	}
 	return volume
+}
+
+// sharedDrive returns the drive behind one of this machine's administrative shares, such as `\\localhost\c$`.
+func sharedDrive(volume string) (drive string, ok bool) {
+	host, share, _ := strings.Cut(strings.TrimPrefix(filepath.FromSlash(volume), `\\`), `\`)
+	if len(share) != 2 || share[1] != '$' {
+		return "", false
+	}
+	own, _ := os.Hostname()
+	address, _ := netip.ParseAddr(host)
+	return share[:1] + ":", strings.EqualFold(host, "localhost") || strings.EqualFold(host, own) || address.IsLoopback()
 }
 
 func isDrive(volume string) bool { return len(volume) == 2 && volume[1] == ':' }
