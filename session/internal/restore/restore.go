@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -92,9 +93,16 @@ func (p Project) Move(ctx context.Context, changes []history.FileChange, way Dir
 	sweep(chains)
 	outcomes := make([]Outcome, len(chains))
 	settled := make([]bool, len(chains))
-	// What must go goes first, innermost first, since it may stand where something else belongs.
+	// What is missing comes first, so that a kill halfway through a rename leaves both names and not neither.
+	for i, c := range chains {
+		if c.createsOrDeletes() && m.onlyAdds(c) {
+			outcomes[i] = m.fill(ctx, c)
+			settled[i] = outcomes[i].Fate != Failed // a removal may yet make room for it
+		}
+	}
+	// What must go is next, innermost first, since it may stand where something else belongs.
 	for i, c := range slices.Backward(chains) {
-		if c.createsOrDeletes() && ctx.Err() == nil {
+		if !settled[i] && c.createsOrDeletes() && ctx.Err() == nil {
 			outcomes[i], settled[i] = m.clear(ctx, c)
 		}
 	}
@@ -116,6 +124,15 @@ func sweep(chains []*chain) {
 		}
 		swept[dir] = true
 	}
+}
+
+// onlyAdds reports whether the move makes a file at a path where nothing is in its way.
+func (m *move) onlyAdds(c *chain) bool {
+	if _, err := os.Lstat(c.path); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	blocked, err := isBlocked(filepath.Dir(c.path))
+	return err == nil && !blocked && c.travel(state{}, m.way).end.exists
 }
 
 // clear removes the file if it should be gone, or be of another kind. It reports whether that settles the path.

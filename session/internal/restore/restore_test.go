@@ -145,3 +145,20 @@ func TestAMoveThatWasCutShortFailsAndCanBeRepeated(t *testing.T) {
 		assert.Equal(t, []restore.Fate{restore.Restored}, move(t, restore.Backward, change))
 	}
 }
+
+func TestARenameIsUndoneWithoutAMomentInWhichNeitherNameExists(t *testing.T) {
+	for _, names := range [][2]string{{"a", "z"}, {"z", "a"}, {"gone/a", "b"}} {
+		dir := tempDir(t)
+		from, to := filepath.Join(dir, names[0]), filepath.Join(dir, names[1])
+		require.NoError(t, os.WriteFile(to, []byte("one"), 0o600))
+		departure := deleted(from, "one", 0o600)
+		departure.BeforeRef = "copy"
+		project := restore.Project{Kept: func(string) ([]byte, error) {
+			assert.FileExists(t, to, "a kill now would lose the file")
+			return []byte("one"), nil
+		}}
+		project.Move(t.Context(), []history.FileChange{created(to, "one", 0o600), departure}, restore.Backward)
+		assertFile(t, from, "one", 0o600)
+		assert.NoFileExists(t, to)
+	}
+}
