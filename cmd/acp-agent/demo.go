@@ -22,11 +22,16 @@ func (a *app) demo(ctx context.Context) error {
 	if len(a.args.Words) > 0 {
 		return a.runCart()
 	}
+	survivePipes() // or `demo | head` would leave the project behind
 	root, err := os.MkdirTemp("", "acp-agent-demo-")
+	if err != nil {
+		return fmt.Errorf("making the demo's temporary project: %w", err)
+	}
+	defer os.RemoveAll(root)
+	root, err = filepath.Abs(root)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(root)
 	project := filepath.Join(root, "cart")
 	if err := writeProject(project, cart.Files()); err != nil {
 		return err
@@ -93,7 +98,8 @@ func (a *app) playDemo(ctx context.Context, h *headless, session *client.Session
 	if err := send("/undo"); err != nil {
 		return err
 	}
-	if files, err := readProject(h.cwd); err != nil || !maps.Equal(files, cart.Files()) {
+	files, err := readProject(h.cwd)
+	if err != nil || !maps.Equal(files, cart.Files()) {
 		return errors.Join(errors.New("the project is not as it was before the turn"), err)
 	}
 	return a.print("\nVerified outside the agent: every file is as it was before the turn, byte for byte.\n" +

@@ -201,6 +201,24 @@ func TestAnInterruptCancelsTheRun(t *testing.T) {
 	assert.Equal(t, history.RunCancelled, decode[[]history.Run](t, w.cli(0, "runs", "--json", result.SessionID).stdout)[0].Status)
 }
 
+func TestTheDemoLeavesNothingWhenItsReaderHasGone(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	temp := filepath.Join(w.work, "temp")
+	require.NoError(t, os.Mkdir(temp, 0o700))
+	w.env = append(w.env, "TMPDIR=temp")
+	w.cli(0, "demo")
+
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, reader.Close())
+	demo := w.command("demo")
+	demo.Stdout = writer
+	require.Error(t, demo.Run())
+	assert.Empty(t, filesIn(t, temp))
+}
+
 func TestTheDemoFixesItsCheckWhateverTheUsersSettings(t *testing.T) {
 	t.Parallel()
 	w, temp := configured(t), t.TempDir()
