@@ -63,6 +63,16 @@ func (e *Env) Mode() Mode { return e.run.engine.Settings().Mode }
 // It equals the session's id for the first.
 func (e *Env) Conversation() string { return e.run.thread.id }
 
+// Horizon places the call in its conversation, for a tool that relies on what the model was shown. now rises with
+// each reply of the model. A result whose now is at most forgotten has since been summarized or pruned.
+func (e *Env) Horizon() (forgotten, now int64) {
+	messages := e.run.thread.log.Messages()
+	if len(messages) == 0 {
+		return 0, 0
+	}
+	return max(e.run.thread.prunedThrough(), messages[0].Seq), messages[len(messages)-1].Seq
+}
+
 // ResultBytes is the most that the model is given of the result.
 func (e *Env) ResultBytes() int { return e.run.engine.limits.ResultBytes }
 

@@ -24,10 +24,7 @@ func (t *thread) prune(keep, worth int) (bool, error) {
 			break
 		}
 	}
-	var pruned int64
-	for _, event := range t.log.Recent() {
-		pruned = max(pruned, event.Prune)
-	}
+	pruned := t.prunedThrough()
 	freed := 0
 	for _, m := range older {
 		if m.Role == history.RoleTool && m.Seq > pruned {
@@ -38,6 +35,15 @@ func (t *thread) prune(keep, worth int) (bool, error) {
 		return false, nil
 	}
 	return true, t.log.Stage(history.Event{Prune: messages[len(older)].Seq - 1})
+}
+
+// prunedThrough returns the last event that pruning has reached.
+func (t *thread) prunedThrough() int64 {
+	var through int64
+	for _, event := range t.log.Recent() {
+		through = max(through, event.Prune)
+	}
+	return through
 }
 
 func prunableTokens(results history.Message) int {

@@ -113,6 +113,10 @@ func (f *fileTools) revert(ctx context.Context, c change, left outcome) error {
 // knowledge returns what the model knows of the file after the change.
 func (c *change) knowledge(left outcome) reading {
 	next := reading{version: left.version, charset: c.after.Charset()}
+	if !c.authored {
+		next.since = c.known.since
+		next.faded = c.known.faded
+	}
 	switch {
 	case c.authored || c.perm == 0 && c.hasSeenAll():
 		next.seen = allLines()

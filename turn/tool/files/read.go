@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -142,8 +143,10 @@ func (f *fileTools) readLarge(ctx context.Context, t target, p pager) (turn.Resu
 // noteRead adds to what the model has seen of the same text, and forgets what it saw of another.
 func (f *fileTools) noteRead(t target, now reading) {
 	f.readings.update(t, func(last reading) reading {
-		if last.version == now.version && last.charset.Name == now.charset.Name {
-			now.seen = now.seen.union(last.seen)
+		both := now.seen.union(last.seen)
+		if last.version == now.version && last.charset.Name == now.charset.Name && !slices.Equal(both, now.seen) {
+			now.seen = both
+			now.since = last.since
 		}
 		return now
 	})

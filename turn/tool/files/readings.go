@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -17,11 +18,24 @@ type reading struct {
 	version version
 	// seen are the lines of that version that the model wrote, or was shown whole.
 	seen lineSet
+	// since is when the oldest of them was, as [turn.Env.Horizon] counts. Zero stands for the call at hand.
+	since int64
+	// faded is set if seen was emptied because that has left the model's context.
+	faded bool
 	// charset is the encoding that the model named.
 	charset text.Charset
 }
 
 func (r reading) isKnown() bool { return r.version.exists }
+
+// after returns what remains once the conversation up to forgotten is summarized or pruned.
+func (r reading) after(forgotten int64) reading {
+	if len(r.seen) > 0 && r.since <= forgotten {
+		r.seen = nil
+		r.faded = true
+	}
+	return r
+}
 
 // readings is what the conversations of one session know of its files.
 type readings struct {
@@ -40,18 +54,22 @@ type conversation struct {
 
 // last returns what the call's conversation knows of the target.
 func (r *readings) last(t target) reading {
+	forgotten, _ := t.env.Horizon()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.of(t.env.Conversation())[t.path]
+	return r.of(t.env.Conversation())[t.path].after(forgotten)
 }
 
 // update changes that. Reads of one file may run side by side, so it is one step.
 func (r *readings) update(t target, next func(last reading) reading) {
+	forgotten, now := t.env.Horizon()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	files := r.of(t.env.Conversation())
-	files[t.path] = next(files[t.path])
-	if !files[t.path].isKnown() {
+	updated := next(files[t.path].after(forgotten))
+	updated.since = cmp.Or(updated.since, now)
+	files[t.path] = updated
+	if !updated.isKnown() {
 		delete(files, t.path)
 	}
 }

@@ -92,6 +92,10 @@ func (c *change) checkSeen() error {
 }
 
 func (c *change) errUnseen(line int) error {
+	if c.known.faded {
+		return advice.Errorf("Read it again, or make an edit for what should change",
+			"nothing was written: what you saw of %s has since been summarized or pruned", c.name)
+	}
 	before := c.before.current.Text
 	number := 0
 	for content := range strings.Lines(before) {
