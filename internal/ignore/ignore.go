@@ -33,7 +33,7 @@ func Above(dir, top string) *Rules {
 	for i, parent := range parents[:len(parents)-1] {
 		rules = rules.Enter(parent, false, true)
 		if rules.Ignores(parents[i+1], true) {
-			rules = nil
+			rules = &Rules{isTracked: rules.isTracked}
 		}
 	}
 	return rules

@@ -73,11 +73,16 @@ func matcher(glob string) func(path string) bool {
 	}
 }
 
+// deepened reads "**.go" as "**/*.go". To the matcher, two stars that aren't a whole name are only one.
+func deepened(glob string) string {
+	return strings.ReplaceAll("/"+glob, "/**.", "/**/*.")[1:]
+}
+
 func prepareGlob(_ context.Context, env *turn.Env, in globInput) (turn.Action, error) {
 	if in.Pattern == "" {
 		return turn.Action{}, errors.New("pattern is required")
 	}
-	pattern := filepath.ToSlash(in.Pattern)
+	pattern := deepened(filepath.ToSlash(in.Pattern))
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
@@ -105,7 +110,8 @@ func globBase(env *turn.Env, dir, pattern string) (t target, rest string, err er
 	// A directory that is named like a pattern, such as [slug], is meant if it is there.
 	for err == nil {
 		name, below, isDir := strings.Cut(rest, "/")
-		if info, statErr := os.Stat(filepath.Join(t.path, name)); !isDir || statErr != nil || !info.IsDir() {
+		info, statErr := os.Stat(filepath.Join(t.path, name))
+		if !isDir || statErr != nil || !info.IsDir() {
 			break
 		}
 		rest = below
@@ -118,9 +124,11 @@ func glob(ctx context.Context, t target, pattern string) (turn.Result, error) {
 	if err := t.searchable(); err != nil {
 		return turn.Result{}, err
 	}
-	if info, err := os.Stat(t.path); err != nil {
+	info, err := os.Stat(t.path)
+	if err != nil {
 		return turn.Result{}, t.explain(ctx, err)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return turn.Result{}, fmt.Errorf("%s is not a directory", t.name)
 	}
 	tree := t.tree()

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,7 +100,9 @@ func grep(ctx context.Context, t target, pattern *search.Pattern, in grepInput) 
 		return turn.Result{}, err
 	}
 	files, err := t.files(in.Glob)
-	if err != nil {
+	if err != nil && strings.Contains(in.Path, "*") {
+		return turn.Result{}, fmt.Errorf("%w. path takes no pattern; give that as glob", t.explain(ctx, err))
+	} else if err != nil {
 		return turn.Result{}, t.explain(ctx, err)
 	}
 	found := findings{env: t.env, noun: "matching line", limit: maxMatches}
@@ -123,7 +126,7 @@ func grep(ctx context.Context, t target, pattern *search.Pattern, in grepInput) 
 			break
 		}
 	}
-	return found.result(ctx, func() string { return "No matches. " + whyNoMatch(ctx, t.env, files, pattern, in) })
+	return found.result(ctx, func() string { return "No matches. " + whyNoMatch(ctx, t, files, pattern, in) })
 }
 
 // showHit adds a file's lines as grep(1) writes them, with distance lines of context.
@@ -139,9 +142,11 @@ func (f *findings) showHit(ctx context.Context, name string, hit search.Hit, dis
 		isMatch := len(around) == 0 || len(matches) > 0 && matches[0].Number < around[0].Number
 		var line search.Line
 		if isMatch {
-			line, matches = matches[0], matches[1:]
+			line = matches[0]
+			matches = matches[1:]
 		} else {
-			line, around = around[0], around[1:]
+			line = around[0]
+			around = around[1:]
 		}
 		if distance > 0 && line.Number != previous+1 && f.shown > 0 {
 			f.showContext("--")
@@ -155,54 +160,12 @@ func (f *findings) showHit(ctx context.Context, name string, hit search.Hit, dis
 	}
 }
 
-// whyNoMatch names the likely cause.
-func whyNoMatch(ctx context.Context, env *turn.Env, files fileSource, pattern *search.Pattern, in grepInput) string {
-	if in.Glob != "" && isEmpty(files(ctx)) {
-		return "No file there matches the glob, apart from any that git ignores."
-	}
-	if lenient := pattern.Lenient(); lenient != nil {
-		found := findings{env: env}
-		for hit := range search.Grep(ctx, files, lenient, search.Limits{Kept: 1, Counted: 1}) {
-			if name, ok := found.admit(hit.File); ok {
-				return fmt.Sprintf("%s:%d would match but for another kind of space or quote, or another Unicode form: %+q",
-					name, hit.Lines[0].Number, hit.Lines[0].Text)
-			}
-		}
-	}
-	return syntaxHint(in) + "Files that git ignores are searched only if path names them."
-}
-
-func isEmpty(files iter.Seq[search.File]) bool {
-	for range files {
-		return false
-	}
-	return true
-}
-
-// syntaxHint points out what in a pattern may not mean what the model thinks.
-func syntaxHint(in grepInput) string {
-	switch {
-	case strings.Contains(in.Pattern, "\n") || !in.Literal && strings.Contains(in.Pattern, `\n`):
-		return "A match can't span lines. "
-	case in.Literal:
-		return ""
-	case strings.Contains(in.Pattern, `\|`):
-		return `\| is a literal bar here; alternatives are written a|b. `
-	case strings.Contains(in.Pattern, `\<`) || strings.Contains(in.Pattern, `\>`):
-		return `\< and \> are literal here; a word's edge is \b. `
-	case !strings.ContainsAny(in.Pattern, `\|`) && strings.ContainsAny(strings.TrimPrefix(in.Pattern, "(?i)"), "([+"):
-		return "The pattern was read as a regular expression; set literal to find its punctuation. "
-	default:
-		return ""
-	}
-}
-
 // files returns the target itself, or if it is a directory those of its files that glob chooses.
 func (t target) files(glob string) (fileSource, error) {
 	if info, err := os.Stat(t.path); err == nil && info.IsDir() {
 		tree := t.tree()
 		if glob != "" {
-			tree.Keep = chooser(glob, t.name)
+			tree.Keep = t.chooser(glob)
 		}
 		return tree.Files, nil
 	}
@@ -214,13 +177,24 @@ func (t target) files(glob string) (fileSource, error) {
 	return func(context.Context) iter.Seq[search.File] { return slices.Values(only) }, file.Close()
 }
 
-// chooser matches a glob without a slash against a file's name, and another
-// against its path, either from the searched directory dir or as it is shown.
-func chooser(glob, dir string) func(string) bool {
-	glob, negated := strings.CutPrefix(glob, "!")
-	matches := matcher(strings.TrimPrefix(glob, "./"))
-	if !strings.Contains(glob, "/") {
-		return func(file string) bool { return matches(path.Base(file)) != negated }
+// chooser matches a glob without a slash against a file's name, and another against its path: from the
+// searched directory, as it is shown, or whole. One that starts with "!" leaves out directories too.
+func (t target) chooser(glob string) func(file string) bool {
+	glob, negated := strings.CutPrefix(filepath.ToSlash(glob), "!")
+	glob, dirsOnly := strings.CutSuffix(glob, "/")
+	matches := matcher(strings.TrimPrefix(deepened(glob), "./"))
+	starts := []string{"", "/", t.name, filepath.ToSlash(t.path)}
+	named := func(file string) bool {
+		if !strings.Contains(glob, "/") {
+			return matches(path.Base(file))
+		}
+		return slices.ContainsFunc(starts, func(start string) bool { return matches(path.Join(start, file)) })
 	}
-	return func(file string) bool { return (matches(file) || matches(path.Join(dir, file))) != negated }
+	return func(file string) bool {
+		found := !dirsOnly && named(file)
+		for dir := path.Dir(file); !found && dir != "." && (negated || dirsOnly); dir = path.Dir(dir) {
+			found = named(dir)
+		}
+		return found != negated
+	}
 }

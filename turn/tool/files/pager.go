@@ -159,9 +159,9 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// oneLine quotes a file name that would pass for two.
+// oneLine quotes a file name that would pass for two, or whose bytes would be lost on the way to the model.
 func oneLine(name string) string {
-	if strings.ContainsAny(name, "\r\n") {
+	if strings.ContainsAny(name, "\r\n") || !utf8.ValidString(name) {
 		return strconv.Quote(name)
 	}
 	return name

@@ -30,6 +30,11 @@ func (t target) searchable() error {
 	return t.confirm()
 }
 
+// mayShow asks about both of a link's names.
+func mayShow(env *turn.Env, file search.File) bool {
+	return env.Readable(file.Target) && (file.Path == file.Target || env.Readable(file.Path))
+}
+
 // findings are a search's result. They are shown up to a number and a size, and counted beyond that.
 type findings struct {
 	env   *turn.Env
@@ -44,7 +49,7 @@ type findings struct {
 
 // admit returns the name under which a file is shown, unless it may not be.
 func (f *findings) admit(file search.File) (string, bool) {
-	if !f.env.Readable(file.Target) || file.Path != file.Target && !f.env.Readable(file.Path) {
+	if !mayShow(f.env, file) {
 		return "", false
 	}
 	if file.Err != nil {
@@ -84,6 +89,8 @@ func (f *findings) result(ctx context.Context, none func() string) (turn.Result,
 		f.out.WriteString(none() + "\n")
 	} else if f.shown < f.total {
 		fmt.Fprintf(&f.out, "[These are the first %d of %s. Narrow the search.]\n", f.shown, total)
+	} else if f.full {
+		f.out.WriteString("[There was no room for the rest of the context.]\n")
 	}
 	if f.unavailable > 0 {
 		fmt.Fprintf(&f.out, "[%s could not be read.]\n", counted(f.unavailable, "path"))

@@ -175,3 +175,35 @@ func TestAPathThatLooksTheSameNamesTheFile(t *testing.T) {
 	p.ok("apply_patch", patchOf("*** Update File: cafe\u0301/9.15 AM.txt\n*** Move to: cafe\u0301/9.15 AM.txt\n"))
 	assert.Equal(t, "two\n", p.get("cafe\u0301/9.15 AM.txt"))
 }
+
+func TestGrepsGlobChoosesAndLeavesOutDirectories(t *testing.T) {
+	p := searchable(t)
+	const inSource = "src/a_test.go\nsrc/deep/b.ts"
+	for glob, want := range map[string]string{
+		"!src": "main.go", "!src/": "main.go", "!deep": "main.go\nsrc/a_test.go", "!src/deep": "main.go\nsrc/a_test.go",
+		"!main.go/": "main.go\n" + inSource, "src/": inSource, "src/**.ts": "src/deep/b.ts", "**.ts": "src/deep/b.ts",
+		"/*.go": "main.go", p.path("src/*.go"): "src/a_test.go",
+	} {
+		assert.Equal(t, want, p.ok("grep", args{"pattern": "needle", "glob": glob, "files_only": true}), glob)
+	}
+	assert.Equal(t, "src/deep/b.ts", p.ok("glob", args{"pattern": "**.ts"}))
+}
+
+func TestGrepSaysWhatItDidNotSearch(t *testing.T) {
+	p := searchable(t)
+	assert.Contains(t, p.ok("grep", args{"pattern": "needle", "path": "logo.png"}), "logo.png is a binary file")
+	if !os.IsPathSeparator('\\') { // Windows refuses the name itself
+		assert.Contains(t, p.fails("grep", args{"pattern": "needle", "path": "src/*.go"}), "give that as glob")
+	}
+
+	p = open(t, setup{dir: p.dir, agent: turn.Agent{Protected: []string{p.path("main.go")}}})
+	hidden := p.ok("grep", args{"pattern": "needle", "glob": "main.go"})
+	assert.Equal(t, p.ok("grep", args{"pattern": "needle", "glob": "absent.go"}), hidden)
+	assert.Contains(t, hidden, "may not read")
+}
+
+func TestContextThatIsCutSaysSo(t *testing.T) {
+	p := open(t, setup{agent: turn.Agent{Limits: turn.Limits{ResultBytes: 4000}}})
+	p.put("a", "needle\n"+strings.Repeat(strings.Repeat("x", 200)+"\n", 50))
+	assert.Contains(t, p.ok("grep", args{"pattern": "needle", "context": 50}), "no room for the rest of the context")
+}

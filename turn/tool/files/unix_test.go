@@ -140,3 +140,19 @@ func TestAPatchKeepsModesAndLeavesLinksAlone(t *testing.T) {
 	p.session.Prompt("/redo")
 	assert.Equal(t, fs.FileMode(0o755), mode(t, p.path("bin/run")))
 }
+
+func TestALinkIsFoundWhereverInTheProjectItLeads(t *testing.T) {
+	p := searchable(t)
+	require.NoError(t, os.Symlink("../main.go", p.path("src/up.go")))
+	require.NoError(t, os.Symlink("../keys/key.go", p.path("src/key.go")))
+	require.NoError(t, os.Symlink(put(t, filepath.Join(tempDir(t), "out.go"), ""), p.path("src/out.go")))
+	assert.Equal(t, "src/a.go\nsrc/a_test.go\nsrc/up.go", p.ok("glob", args{"pattern": "src/*.go"}))
+}
+
+func TestANameThatIsNotUTF8IsShownInEscapes(t *testing.T) {
+	p := open(t, setup{})
+	if err := os.WriteFile(p.path("caf\xe9"), nil, 0o600); err != nil {
+		t.Skip("this file system has no such names")
+	}
+	assert.Equal(t, `"caf\xe9"`, p.ok("glob", args{"pattern": "*"}))
+}

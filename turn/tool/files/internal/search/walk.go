@@ -24,7 +24,7 @@ const lookahead = 8
 func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // Tree is a directory to search. What git would ignore in it is left out, as
-// are .git, links to directories, and links that lead out of it.
+// are .git, links to directories, and links that lead out of Top.
 type Tree struct {
 	// Dir is absolute, with links resolved.
 	Dir string
@@ -68,7 +68,10 @@ func walk(ctx context.Context, ahead *errgroup.Group, entries []entry, yield fun
 		for ; len(unlisted) > 0 && waiting < lookahead; unlisted = unlisted[1:] {
 			if list := unlisted[0].list; list != nil {
 				waiting++
-				ahead.TryGo(func() error { list(); return nil })
+				ahead.TryGo(func() error {
+					list()
+					return nil
+				})
 			}
 		}
 		if e.list == nil {
@@ -112,13 +115,13 @@ func (t Tree) list(dir string, rules *ignore.Rules, depth int) []entry {
 	return entries
 }
 
-// target returns the regular file in the tree that path is or links to.
+// target returns the regular file below Top that path is or links to.
 func (t Tree) target(path string, kind fs.FileMode) (string, bool) {
 	if kind != fs.ModeSymlink {
 		return path, kind.IsRegular()
 	}
 	target, err := filepath.EvalSymlinks(path)
-	if err != nil || !paths.Within(target, t.Dir) {
+	if err != nil || !paths.Within(target, t.Top) || t.Enter != nil && !t.Enter(filepath.Dir(target)) {
 		return "", false
 	}
 	info, err := os.Stat(target)

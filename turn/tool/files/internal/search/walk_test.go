@@ -102,6 +102,14 @@ func TestTrackedFilesAreFoundInEveryFormOfIndex(t *testing.T) {
 	}
 }
 
+func TestTrackedFilesAreFoundInAnIgnoredDirectoryThatIsNamed(t *testing.T) {
+	dir := plant(t, map[string]string{".gitignore": "lib", "lib/.gitignore": "*", "lib/a": "", "lib/b": ""})
+	git := gitIn(t, dir)
+	git("init")
+	git("add", "--force", "lib/a")
+	assert.Equal(t, []string{"a"}, names(t.Context(), Tree{Dir: filepath.Join(dir, "lib"), Top: dir}))
+}
+
 func TestTheWalkAgreesWithGit(t *testing.T) {
 	files := map[string]string{}
 	for _, dir := range []string{"", "a/", "b/", "a/a/", "a/b/", "b/ab/", "a/b/a/"} {
