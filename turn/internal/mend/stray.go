@@ -54,6 +54,9 @@ func opensJSONCall(text string, tools []string) bool {
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return false
 	}
+	if !strings.Contains(text, `"arguments"`) && !strings.Contains(text, `"parameters"`) {
+		return false // which spares each line of a long JSON answer a decoder
+	}
 	decoder := json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "[")))
 	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
 		return false

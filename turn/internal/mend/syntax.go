@@ -12,20 +12,37 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/jsonshape"
 )
 
 // contextBytes is how much is quoted on each side of a fault.
 const contextBytes = 80
 
+// argumentsLimit is more than a model can write in one reply.
+var argumentsLimit = jsonshape.Limit{Items: 100_000, Depth: 100}
+
+func checkShape(text string) error {
+	if err := argumentsLimit.Check([]byte(text)); err != nil {
+		return fmt.Errorf("the call %w; make smaller ones", err)
+	}
+	return nil
+}
+
 // Object returns text as a JSON object. It undoes a code fence, a second encoding as a string, trailing
 // commas and raw line breaks in strings. Its error gives the parser's reason and the text around the fault.
 func Object(text string) (string, error) {
+	if err := checkShape(text); err != nil {
+		return "", err
+	}
 	if isObject(text) {
 		return text, nil
 	}
 	text = tidy(text)
 	var inner string
 	if strings.HasPrefix(text, `"`) && json.Unmarshal([]byte(text), &inner) == nil {
+		if err := checkShape(inner); err != nil {
+			return "", err
+		}
 		text = tidy(inner)
 	}
 	if isObject(text) {

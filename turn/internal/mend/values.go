@@ -94,7 +94,7 @@ func scalarOf(wanted string, given json.RawMessage) json.RawMessage {
 // items takes a list written inside a string, and one object for a list of one.
 func (m mender) items(schema *jsonschema.Schema, given json.RawMessage, depth int) json.RawMessage {
 	list := given
-	if inner, ok := textIn(given); ok {
+	if inner, ok := textIn(given); ok && checkShape(inner) == nil {
 		list = json.RawMessage(tidy(inner))
 	}
 	if bytes.HasPrefix(list, []byte("{")) && schema.Items != nil && onlyType(schema.Items) == "object" {

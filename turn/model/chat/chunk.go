@@ -2,6 +2,7 @@ package chat
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
@@ -51,12 +52,15 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	if err := jsonio.Unmarshal(data, &parts); err != nil {
 		return err
 	}
+	var text, thinking strings.Builder
 	for _, part := range parts {
-		c.text += part.Text
+		text.WriteString(part.Text)
 		for _, thought := range part.Thinking {
-			c.thinking += thought.Text
+			thinking.WriteString(thought.Text)
 		}
 	}
+	c.text = text.String()
+	c.thinking = thinking.String()
 	return nil
 }
 
@@ -81,13 +85,31 @@ type reasoningDetail struct {
 	Signature string `json:"signature,omitempty"`
 }
 
+// openDetail is a detail whose text grows without being copied for each fragment.
+type openDetail struct {
+	reasoningDetail
+	text, summary strings.Builder
+}
+
+func newOpenDetail(first reasoningDetail) *openDetail {
+	r := &openDetail{reasoningDetail: first}
+	r.grow(first)
+	return r
+}
+
+func (r *openDetail) grow(next reasoningDetail) {
+	r.text.WriteString(next.Text)
+	r.summary.WriteString(next.Summary)
+	r.Text = r.text.String()
+	r.Summary = r.summary.String()
+}
+
 // absorb adds a fragment to the detail, if it is the continuation. A signature or encrypted data ends a detail.
-func (r *reasoningDetail) absorb(next reasoningDetail) bool {
+func (r *openDetail) absorb(next reasoningDetail) bool {
 	if next.Type != r.Type || next.Index != r.Index || r.Signature != "" || r.Data != "" || next.Data != "" {
 		return false
 	}
-	r.Text += next.Text
-	r.Summary += next.Summary
+	r.grow(next)
 	r.ID = cmp.Or(r.ID, next.ID)
 	r.Format = cmp.Or(r.Format, next.Format)
 	r.Signature = next.Signature

@@ -17,7 +17,7 @@ type decoder struct {
 	answer          *api.Answer
 	text, reasoning *api.Part
 	calls           []openCall
-	details         []reasoningDetail
+	details         []*openDetail
 }
 
 type openCall struct {
@@ -98,6 +98,9 @@ func (d *decoder) apply(delta *delta) {
 		d.answer.Decline()
 	}
 	for _, fragment := range delta.Calls {
+		if d.answer.CheckSize() != nil { // which ends the stream, once this event is read
+			return
+		}
 		d.addFragment(fragment)
 	}
 }
@@ -130,7 +133,7 @@ func (d *decoder) addDetails(fragments []reasoningDetail, show bool) {
 			d.answer.Write(part, fragment.Text+fragment.Summary)
 		}
 		if n := len(d.details); n == 0 || !d.details[n-1].absorb(fragment) {
-			d.details = append(d.details, fragment)
+			d.details = append(d.details, newOpenDetail(fragment))
 		}
 	}
 }

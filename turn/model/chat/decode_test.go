@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,6 +25,19 @@ func finishes(reason string) string {
 
 func receive(t *testing.T, data ...string) apitest.Result {
 	return apitest.Send(t, New(apitest.Script(apitest.Stream(data...)).Config("", "m")), apitest.Hello())
+}
+
+func TestAnAnswerPastItsLimitsIsRefused(t *testing.T) {
+	batch := func(count int) string {
+		fragments := make([]string, count)
+		for i := range fragments {
+			fragments[i] = fmt.Sprintf(`{"index":%d,"function":{"name":"f"}}`, i)
+		}
+		return calls(strings.Join(fragments, ","))
+	}
+	assert.Len(t, receive(t, batch(1000), done).Blocks, 1000)
+	assert.ErrorContains(t, receive(t, batch(1001), done).Failure, "the model's answer has more than 1000 tool calls")
+	assert.ErrorContains(t, receive(t, calls(strings.Repeat("{},", 300_000)+"{}"), done).Failure, "has more than 500000 items")
 }
 
 func TestCallsAreAssembledHoweverTheyAreSplit(t *testing.T) {

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn/model/internal/api"
@@ -189,15 +190,11 @@ func (e *encoder) results(blocks []history.Block, final bool) {
 
 // join joins the text of the blocks of one kind. There is seldom more than one, which isn't copied.
 func join(blocks []history.Block, kind history.BlockKind, separator string) string {
-	text := ""
+	texts := make([]string, 0, 4) // on the stack
 	for _, block := range blocks {
-		switch {
-		case block.Kind != kind || block.Text == "":
-		case text == "":
-			text = block.Text
-		default:
-			text += separator + block.Text
+		if block.Kind == kind && block.Text != "" {
+			texts = append(texts, block.Text)
 		}
 	}
-	return text
+	return strings.Join(texts, separator)
 }

@@ -104,10 +104,11 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	if l.sse || request.Method == http.MethodPost {
 		l.noteStatus(response)
 	}
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+	isStream := strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	if !isStream {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)
 	}
-	response.Body = releasingBody{response.Body, release}
+	response.Body = releasingBody{newLimitedBody(response.Body, isStream), release}
 	return response, nil
 }
 

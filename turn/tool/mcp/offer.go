@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -97,6 +98,7 @@ func listPrompts(ctx context.Context, session *sdk.ClientSession) ([]*sdk.Prompt
 func allPages[T any](page func(cursor string) (items []*T, next string, err error)) ([]*T, error) {
 	var all []*T
 	cursor := ""
+	size := 0
 	for range maxPages {
 		items, next, err := page(cursor)
 		if err != nil {
@@ -108,6 +110,11 @@ func allPages[T any](page func(cursor string) (items []*T, next string, err erro
 		}
 		if next == "" {
 			return all, nil
+		}
+		encoded, _ := json.Marshal(items) // they were decoded from JSON
+		size += len(encoded)
+		if size > maxMessageBytes {
+			return nil, fmt.Errorf("the list goes on past %d MiB", maxMessageBytes>>20)
 		}
 		cursor = next
 	}

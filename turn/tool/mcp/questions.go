@@ -14,12 +14,20 @@ import (
 	"github.com/acpagent/acp-agent/turn"
 )
 
-// maxRequiredPages is how many pages a server may send the user to in one refusal.
-const maxRequiredPages = 3
+const (
+	// maxRequiredPages is how many pages a server may send the user to in one refusal.
+	maxRequiredPages = 3
+	// maxFormBytes bounds a form or a URL, neither of which can be cut to fit an editor's message.
+	maxFormBytes = 30 << 10
+)
 
 // elicit puts a server's question to the user, under the server's name. Outside a call nobody is there to ask.
 func (s *server) elicit(ctx context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 	question, err := s.question(request.Params)
+	if err == nil && len(question.Form)+len(question.URL) > maxFormBytes {
+		err = fmt.Errorf("the form or URL is over the limit of %d KiB", maxFormBytes>>10)
+		s.show(warning("has a question that can't be shown: %v.", err))
+	}
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -52,17 +53,21 @@ func (c *contents) result() turn.Result {
 
 // repeats reports whether the text already carries the structured result, as servers are asked to make it.
 func (c *contents) repeats(structured []byte) bool {
-	return slices.ContainsFunc(c.texts, func(text string) bool {
-		if quoted, err := json.Marshal(text); err == nil && text != "" && strings.HasSuffix(string(structured), ":"+string(quoted)+"}") {
-			var members map[string]json.RawMessage // a lone member that wraps the text, as in {"result": text}
-			return json.Unmarshal(structured, &members) == nil && len(members) == 1
+	var members map[string]*string // a lone member that wraps the text, as in {"result": text}
+	if json.Unmarshal(structured, &members) == nil && len(members) == 1 {
+		for _, wrapped := range members {
+			if wrapped != nil && *wrapped != "" && slices.Contains(c.texts, *wrapped) {
+				return true
+			}
 		}
+	}
+	return slices.ContainsFunc(c.texts, func(text string) bool {
 		var value any
-		if json.Unmarshal([]byte(text), &value) != nil {
+		if messageLimit.Check([]byte(text)) != nil || json.Unmarshal([]byte(text), &value) != nil {
 			return false
 		}
 		canonical, err := json.Marshal(value)
-		return err == nil && string(canonical) == string(structured)
+		return err == nil && bytes.Equal(canonical, structured)
 	})
 }
 

@@ -16,8 +16,6 @@ import (
 	"github.com/acpagent/acp-agent/turn/tool/internal/child"
 )
 
-const maxMessageBytes = 32 << 20
-
 // processLink is a server that runs as a child process.
 type processLink struct{ *child.Server }
 
@@ -58,6 +56,9 @@ func (r *messageReader) Read(p []byte) (int, error) {
 			return 0, r.end()
 		}
 		line := bytes.TrimSpace(text.TrimBOM(r.lines.Bytes()))
+		if err := messageLimit.Check(line); err != nil && bytes.Contains(line, []byte(`"jsonrpc"`)) {
+			return 0, overLimit(err)
+		}
 		var envelope struct {
 			Version string `json:"jsonrpc"`
 		}

@@ -2,12 +2,19 @@ package api
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn"
+)
+
+// The limits end a stream that would never end, far past what any model's output limit allows.
+const (
+	maxAnswerBytes = 64 << 20
+	maxAnswerCalls = 1000
 )
 
 // Answer assembles a response from the pieces of a stream.
@@ -18,6 +25,7 @@ type Answer struct {
 	emit         func(turn.Delta)
 	parts        []*Part
 	calls        int
+	bytes        int
 	usage        history.Usage
 	finish       turn.Finish
 	reason       string
@@ -69,6 +77,7 @@ func (a *Answer) Write(part *Part, piece string) {
 	}
 	a.progress++
 	a.finished = false
+	a.bytes += len(piece)
 	part.content.WriteString(piece)
 	switch {
 	case a.emit == nil:
@@ -78,6 +87,17 @@ func (a *Answer) Write(part *Part, piece string) {
 		part.shown = time.Now()
 		a.emit(turn.Delta{Call: turn.CallProgress{Index: part.index, Name: part.Name, Bytes: part.content.Len()}})
 	}
+}
+
+// CheckSize fails once the answer is over its limits.
+func (a *Answer) CheckSize() error {
+	switch {
+	case a.calls > maxAnswerCalls:
+		return fatal(fmt.Sprintf("the model's answer has more than %d tool calls", maxAnswerCalls))
+	case a.bytes > maxAnswerBytes:
+		return fatal(fmt.Sprintf("the model's answer is over %d MiB", maxAnswerBytes>>20))
+	}
+	return nil
 }
 
 // progressEvery is how often a call that is still being written is reported. Most are done sooner, and never are.

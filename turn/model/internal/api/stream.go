@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/acpagent/acp-agent/internal/jsonshape"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/model/internal/jsonio"
 	"github.com/acpagent/acp-agent/turn/model/internal/sse"
@@ -129,7 +130,7 @@ func Read(body io.Reader, answer *Answer, decoder Decoder) error {
 		case string(data) == "[DONE]":
 			return answer.done()
 		case bytes.HasPrefix(data, []byte("{")): // anything else is a keep-alive
-			if err := decoder.Decode(data); err != nil {
+			if err := decodeEvent(data, answer, decoder); err != nil {
 				return err
 			}
 		}
@@ -145,6 +146,18 @@ func Read(body io.Reader, answer *Answer, decoder Decoder) error {
 	return err
 }
 
+var eventLimit = jsonshape.Limit{Items: 500_000, Depth: 1000}
+
+func decodeEvent(data []byte, answer *Answer, decoder Decoder) error {
+	if err := eventLimit.Check(data); err != nil {
+		return fatal("an event in the provider's stream " + err.Error())
+	}
+	if err := decoder.Decode(data); err != nil {
+		return err
+	}
+	return answer.CheckSize()
+}
+
 func errCut() error { return transient("the provider's stream ended before the answer was complete") }
 
 // readDocument reads a body that isn't a stream: an error, a web page, or a whole answer at once.
@@ -154,7 +167,7 @@ func readDocument(body io.Reader, answer *Answer, decoder Decoder) error {
 		return err
 	}
 	if data[0] == '{' && json.Valid(data) {
-		if err := decoder.Decode(data); err != nil || answer.finished {
+		if err := decodeEvent(data, answer, decoder); err != nil || answer.finished {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 // The limits on what is kept of a server's reports.
 const (
 	maxFiles         = 5000
+	maxErrors        = 50_000
 	maxErrorsPerFile = 1000
 	maxErrorBytes    = 600
 	maxTasks         = 1000
@@ -34,6 +35,7 @@ type reports struct {
 
 	mu       sync.Mutex
 	errors   map[string][]Error
+	count    int             // of the errors in all files
 	expected map[string]int  // the version of each document on which no report has come yet
 	tasks    map[string]bool // the progress tokens of the work under way
 	latest   time.Time       // of the last news, in either direction
@@ -80,10 +82,12 @@ func (r *reports) publish(report publishParams) {
 		return // about a text that has since been replaced
 	}
 	delete(r.expected, path)
+	r.count -= len(r.errors[path])
 	delete(r.errors, path)
 	found := errorsIn(report.Diagnostics)
-	if len(found) > 0 && path != "" && len(r.errors) < maxFiles {
+	if len(found) > 0 && path != "" && len(r.errors) < maxFiles && r.count+len(found) <= maxErrors {
 		r.errors[path] = found
+		r.count += len(found)
 	}
 }
 
@@ -108,7 +112,7 @@ func errorsIn(diagnostics []diagnostic) []Error {
 
 func newError(line, column int, message string) Error {
 	oneLine := strings.Join(strings.Fields(clip.Head(message, maxErrorBytes)), " ")
-	return Error{Line: line, Column: column, Message: oneLine}
+	return Error{Line: line, Column: column, Message: strings.Clone(oneLine)} // one word would hold on to all of message
 }
 
 // expect notes that a report is due on this version of a document.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/acpagent/acp-agent/internal/jsonshape"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	maxHeaderLines = 200
 	maxHeaderBytes = 16 << 10
 )
+
+var messageLimit = jsonshape.Limit{Items: 1_000_000, Depth: 1000}
 
 // stream frames messages with Content-Length headers. It reads them itself,
 // since the library's codec puts no bound on a header or a body.
@@ -40,13 +44,23 @@ func (s *stream) WriteObject(message any) error {
 
 func (s *stream) ReadObject(message any) error {
 	body, err := readFrame(s.reader)
-	if err == nil && json.Unmarshal(body, message) != nil {
-		err = errNotLSP
+	if err == nil {
+		err = decode(body, message)
 	}
 	if errors.Is(err, errNotLSP) || errors.Is(err, errTooLarge) {
 		s.failed(err)
 	}
 	return err
+}
+
+func decode(body []byte, message any) error {
+	if err := messageLimit.Check(body); err != nil {
+		return fmt.Errorf("%w: it %w", errTooLarge, err)
+	}
+	if json.Unmarshal(body, message) != nil {
+		return errNotLSP
+	}
+	return nil
 }
 
 var (
