@@ -16,6 +16,7 @@ import (
 	_ "golang.org/x/image/webp" // for image.Decode
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/heavy"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	imageSide  = 2000
 	// maxPixels bounds the memory that scaling takes. It admits the photo of a 50-megapixel camera.
 	maxPixels = 52_000_000
+	// lightPixels is the size up to which pictures are decoded side by side.
+	lightPixels = imageSide * imageSide
 )
 
 // ErrDamaged is wrapped by the error for an image that can't be decoded.
@@ -46,6 +49,12 @@ func prepareImage(ctx context.Context, original history.Image) (history.Image, s
 	fits := max(size.Width, size.Height) <= imageSide && len(original.Data) <= imageBytes
 	if fits && isWholeWebP(original) {
 		return original, description, nil // the decoder can't read one that is animated, and models can
+	}
+	if size.Width*size.Height > lightPixels {
+		if err := heavy.Begin(ctx); err != nil {
+			return history.Image{}, "", err
+		}
+		defer heavy.End()
 	}
 	picture, _, err := image.Decode(cancellable{ctx, bytes.NewReader(original.Data)})
 	switch {

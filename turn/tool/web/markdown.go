@@ -11,10 +11,15 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/acpagent/acp-agent/internal/heavy"
 	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
-const maxLinkBytes = 2000
+const (
+	maxLinkBytes = 2000
+	// lightBytes is the size up to which pages are parsed side by side. A tree may take seventy times its page's size.
+	lightBytes = 512 << 10
+)
 
 // converter renders a document for a model to read, so it spends no tokens on escaping.
 // It writes in one pass, so that its time and memory follow the size of the page, however that is nested.
@@ -27,6 +32,12 @@ type converter struct {
 
 // toMarkdown renders a page's title and its main content, or all of its body if it marks none.
 func toMarkdown(ctx context.Context, source string, address *url.URL) string {
+	if len(source) > lightBytes {
+		if heavy.Begin(ctx) != nil {
+			return ""
+		}
+		defer heavy.End()
+	}
 	c := &converter{ctx: ctx, base: address}
 	document, err := parseHTML(ctx, source)
 	if err != nil { // it is nested too deeply, or slow to parse
