@@ -71,6 +71,23 @@ func TestHitsComeInOrderAndStopOnRequest(t *testing.T) {
 	assert.Empty(t, slices.Collect(Grep(ctx, tree.Files, pattern, Limits{2, 10})))
 }
 
+func TestAPatternOfTooManyStepsIsRefused(t *testing.T) {
+	_, err := Compile(strings.Repeat(`\w{1000}`, 101))
+	assert.ErrorContains(t, err, "over the limit of 100000 steps")
+}
+
+func TestASlowMatchOfOneLineEndsWithItsContext(t *testing.T) {
+	pattern, err := Compile(`b|` + strings.Repeat(`\d{1000}`, 20))
+	require.NoError(t, err)
+	line := []byte(strings.Repeat("é", 5000) + "b")
+	ctx, cancel := context.WithCancel(t.Context())
+	assert.True(t, pattern.matches(ctx, line))
+	assert.Equal(t, len(line)-1, pattern.find(ctx, line))
+	cancel()
+	assert.False(t, pattern.matches(ctx, line))
+	assert.Zero(t, pattern.find(ctx, line))
+}
+
 // agreesWithRegexp checks that the filters lose no line.
 func agreesWithRegexp(t *testing.T, pattern *Pattern, data []byte) {
 	t.Helper()
@@ -82,7 +99,7 @@ func agreesWithRegexp(t *testing.T, pattern *Pattern, data []byte) {
 		}
 		offset += len(line)
 	}
-	for start := range newMatcher(pattern).lines(data) {
+	for start := range newMatcher(pattern).lines(t.Context(), data) {
 		got = append(got, start)
 	}
 	require.Equal(t, want, got, "%s in %q", pattern.regexp, data)

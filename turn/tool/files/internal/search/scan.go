@@ -90,7 +90,7 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) 
 			end = s.chunkEnd(filled)
 		}
 		chunk, counted := s.buffer[:end], 0
-		for start, line := range s.matcher.lines(chunk) {
+		for start, line := range s.matcher.lines(ctx, chunk) {
 			if bytes.IndexByte(line, 0) >= 0 {
 				return Hit{}, nil // binary after all
 			}
@@ -102,7 +102,7 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) 
 			latest = number
 			hit.Count++
 			if hit.Count <= s.limits.Kept {
-				hit.Lines = append(hit.Lines, Line{Number: number, Text: s.excerpt(line)})
+				hit.Lines = append(hit.Lines, Line{Number: number, Text: s.excerpt(ctx, line)})
 			}
 			if hit.Count == s.limits.Counted {
 				return hit, nil
@@ -134,11 +134,11 @@ func (s *scanner) chunkEnd(filled int) int {
 	}
 }
 
-func (s *scanner) excerpt(line []byte) string {
+func (s *scanner) excerpt(ctx context.Context, line []byte) string {
 	if len(line) <= shownBytes {
 		return text.Show(line)
 	}
-	start := len(clip.Head(line, max(s.matcher.regexp.FindIndex(line)[0]-shownBytes/3, 0)))
+	start := len(clip.Head(line, max(s.matcher.find(ctx, line)-shownBytes/3, 0)))
 	part := clip.Head(line[start:], shownBytes)
 	shown := text.Show(part)
 	if start > 0 {
