@@ -54,6 +54,8 @@ type Engine struct {
 	hooks      atomic.Pointer[[]Hook]
 	// running is held for reading by each run, so that a checkpoint can tell that there is none.
 	running sync.RWMutex
+	// ruling has the checks of the rules, which may outlast a cancelled call.
+	ruling sync.WaitGroup
 	// toldUnwatched is set once the user knows that a command could not be recorded.
 	toldUnwatched atomic.Bool
 }
@@ -179,6 +181,7 @@ func (e *Engine) checkpoint() {
 // Close closes the extensions and waits for them. The engine's context must have ended.
 func (e *Engine) Close() {
 	e.extensions.close()
+	e.ruling.Wait()
 	if e.recorder != nil {
 		e.recorder.Close()
 	}

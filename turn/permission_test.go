@@ -146,3 +146,37 @@ func TestLoopOfLinksIsAnError(t *testing.T) {
 	acptest.Connect(t, &acp.Server{Agent: &turn.Agent{Model: scripted, Tools: []turn.Tool{probe{}}}}, nil).NewSession(dir).Prompt("go")
 	assert.Contains(t, lastSent(scripted), "loop of links")
 }
+
+// slowRules allow a call once they are released.
+type slowRules struct {
+	turn.Rules
+	entered, released chan struct{}
+}
+
+func (r slowRules) Check(string, turn.Access) turn.Ruling {
+	close(r.entered)
+	<-r.released
+	return turn.Ruling{Decision: turn.Allow}
+}
+
+func TestACancelDoesNotWaitForTheRules(t *testing.T) {
+	rules := slowRules{entered: make(chan struct{}), released: make(chan struct{})}
+	defer close(rules.released)
+	command := turn.NewTool(turn.ToolSpec{Name: "command"}, func(context.Context, *turn.Env, struct{}) (turn.Action, error) {
+		run := func(context.Context) (turn.Result, error) {
+			t.Error("the call ran")
+			return turn.Result{}, nil
+		}
+		return turn.Action{Access: turn.Access{Effect: turn.EffectExecute, Target: "ls"}, Run: run}, nil
+	})
+	h := newHost(t, &turn.Agent{Model: acptest.NewModel(acptest.Call("command", "{}")), Tools: []turn.Tool{command}, Rules: rules})
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		<-rules.entered
+		cancel()
+	}()
+
+	_, err := h.scope(ctx, loop)
+
+	assert.ErrorIs(t, err, turn.ErrCancelled)
+}

@@ -126,7 +126,7 @@ func (p *policy) save(logger *slog.Logger, rules []string) error {
 
 // authorize returns nil if a call may go ahead with all of its accesses, after one question to the user if need be.
 func (r *Run) authorize(ctx context.Context, card history.Card, accesses ...Access) error {
-	open, err := recovered(r.logger, func() ([]Ruling, error) { return r.undecided(accesses) })
+	open, err := r.awaitRulings(ctx, accesses)
 	if err != nil || len(open) == 0 {
 		return err
 	}
@@ -150,6 +150,24 @@ func (r *Run) authorize(ctx context.Context, card history.Card, accesses ...Acce
 		return errRejected
 	}
 	return nil
+}
+
+// awaitRulings is undecided, but returns as soon as ctx ends. [Rules] take no context, and may
+// need a second for a very long command, so the check is then left for [Engine.Close] to wait for.
+func (r *Run) awaitRulings(ctx context.Context, accesses []Access) ([]Ruling, error) {
+	var open []Ruling
+	done := make(chan error, 1)
+	r.engine.ruling.Go(func() {
+		var err error
+		open, err = recovered(r.logger, func() ([]Ruling, error) { return r.undecided(accesses) })
+		done <- err
+	})
+	select {
+	case err := <-done:
+		return open, err
+	case <-ctx.Done():
+		return nil, cancellation(ctx)
+	}
 }
 
 // undecided returns the rulings on those accesses that are for the user. It fails if any is refused.
