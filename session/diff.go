@@ -49,12 +49,15 @@ func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
 		}
 		name := filepath.ToSlash(strings.ToValidUTF8(paths.Rebase(compared.Path, root, "."), "\uFFFD"))
 		heading := code(name) + " " + whatHappened(compared)
-		var patch string
+		patch, fits := "", true
 		if len(named) < diffNames {
-			patch = patchOf(name, compared)
+			patch, fits = patchOf(name, compared, room)
 		}
-		if patch == "" || len(patch) > room {
-			named = append(named, "- "+heading+tooLong(patch))
+		if !fits {
+			heading += " Its diff is too long to show here."
+		}
+		if patch == "" {
+			named = append(named, "- "+heading)
 			continue
 		}
 		room -= len(patch)
@@ -69,13 +72,6 @@ func (s *Session) diff(ctx context.Context, _ string) (turn.Reply, error) {
 	}
 	reply := sections(opening, sections(shown...), strings.Join(firstOf(named, diffNames), "\n"), jobsOf(watched))
 	return turn.Reply{Text: s.engine.Secrets().Redact(reply)}, nil
-}
-
-func tooLong(patch string) string {
-	if patch == "" {
-		return ""
-	}
-	return " Its diff is too long to show here."
 }
 
 func whatHappened(c restore.Comparison) string {
@@ -96,19 +92,39 @@ func whatHappened(c restore.Comparison) string {
 	}
 }
 
-// patchOf is empty if there are no lines to show.
-func patchOf(name string, c restore.Comparison) string {
-	var patch strings.Builder
+// patchOf is empty if there are no lines to show, or if they don't fit in room bytes.
+func patchOf(name string, c restore.Comparison, room int) (patch string, fits bool) {
+	var out strings.Builder
 	for _, span := range c.Spans {
 		if removed, inserted, err := asText(span.Removed, span.Inserted); err == nil {
-			fmt.Fprintf(&patch, "@@ at byte %d @@\n%s%s", span.Offset, marked("-", removed), marked("+", inserted))
+			fmt.Fprintf(&out, "@@ at byte %d @@\n%s%s", span.Offset, marked("-", removed), marked("+", inserted))
 		}
 	}
 	before, after, err := asText(c.Before.Content, c.After.Content)
 	if err == nil && c.Before.Mode.IsRegular() && c.After.Mode.IsRegular() {
-		patch.WriteString(udiff.Unified(label("a/"+name, c.Before), label("b/"+name, c.After), before, after))
+		edits, fits := editsWithin(before, after, room)
+		if !fits {
+			return "", false
+		}
+		unified, _ := udiff.ToUnified(label("a/"+name, c.Before), label("b/"+name, c.After), before, edits, udiff.DefaultContextLines) // the edits are before's own
+		out.WriteString(unified)
 	}
-	return patch.String()
+	if out.Len() > room {
+		return "", false
+	}
+	return out.String(), true
+}
+
+// editsWithin stops comparing once the changed lines alone are over room bytes.
+func editsWithin(before, after string, room int) (edits []udiff.Edit, fits bool) {
+	for edit := range text.ChangedLines(before, after) {
+		room -= edit.End - edit.Start + len(edit.New)
+		if room < 0 {
+			return nil, false
+		}
+		edits = append(edits, edit)
+	}
+	return edits, true
 }
 
 var errNotText = errors.New("it is binary, or too large to compare")

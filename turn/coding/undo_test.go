@@ -110,6 +110,18 @@ func TestDiffShowsTheNetEffectOfTheTurnsThatStand(t *testing.T) {
 	assert.NotContains(t, said, "back")
 }
 
+func TestDiffShowsScatteredChangesAndOnlyNamesARewrite(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	p.turn("first", shell("seq 20000 > scattered; seq 50000 > whole"))
+	p = p.open(nil, nil)
+	p.turn("second", shell("seq 20000 | sed 's/50$/x/' > scattered; seq 50000 | sed 's/$/x/' > whole"))
+
+	said := p.turn("/diff")
+
+	assert.Contains(t, said, " 10049\n-10050\n+100x\n 10051\n")
+	assert.Contains(t, said, "- `whole` was changed. Its diff is too long to show here.")
+}
+
 func TestRewindTakesSeveralTurnsAndOneRedoBringsThemBack(t *testing.T) {
 	var offered string
 	p := newProject(t).open(nil, &acptest.Options{Elicit: func(_ context.Context, form acptest.Form) acptest.FormAnswer {
