@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	maxHeaderBytes = 256 << 10
-	headerTime     = time.Minute
+	// maxRequestHeaderBytes is the smaller, since each of a command's connections can hold that much.
+	maxRequestHeaderBytes = 64 << 10
+	maxHeaderBytes        = 256 << 10
+	headerTime            = time.Minute
 )
 
 // Options say where an HTTP proxy may lead. Every field is required, and may be called concurrently.
@@ -42,7 +44,7 @@ func Serve(listener net.Listener, options Options) *Server {
 		Handler:           &handler{Options: options, life: ctx, server: s},
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTime,
-		MaxHeaderBytes:    maxHeaderBytes,
+		MaxHeaderBytes:    maxRequestHeaderBytes,
 		ErrorLog:          silence(),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {

@@ -304,6 +304,16 @@ func TestForwardJoinsConnectionsUntilItIsClosed(t *testing.T) {
 	assert.Contains(t, string(rest), "Content-Length")
 }
 
+func TestAnEndlessHeaderIsRefusedUnasked(t *testing.T) {
+	f := newFixture(t, allow)
+	conn := f.open("GET http://" + remote + "/ HTTP/1.1\r\nX: " + strings.Repeat("x", maxRequestHeaderBytes+8<<10))
+	status, err := bufio.NewReader(conn).ReadString('\n')
+	require.NoError(t, err)
+	assert.Contains(t, status, "431")
+	f.server.Close()
+	assert.Empty(t, f.asked)
+}
+
 func TestConnectionsPastTheLimitAreClosed(t *testing.T) {
 	limited := &limitedListener{Listener: listen(t)}
 	limited.open.Store(maxConnections - 1)

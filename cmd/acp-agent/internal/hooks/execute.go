@@ -14,6 +14,8 @@ const (
 	maxOutput = 30_000
 	// A secret that the limit cuts can't be recognized, so margin more is read, and the end of that is dropped.
 	margin = 8 << 10
+	// cutNote ends an output that was longer.
+	cutNote = "\n[the rest of the hook's output was left out]"
 )
 
 type output struct {
@@ -39,5 +41,5 @@ func blanked(stream process.Stream, secrets turn.Secrets) string {
 	} else if len(kept) <= limit {
 		return kept
 	}
-	return clip.Head(kept, limit) + "\n[the rest of the hook's output was left out]"
+	return clip.Head(kept, limit) + cutNote
 }

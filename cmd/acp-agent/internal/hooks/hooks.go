@@ -133,6 +133,8 @@ func (o output) verdict() (turn.Verdict, error) {
 		return turn.Verdict{}, errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", o.exit.Code, clip.Line(stderr, 500)), ": "))
 	case !strings.HasPrefix(stdout, "{"):
 		return turn.Verdict{Context: stdout}, nil
+	case strings.HasSuffix(stdout, cutNote):
+		return turn.Verdict{}, fmt.Errorf(`its output starts with "{", and is over the limit of %d KB`, maxOutput/1000)
 	}
 	var answer struct {
 		Block   string `json:"block"`

@@ -30,3 +30,9 @@ func FuzzOnlySuccessLetsACallThrough(f *testing.F) {
 		assert.True(t, code == 0 || err != nil || verdict.Block != "")
 	})
 }
+
+func TestAnObjectThatWasCutIsRefusedForItsSize(t *testing.T) {
+	stdout := blanked(process.Stream{Text: `{"context":"` + strings.Repeat("x", maxOutput) + `"}`}, turn.Secrets{})
+	_, err := output{stdout: stdout}.verdict()
+	assert.ErrorContains(t, err, "over the limit of 30 KB")
+}
