@@ -66,7 +66,8 @@ func parseIndex(data string, hashBytes int) (paths []string, rest string) {
 		return nil, ""
 	}
 	rest = data[indexHeaderBytes:]
-	previous, total := "", 0
+	previous := ""
+	total := 0
 	for range count {
 		path, size := parseEntry(rest, hashBytes, version == 4, previous)
 		total += len(path)

@@ -31,7 +31,8 @@ func parse(content string) []pattern {
 		}
 		p.anchored = strings.Contains(line, "/")
 		p.names = strings.Split(strings.TrimPrefix(line, "/"), "/")
-		if last := len(p.names) - 1; p.anchored && isDeep(p.names[last]) {
+		last := len(p.names) - 1
+		if p.anchored && isDeep(p.names[last]) {
 			// At the end, "**" stands for what is inside, so for one name at least.
 			p.names = append(p.names[:last], "*", "**")
 		}
@@ -43,7 +44,8 @@ func parse(content string) []pattern {
 // trimSpaces drops the spaces at the end that no backslash protects.
 func trimSpaces(line string) string {
 	trimmed := strings.TrimRight(line, " ")
-	if backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`)); backslashes%2 == 1 && trimmed != line {
+	backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`))
+	if backslashes%2 == 1 && trimmed != line {
 		return trimmed + " "
 	}
 	return trimmed
@@ -65,17 +67,22 @@ func (p *pattern) matches(path, name string, isDir bool) bool {
 
 // matchPath and matchName only ever go back to the latest star, so no pattern takes exponential time.
 func matchPath(globs []string, path string) bool {
-	next, afterStar, retry := 0, -1, ""
+	next := 0
+	afterStar := -1
+	retry := ""
 	for path != "" {
 		name, rest, _ := strings.Cut(path, "/")
 		switch {
 		case next < len(globs) && isDeep(globs[next]):
 			next++
-			afterStar, retry = next, rest
+			afterStar = next
+			retry = rest
 		case next < len(globs) && matchName(globs[next], name):
-			next, path = next+1, rest
+			next++
+			path = rest
 		case afterStar >= 0:
-			next, path = afterStar, retry
+			next = afterStar
+			path = retry
 			_, retry, _ = strings.Cut(retry, "/")
 		default:
 			return false
@@ -94,15 +101,21 @@ func matchName(glob, name string) bool {
 			return false
 		}
 	}
-	g, n, afterStar, retry := 0, 0, -1, 0
+	g := 0
+	n := 0
+	afterStar := -1
+	retry := 0
 	for n < len(name) {
 		if g < len(glob) && glob[g] == '*' {
 			g++
-			afterStar, retry = g, n+1
+			afterStar = g
+			retry = n + 1
 		} else if width := matchByte(glob[g:], name[n]); width > 0 {
-			g, n = g+width, n+1
+			g += width
+			n++
 		} else if afterStar >= 0 {
-			g, n = afterStar, retry
+			g = afterStar
+			n = retry
 			retry++
 		} else {
 			return false

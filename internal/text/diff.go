@@ -110,7 +110,8 @@ type Span struct {
 func Removed(before, after string) []Span {
 	before = terminated(before)
 	var spans []Span
-	line, at := 1, 0
+	line := 1
+	at := 0
 	for edit := range ChangedLines(before, terminated(after)) {
 		line += strings.Count(before[at:edit.Start], "\n")
 		at = edit.Start

@@ -109,7 +109,8 @@ func (p *patcher) add(hunk Hunk, name string) error {
 
 // addSwap joins an insertion to a deletion just before it, so that a missing last line ending is made up for once.
 func (p *patcher) addSwap(s swap) {
-	if n := len(p.swaps); n > 0 && s.actual == "" {
+	n := len(p.swaps)
+	if n > 0 && s.actual == "" {
 		if last := &p.swaps[n-1]; last.after == "" && last.start+len(last.actual) == s.start {
 			last.after = s.after
 			return

@@ -50,7 +50,8 @@ func (d Document) missing(old, replacement string) *Mismatch {
 		mismatch.help = ". The number and tab before each line are not in the file: leave them out of old_text and new_text"
 		return mismatch
 	}
-	if i := index(d.Text, replacement); i >= 0 && len(replacement) > len(old)/2 && index(d.Text[i+1:], replacement) < 0 {
+	i := index(d.Text, replacement)
+	if i >= 0 && len(replacement) > len(old)/2 && index(d.Text[i+1:], replacement) < 0 {
 		mismatch.help = fmt.Sprintf(", though new_text is there already, at line %d", lineAt(d.Text, i))
 	}
 	mismatch.help += d.advice(old)
@@ -158,7 +159,9 @@ func closest(text string, wanted []string) (start int, found bool) {
 	// A line votes for the start that would put it in its place. Only the latest starts can still get votes.
 	votes := make([]int, len(wanted))
 	opening := squeeze(wanted[0])
-	most, alike, longest := 0, 0, minPrefix-1
+	most := 0
+	alike := 0
+	longest := minPrefix - 1
 	i := 0
 	for line := range strings.Lines(text) {
 		line = squeeze(line)
@@ -167,7 +170,8 @@ func closest(text string, wanted []string) (start int, found bool) {
 			candidate := max(i-place, 0)
 			votes[candidate%len(votes)] += len(line)
 			if count := votes[candidate%len(votes)]; count > most {
-				start, most = candidate, count
+				start = candidate
+				most = count
 			}
 		}
 		for longest < len(opening) && strings.Contains(line, opening[:longest+1]) {

@@ -109,7 +109,8 @@ func readInstructions(path string) (content string, isCut bool, err error) {
 		return "", false, err
 	}
 	content, _ = text.DecodeSaved(raw)
-	if _, isText := text.Sniff([]byte(content)); !isText || strings.ContainsRune(content, 0) {
+	_, isText := text.Sniff([]byte(content))
+	if !isText || strings.ContainsRune(content, 0) {
 		return "", false, errors.New("it is not a text file")
 	}
 	return strings.TrimSpace(content), info.Size() > int64(len(raw)), nil

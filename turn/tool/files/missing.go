@@ -36,7 +36,8 @@ func lookAlike(path string) (twin string, found bool) {
 		return "", false
 	}
 	if twinDir, ok := lookAlike(dir); ok {
-		dir, found = twinDir, true
+		dir = twinDir
+		found = true
 	}
 	twin = filepath.Join(dir, name)
 	if _, err := os.Lstat(twin); err == nil || !strings.ContainsFunc(name, mayLookAlike) {

@@ -120,7 +120,8 @@ func (f *fileTools) readLarge(ctx context.Context, t target, p pager) (turn.Resu
 	}
 	defer file.Close()
 	now := reading{version: versionOfLarge(info), charset: t.charset}
-	if last := f.readings.last(t); t.charset.Name == "" && last.version == now.version {
+	last := f.readings.last(t)
+	if t.charset.Name == "" && last.version == now.version {
 		now.charset = last.charset
 	}
 	content, encoding, isText, err := now.charset.Stream(file)
@@ -154,7 +155,8 @@ func (f *fileTools) noteRead(t target, now reading) {
 
 // encodingNote tells the model if a file is not UTF-8.
 func encodingNote(encoding text.Encoding, hasStrayBytes bool, shown string) string {
-	switch name := encoding.Name(); {
+	name := encoding.Name()
+	switch {
 	case hasStrayBytes:
 		return "[This file is not valid UTF-8, and its other bytes are shown as Windows-1252. " +
 			"To read or write anything but ASCII, read it again with its encoding set.]\n"

@@ -85,11 +85,12 @@ func (f *findings) result(ctx context.Context, none func() string) (turn.Result,
 	if f.isDone() {
 		total = "at least " + counted(maxCounted, f.noun)
 	}
-	if f.total == 0 {
+	switch {
+	case f.total == 0:
 		f.out.WriteString(none() + "\n")
-	} else if f.shown < f.total {
+	case f.shown < f.total:
 		fmt.Fprintf(&f.out, "[These are the first %d of %s. Narrow the search.]\n", f.shown, total)
-	} else if f.full {
+	case f.full:
 		f.out.WriteString("[There was no room for the rest of the context.]\n")
 	}
 	if f.unavailable > 0 {

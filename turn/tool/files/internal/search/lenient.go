@@ -43,7 +43,8 @@ func lenientExpression(literal string) string {
 	var out strings.Builder
 	for _, r := range norm.NFC.String(literal) {
 		composed := string(r)
-		switch decomposed := norm.NFD.String(composed); {
+		decomposed := norm.NFD.String(composed)
+		switch {
 		case text.Plain(r) == ' ':
 			out.WriteString(`[\p{Zs}\t]`)
 		case text.Plain(r) == '\'':

@@ -89,7 +89,8 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, filled int, last bool) 
 		if !last {
 			end = s.chunkEnd(filled)
 		}
-		chunk, counted := s.buffer[:end], 0
+		chunk := s.buffer[:end]
+		counted := 0
 		for start, line := range s.matcher.lines(ctx, chunk) {
 			if bytes.IndexByte(line, 0) >= 0 {
 				return Hit{}, nil // binary after all

@@ -63,7 +63,8 @@ func (t Tree) Files(ctx context.Context) iter.Seq[File] {
 }
 
 func walk(ctx context.Context, ahead *errgroup.Group, entries []entry, yield func(File) bool) bool {
-	unlisted, waiting := entries, 0
+	unlisted := entries
+	waiting := 0
 	for i, e := range entries {
 		for ; len(unlisted) > 0 && waiting < lookahead; unlisted = unlisted[1:] {
 			if list := unlisted[0].list; list != nil {
