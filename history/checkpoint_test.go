@@ -205,3 +205,19 @@ func TestFrozenStoreHoldsUpACancellationForOneSecondAndLosesNothing(t *testing.T
 		assert.Equal(t, 2, writer.stored)
 	})
 }
+
+func TestAWriteFromBeforeATurnDoesNotHoldUpItsCancellation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := history.NewLog(&frozenWriter{frozen: true}, nil)
+		earlier := make(chan error)
+		go func() { earlier <- log.Append(history.Event{Title: "a"}) }()
+		synctest.Wait()
+		turn, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		defer log.HurryAfter(turn)()
+		start := time.Now()
+
+		require.EqualError(t, <-earlier, "saving the session's history: the store did not answer in time")
+		assert.Equal(t, time.Minute+time.Second, time.Since(start))
+	})
+}

@@ -15,6 +15,9 @@ func (l *Log) HurryAfter(ctx context.Context) (stop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.hurry = &hurry{after: ctx}
+	if l.latest != nil { // it may still be under way, and would hold up the next
+		l.hurry.watch(l.latest)
+	}
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -27,24 +30,49 @@ type hurry struct {
 	gaveUp atomic.Bool
 }
 
-// bound runs write, with a context that ends a grace after h.after has. A nil hurry sets no bound.
-func (h *hurry) bound(ctx context.Context, write func(context.Context) error) error {
-	if h == nil {
-		return write(ctx)
-	}
-	if h.gaveUp.Load() {
-		return errStoreTooSlow
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+// write is one append to the store. Its context ends when it does.
+type write struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+// watch ends w a grace after h.after has ended.
+func (h *hurry) watch(w *write) {
 	unwatch := context.AfterFunc(h.after, func() {
 		select {
 		case <-time.After(storeGrace):
 			h.gaveUp.Store(true)
-			cancel()
-		case <-ctx.Done():
+			w.cancel(errStoreTooSlow)
+		case <-w.ctx.Done():
 		}
 	})
-	defer unwatch()
-	return write(ctx)
+	context.AfterFunc(w.ctx, func() { unwatch() })
+}
+
+// appendToStore needs the caller to hold writing.
+func (l *Log) appendToStore(events []Event) error {
+	ctx, cancel := context.WithCancelCause(l.ctx)
+	defer cancel(nil)
+	if err := l.begin(&write{ctx, cancel}); err != nil {
+		return err
+	}
+	err := l.writer.Append(ctx, events)
+	if err != nil && errors.Is(context.Cause(ctx), errStoreTooSlow) {
+		return errStoreTooSlow
+	}
+	return err
+}
+
+func (l *Log) begin(w *write) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.latest = w
+	if l.hurry == nil {
+		return nil
+	}
+	if l.hurry.gaveUp.Load() {
+		return errStoreTooSlow
+	}
+	l.hurry.watch(w)
+	return nil
 }

@@ -40,6 +40,7 @@ type Log struct {
 	conversation *conversation // nil when it must be projected afresh
 	revision     int
 	hurry        *hurry
+	latest       *write
 	sealed       bool
 }
 
@@ -100,7 +101,6 @@ func (l *Log) Flush() error { return l.Append() }
 func (l *Log) flush() error {
 	l.mu.Lock()
 	staged := l.staged()
-	hurry := l.hurry
 	l.mu.Unlock()
 	switch {
 	case len(staged) == 0, l.writer == nil && l.store == nil:
@@ -108,8 +108,7 @@ func (l *Log) flush() error {
 	case l.writer == nil:
 		return ErrHeld
 	}
-	err := hurry.bound(l.ctx, func(ctx context.Context) error { return l.writer.Append(ctx, staged) })
-	if err != nil {
+	if err := l.appendToStore(staged); err != nil {
 		return fmt.Errorf("saving the session's history: %w", err)
 	}
 	l.mu.Lock()

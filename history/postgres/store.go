@@ -28,6 +28,8 @@ const (
 	connectTimeout   = 5 * time.Second
 	operationTimeout = 30 * time.Second
 	releaseTimeout   = time.Second
+	// goodbyeTimeout is how long Close waits for the server to hang up. pgx would wait 15 s.
+	goodbyeTimeout = 250 * time.Millisecond
 )
 
 // connectionSettings make the server notice a vanished machine, and so end its holds, in about 25 s.
@@ -51,6 +53,7 @@ type Store struct {
 
 	life     context.Context // ends with Close
 	end      context.CancelFunc
+	cutOff   context.CancelFunc // closes every socket
 	migrated atomic.Bool
 	starting sync.Once
 	keeper   sync.WaitGroup
@@ -66,6 +69,10 @@ func New(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newStore(config)
+}
+
+func newStore(config *pgxpool.Config) (*Store, error) {
 	s := &Store{token: rand.Int64(), timeout: operationTimeout}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
@@ -74,9 +81,13 @@ func New(url string) (*Store, error) {
 	config.MaxConns = min(config.MaxConns, math.MaxInt32-1) + 1 // for the keeper
 	config.PingTimeout = connectTimeout
 	config.AfterConnect = s.join
-	if s.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
+	config.ConnConfig.DialFunc, s.cutOff = severable(config.ConnConfig.DialFunc)
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
+		s.cutOff()
 		return nil, fmt.Errorf("PostgreSQL: %w", err)
 	}
+	s.pool = pool
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -108,6 +119,8 @@ func (s *Store) join(ctx context.Context, conn *pgx.Conn) error {
 
 // Close ends every operation and hold, and disconnects. Later calls fail.
 func (s *Store) Close() error {
+	defer s.cutOff()
+	defer time.AfterFunc(goodbyeTimeout, s.cutOff).Stop()
 	s.end()
 	s.starting.Do(func() {}) // no keeper starts after this
 	s.keeper.Wait()

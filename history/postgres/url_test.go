@@ -1,10 +1,15 @@
 package postgres
 
 import (
+	"context"
+	"io"
 	"net"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -47,4 +52,49 @@ func TestSilentServerIsGivenUpOn(t *testing.T) {
 	require.NoError(t, s.Close())
 	_, err = s.List(t.Context(), history.Query{})
 	require.ErrorIs(t, err, errClosed)
+}
+
+func TestCloseDoesNotWaitForAFrozenServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var servers sync.WaitGroup
+		defer servers.Wait()
+		config, err := parseURL("postgres://user@127.0.0.1/db?sslmode=disable")
+		require.NoError(t, err)
+		config.ConnConfig.DialFunc = func(context.Context, string, string) (net.Conn, error) {
+			client, server := net.Pipe()
+			servers.Go(func() { greetAndFreeze(server) })
+			return client, nil
+		}
+		s, err := newStore(config)
+		require.NoError(t, err)
+		_, err = s.Create(t.Context(), "a", "/")
+		require.Error(t, err)
+		start := time.Now()
+
+		require.NoError(t, s.Close())
+
+		assert.LessOrEqual(t, time.Since(start), goodbyeTimeout)
+	})
+}
+
+// greetAndFreeze lets a client in and answers its first query, and then only reads.
+func greetAndFreeze(conn net.Conn) {
+	defer conn.Close()
+	backend := pgproto3.NewBackend(conn, conn)
+	if message, _ := backend.ReceiveStartupMessage(); !isStartup(message) {
+		_, _ = io.Copy(io.Discard, conn)
+		return
+	}
+	backend.Send(&pgproto3.AuthenticationOk{})
+	backend.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
+	_ = backend.Flush()
+	_, _ = backend.Receive()
+	backend.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
+	_ = backend.Flush()
+	_, _ = io.Copy(io.Discard, conn)
+}
+
+func isStartup(message pgproto3.FrontendMessage) bool {
+	_, ok := message.(*pgproto3.StartupMessage)
+	return ok
 }
