@@ -88,6 +88,9 @@ func (s *sessionInstructions) afterCall(_ context.Context, env *turn.Env, call t
 	return preface + strings.Join(sections, "\n\n")
 }
 
+// maxNestedDepth bounds the work after a call, since each directory is judged by all those above it.
+const maxNestedDepth = 64
+
 // nestedDirs returns the directories below the working one that hold a file of the call and have instructions,
 // outermost first. One that git ignores is left out: what is in node_modules is not the project's word.
 func nestedDirs(env *turn.Env, call turn.FinishedCall) []string {
@@ -95,7 +98,8 @@ func nestedDirs(env *turn.Env, call turn.FinishedCall) []string {
 	var dirs []string
 	for _, location := range call.Locations {
 		if paths.Within(location.Path, cwd) {
-			dirs = append(dirs, paths.Descent(cwd, location.Path)[1:]...)
+			way := paths.Descent(cwd, location.Path)[1:]
+			dirs = append(dirs, way[:min(len(way), maxNestedDepth)]...)
 		}
 	}
 	slices.Sort(dirs)

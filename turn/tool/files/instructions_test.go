@@ -126,6 +126,16 @@ func TestNestedInstructionsThatARuleCoversAreLeftOut(t *testing.T) {
 	assert.Equal(t, "1\ta\n", p.read(p.put("web/a", "a")))
 }
 
+func TestNestedInstructionsEndAtADepth(t *testing.T) {
+	p := open(t, setup{agent: turn.Agent{Extensions: []turn.Extension{files.Instructions{}}}})
+	deepest := strings.Repeat("d/", 64)
+	p.put(deepest+"AGENTS.md", "last-rule")
+	p.put(deepest+"d/AGENTS.md", "deeper-rule")
+	result := p.read(p.put(deepest+"d/a", "a"))
+	assert.Contains(t, result, "last-rule")
+	assert.NotContains(t, result, "deeper-rule")
+}
+
 func TestNestedInstructionsArriveOnceWhenAFileBelowThemIsTouched(t *testing.T) {
 	p := open(t, setup{agent: turn.Agent{Extensions: []turn.Extension{files.Instructions{}}}})
 	for name, content := range map[string]string{
