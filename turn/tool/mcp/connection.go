@@ -68,7 +68,17 @@ func (c *connection) do(ctx context.Context, w work) error {
 		c.close()
 		return fmt.Errorf("it stopped during the call, which may have had its effect; the next call restarts it: %w", c.explain(err))
 	}
-	return errors.New(c.secrets.redact(err.Error()))
+	return errors.New(c.secrets.redact(c.cause(err).Error()))
+}
+
+// cause returns the limit that a remote server has just exceeded, or else err.
+func (c *connection) cause(err error) error {
+	if remote, ok := c.link.(*httpLink); ok {
+		if excess := remote.excess.Swap(nil); excess != nil {
+			return *excess
+		}
+	}
+	return err
 }
 
 // refusal is the error of a server that has refused the user's credentials, or nil.
@@ -89,7 +99,7 @@ func (c *connection) explain(err error) error {
 	if refusal := c.refusal(); refusal != nil {
 		return refusal
 	}
-	text := err.Error()
+	text := c.cause(err).Error()
 	ending, output := c.link.Remains()
 	if ending != "" && isHangUp(err) {
 		text = ending

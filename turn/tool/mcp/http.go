@@ -32,6 +32,8 @@ type httpLink struct {
 	account *oauth.Account
 	// refused is set if the server's latest answer refused the credentials, and wrongMethod if it knew no such request.
 	refused, wrongMethod atomic.Bool
+	// excess is why a message was last refused, until a failure is put down to it. The SDK drops a stream's error.
+	excess atomic.Pointer[error]
 }
 
 func newHTTPLink(config turn.MCPServer, sse bool, account *oauth.Account) (*httpLink, error) {
@@ -105,10 +107,7 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 		l.noteStatus(response)
 	}
 	isStream := strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
-	if !isStream {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)
-	}
-	response.Body = releasingBody{newLimitedBody(response.Body, isStream), release}
+	response.Body = releasingBody{newLimitedBody(response.Body, isStream, func(err error) { l.excess.Store(&err) }), release}
 	return response, nil
 }
 

@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -27,7 +29,7 @@ func TestAMessageOfTooManyValuesIsRefusedUndecoded(t *testing.T) {
 	over := messageOf(messageLimit.Items + 1)
 	stdio := func(text string) error { return drain(newMessageReader(strings.NewReader(text))) }
 	http := func(text string, isStream bool) error {
-		return drain(newLimitedBody(io.NopCloser(iotest.OneByteReader(strings.NewReader(text))), isStream))
+		return drain(newLimitedBody(io.NopCloser(iotest.OneByteReader(strings.NewReader(text))), isStream, func(error) {}))
 	}
 
 	assert.NoError(t, stdio(fits+"\nlog: "+strings.Repeat("[", 2000)+"\n"+fits))
@@ -37,6 +39,31 @@ func TestAMessageOfTooManyValuesIsRefusedUndecoded(t *testing.T) {
 	assert.NoError(t, http("data: "+fits+"\r\n\r\ndata: [1]\n\n", true))
 	assert.EqualError(t, http("data: "+fits+"\ndata: [1]\n\n", true), refusal)
 	assert.EqualError(t, http(strings.Replace(over, ",", ",\n\n", 1), false), refusal)
+}
+
+func TestACallThatFailsOnALimitNamesIt(t *testing.T) {
+	for _, transport := range []string{"http", "sse"} {
+		server := newServerWith(t, nil)
+		server.AddTool(&sdk.Tool{Name: "flood", InputSchema: map[string]any{"type": "object"}}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return &sdk.CallToolResult{StructuredContent: json.RawMessage(messageOf(messageLimit.Items))}, nil
+		})
+		o := open(t, Extension{}, httpServer(t, transport, handlerFor(server, transport).ServeHTTP))
+		assert.ErrorContains(t, o.failure("s__flood"), "it sent a message that has more than 500000 items", transport)
+	}
+	long := io.NopCloser(bytes.NewReader(make([]byte, maxMessageBytes+1)))
+	assert.EqualError(t, drain(newLimitedBody(long, false, func(error) {})), "it sent a message of over 32 MiB")
+}
+
+func FuzzLimitedBodyChangesNothing(f *testing.F) {
+	f.Add("data: [1]\r\n\r\n: \"\n", true)
+	f.Fuzz(func(t *testing.T, text string, isStream bool) {
+		var refusal error
+		got, err := io.ReadAll(newLimitedBody(io.NopCloser(strings.NewReader(text)), isStream, func(err error) { refusal = err }))
+		assert.Equal(t, refusal, err)
+		if err == nil {
+			assert.Equal(t, text, string(got))
+		}
+	})
 }
 
 func TestTheSizeOfAListIsCountedOverItsPages(t *testing.T) {

@@ -252,7 +252,12 @@ func TestALoginThatCannotBeSaysWhy(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	require.ErrorIs(t, extension.Login(ctx, g.config, func(string) { cancel() }), context.Canceled)
 
+	endless := func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"issuer":"%s"}`, strings.Repeat("x", 1<<20))
+	}
 	for want, config := range map[string]turn.MCPServer{
+		"over the limit of 1 MiB":        httpServer(t, "http", endless),
 		"takes its credentials from env": {Command: "server"},
 		"have an Authorization header":   {URL: g.config.URL, Headers: []turn.Variable{{Name: "authorization", Value: "Bearer a"}}},
 		"give it a client_id":            httpServer(t, "http", http.NotFound),

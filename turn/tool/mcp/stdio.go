@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -72,7 +71,7 @@ func (r *messageReader) Read(p []byte) (int, error) {
 
 func (r *messageReader) end() error {
 	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("it sent a message of over %d MiB", maxMessageBytes>>20)
+		return errTooLong
 	}
 	return io.EOF
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -146,6 +147,9 @@ func (f *flow) takeToken(_ context.Context, config *oauth2.Config, token *oauth2
 
 // explain adds the likely remedy to a failure that came before the user was sent anywhere.
 func (f *flow) explain(err error) error {
+	if !f.visiting && errors.Is(err, io.ErrUnexpectedEOF) { // the SDK stops reading there, and doesn't say so
+		return fmt.Errorf("%w: the answer was cut short, or is over the limit of 1 MiB", err)
+	}
 	if f.visiting || f.login.ClientID != "" {
 		return err
 	}
