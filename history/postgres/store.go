@@ -69,10 +69,10 @@ func New(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newStore(config)
+	return fromConfig(config)
 }
 
-func newStore(config *pgxpool.Config) (*Store, error) {
+func fromConfig(config *pgxpool.Config) (*Store, error) {
 	s := &Store{token: rand.Int64(), timeout: operationTimeout}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout

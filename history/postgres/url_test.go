@@ -65,7 +65,7 @@ func TestCloseDoesNotWaitForAFrozenServer(t *testing.T) {
 			servers.Go(func() { greetAndFreeze(server) })
 			return client, nil
 		}
-		s, err := newStore(config)
+		s, err := fromConfig(config)
 		require.NoError(t, err)
 		_, err = s.Create(t.Context(), "a", "/")
 		require.Error(t, err)

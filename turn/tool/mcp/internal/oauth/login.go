@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -147,7 +148,8 @@ func (f *flow) takeToken(_ context.Context, config *oauth2.Config, token *oauth2
 
 // explain adds the likely remedy to a failure that came before the user was sent anywhere.
 func (f *flow) explain(err error) error {
-	if !f.visiting && errors.Is(err, io.ErrUnexpectedEOF) { // the SDK stops reading there, and doesn't say so
+	// The SDK stops reading at that limit without saying so, and keeps only the text of the decoder's error.
+	if !f.visiting && strings.HasSuffix(err.Error(), io.ErrUnexpectedEOF.Error()) {
 		return fmt.Errorf("%w: the answer was cut short, or is over the limit of 1 MiB", err)
 	}
 	if f.visiting || f.login.ClientID != "" {
