@@ -122,7 +122,8 @@ func (c *conversation) add(logged Message, seq int64) {
 	}
 	c.messages = append(c.messages, m)
 	if len(waiting) > 0 {
-		c.open, c.waiting = standIns(m), waiting
+		c.open = standIns(m)
+		c.waiting = waiting
 	}
 }
 
@@ -189,7 +190,9 @@ func (c *conversation) answer(result ToolResult) {
 		return
 	}
 	standIn := c.open.Blocks[i].Result
-	result.CallID, result.ProviderID, result.Name = standIn.CallID, standIn.ProviderID, standIn.Name
+	result.CallID = standIn.CallID
+	result.ProviderID = standIn.ProviderID
+	result.Name = standIn.Name
 	if isBlank(result.Text) {
 		result.Text = emptyResultNote
 	}
@@ -203,7 +206,8 @@ func (c *conversation) answer(result ToolResult) {
 func (c *conversation) closeCalls() {
 	if c.open != nil {
 		c.messages = append(c.messages, *c.open)
-		c.open, c.waiting = nil, nil
+		c.open = nil
+		c.waiting = nil
 	}
 }
 

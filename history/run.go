@@ -167,7 +167,9 @@ func (r *Run) apply(e Event) {
 	case e.Outcome != nil:
 		for i := range r.Receipts {
 			if a := &r.Receipts[i]; a.CallID == e.Outcome.CallID {
-				a.Usage, a.Result, a.DurationMS = e.Outcome.Usage, e.Outcome.Result, e.Outcome.DurationMS
+				a.Usage = e.Outcome.Usage
+				a.Result = e.Outcome.Result
+				a.DurationMS = e.Outcome.DurationMS
 			}
 		}
 	}

@@ -39,8 +39,10 @@ func Transcript(events []Event) []Entry {
 		case e.Card != nil && e.Check != nil:
 			entries = append(entries, Entry{Card: e.Card})
 		case e.Card != nil && open[e.Card.CallID] != nil:
-			card, final := open[e.Card.CallID], *e.Card
-			final.Name, final.Arguments = card.Name, card.Arguments
+			card := open[e.Card.CallID]
+			final := *e.Card
+			final.Name = card.Name
+			final.Arguments = card.Arguments
 			*card = final
 		case e.Warning != "":
 			said := Message{ID: fmt.Sprint("warning-", e.Seq), Role: RoleAssistant, Aside: true, Blocks: []Block{Text("\n\n> " + e.Warning + "\n\n")}}

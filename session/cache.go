@@ -46,7 +46,8 @@ func lastPrefixBreak(events []history.Event) (cause string, call, calls int) {
 		calls++
 		input := inputOf(e)
 		if change := cmp.Or(changeBetween(previous, input), rewrite); change != "" && previous != nil {
-			cause, call = change, calls
+			cause = change
+			call = calls
 		}
 		previous = input
 		rewrite = ""

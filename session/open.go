@@ -103,7 +103,8 @@ func (r *Registry) eventsOf(ctx context.Context, id string) ([]history.Event, er
 
 // create stores a new session that starts with events, and opens it. If that fails, nothing stays stored.
 func (r *Registry) create(ctx context.Context, workspace turn.Workspace, client Client, events []history.Event) (*Session, error) {
-	store, id := r.options.Store, workspace.SessionID
+	store := r.options.Store
+	id := workspace.SessionID
 	stored := false
 	s, err := r.open(workspace, client, func() (*history.Log, bool, error) {
 		if store == nil {
@@ -187,7 +188,8 @@ func (r *Registry) longestIdle() *Session {
 	var since time.Time
 	for _, s := range r.Sessions() {
 		if updated := s.Info().Updated; !s.Busy() && !s.stream.hasWork() && (oldest == nil || updated.Before(since)) {
-			oldest, since = s, updated
+			oldest = s
+			since = updated
 		}
 	}
 	return oldest

@@ -72,7 +72,8 @@ func (s *Session) await(ctx context.Context, submit func(finished func(turn.Repo
 	}
 	done := make(chan struct{})
 	refused := submit(func(r turn.Report, e error) {
-		report, err = r, e
+		report = r
+		err = e
 		close(done)
 	})
 	if refused != nil {

@@ -181,7 +181,8 @@ func (s *Session) Cancel() { s.cancelPrompts(errUserCancelled) }
 
 func (s *Session) cancelPrompts(cause error) {
 	s.mu.Lock()
-	waiting, running := s.waiting, slices.Clone(s.running)
+	waiting := s.waiting
+	running := slices.Clone(s.running)
 	s.waiting = nil
 	s.mu.Unlock()
 	for _, p := range waiting {

@@ -42,11 +42,14 @@ func isReviewDue(events []history.Event, mark int64, every int) bool {
 		return false
 	}
 	first, _ := slices.BinarySearchFunc(events, mark+1, func(e history.Event, seq int64) int { return int(e.Seq - seq) })
-	turns, steps, run := 0, 0, ""
+	turns := 0
+	steps := 0
+	run := ""
 	for _, e := range events[first:] {
 		if m := e.Message; m != nil && !m.Aside {
 			if e.Run != run {
-				run, steps = e.Run, 0
+				run = e.Run
+				steps = 0
 			}
 			if slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Call != nil }) {
 				steps++
@@ -127,7 +130,8 @@ func describeLessons(lessons []turn.Lesson, level turn.NoticeLevel) []string {
 	}
 	lines := make([]string, len(lessons))
 	for i, lesson := range lessons {
-		before, after := clip.Line(lesson.Old, previewBytes), clip.Line(lesson.New, previewBytes)
+		before := clip.Line(lesson.Old, previewBytes)
+		after := clip.Line(lesson.New, previewBytes)
 		switch {
 		case level != turn.NoticesVerbose || before+after == "":
 			lines[i] = lesson.Summary

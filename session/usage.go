@@ -119,7 +119,8 @@ func describeContents(events []history.Event, messages []history.Message) string
 	instructions, tools := fixedTokens(events)
 	var results []sizedResult
 	var calls []history.ToolCall
-	talk, output := 0, 0
+	talk := 0
+	output := 0
 	for _, m := range messages {
 		for i, b := range m.Blocks {
 			talk += len(b.Text)
@@ -166,7 +167,8 @@ func fixedTokens(events []history.Event) (instructions, tools int) {
 }
 
 func describeSlips(runs []history.Run) string {
-	nudges, mends := 0, 0
+	nudges := 0
+	mends := 0
 	for _, run := range runs {
 		nudges += run.Nudges
 		mends += run.Mends

@@ -178,7 +178,8 @@ func (g *gateway) spend(t *ticket) Spend {
 // owed is what an attempt is charged: the reported counts, and estimates where it has none.
 // An attempt that was cut off may have reported less output than it streamed.
 func (t *ticket) owed(usage history.Usage, streamedTokens int, finished bool) charge {
-	input, output := valueOr(usage.InputTokens, t.receipt.EstimatedTokens), valueOr(usage.OutputTokens, streamedTokens)
+	input := valueOr(usage.InputTokens, t.receipt.EstimatedTokens)
+	output := valueOr(usage.OutputTokens, streamedTokens)
 	if input <= 0 || output < 0 { // no request is empty, so the server doesn't count
 		input = max(input, t.receipt.EstimatedTokens)
 		finished = false
@@ -186,7 +187,8 @@ func (t *ticket) owed(usage history.Usage, streamedTokens int, finished bool) ch
 	if !finished {
 		output = max(output, streamedTokens)
 	}
-	usage.InputTokens, usage.OutputTokens = &input, &output
+	usage.InputTokens = &input
+	usage.OutputTokens = &output
 	cost := t.model.Price.of(usage)
 	if usage.Cost != nil && (finished || *usage.Cost > cost) {
 		cost = *usage.Cost

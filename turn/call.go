@@ -92,7 +92,8 @@ func (c *toolCall) prepare() error {
 
 // describe fills in what the user sees of a call that has been prepared.
 func (c *toolCall) describe() {
-	action, card := c.action, &c.env.card
+	action := c.action
+	card := &c.env.card
 	card.Title = cmp.Or(clip.Line(action.Title, titleBytes), card.Title)
 	card.Kind = cmp.Or(action.Kind, card.Kind)
 	card.Locations = action.Locations
@@ -149,7 +150,8 @@ func (c *toolCall) refuse(ctx context.Context, reason error) error {
 
 // settle stores the call's result, with remarks that only the model reads, and then shows it.
 func (c *toolCall) settle(ctx context.Context, card history.Card, result Result, remarks string) error {
-	r, e := c.run, c.run.engine
+	r := c.run
+	e := c.run.engine
 	card = c.finalCard(card, result)
 	c.failed = result.Failed
 	if result.Lesson != nil {

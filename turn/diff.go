@@ -58,13 +58,16 @@ func splitHunks(whole history.Diff) (hunks []history.Diff, count int) {
 		return []history.Diff{whole}, 1
 	}
 	// The open hunk starts at these offsets, and in the old text it ends at oldEnd.
-	oldStart, newStart, oldEnd := 0, 0, -1
+	oldStart := 0
+	newStart := 0
+	oldEnd := -1
 	// growth is how much longer the new text is, up to the last edit.
 	growth := 0
 	for edit := range text.ChangedLines(whole.Old, whole.New) {
 		if start := linesBack(whole.Old, edit.Start); start > oldEnd {
 			count++
-			oldStart, newStart = start, start+growth
+			oldStart = start
+			newStart = start + growth
 			if count <= maxHunks+1 {
 				hunks = append(hunks, history.Diff{
 					Path: whole.Path, OldOffset: strings.Count(whole.Old[:oldStart], "\n"), NewOffset: strings.Count(whole.New[:newStart], "\n"),

@@ -63,7 +63,9 @@ type Engine struct {
 // NewEngine continues the session in options.Log, and opens the agent's extensions.
 // The engine lives until ctx ends; then the caller must [Engine.Close] it.
 func NewEngine(ctx context.Context, options EngineOptions) (*Engine, error) {
-	agent, workspace, log := options.Agent, options.Workspace, options.Log
+	agent := options.Agent
+	workspace := options.Workspace
+	log := options.Log
 	if err := agent.validate(); err != nil {
 		return nil, err
 	}

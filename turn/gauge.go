@@ -50,7 +50,10 @@ func (g *gauge) read(key []byte, model string, request Request, revision int) re
 	shared := min(g.count, len(messages))
 	if !g.hasRead(messages, revision) {
 		g.revision = revision
-		g.count, g.tokens, g.images, g.results = 0, 0, 0, 0
+		g.count = 0
+		g.tokens = 0
+		g.images = 0
+		g.results = 0
 		g.chain = newDigester(key, "messages")
 		g.unique = make(map[string]struct{})
 	}
@@ -111,7 +114,8 @@ func (g *gauge) calibrate(r reading, usage history.Usage) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if usage.InputTokens != nil && *usage.InputTokens > 0 && r.rawTokens > 0 {
-		g.estimated, g.reported = r.rawTokens, *usage.InputTokens
+		g.estimated = r.rawTokens
+		g.reported = *usage.InputTokens
 	}
 }
 
@@ -141,7 +145,9 @@ func (g *gauge) rawFor(tokens int) int {
 func (g *gauge) follow(parent *gauge) {
 	parent.mu.Lock()
 	defer parent.mu.Unlock()
-	g.count, g.estimated, g.reported = parent.count, parent.estimated, parent.reported
+	g.count = parent.count
+	g.estimated = parent.estimated
+	g.reported = parent.reported
 }
 
 func tokensIn(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
@@ -163,7 +169,8 @@ func estimateMessages(messages []history.Message) int {
 }
 
 func estimateMessage(m history.Message) int {
-	bytes, tokens := 0, messageTokens
+	bytes := 0
+	tokens := messageTokens
 	for _, b := range m.Blocks {
 		bytes += len(b.Text)
 		switch {

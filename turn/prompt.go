@@ -77,9 +77,11 @@ func (e *Engine) systemPrompt() (string, error) {
 
 func (e *Engine) writeSystemPrompt() (string, error) {
 	w := e.workspace
-	opening, closing := cmp.Or(e.agent.SystemPrompt, strings.TrimSpace(codingPrompt)), w.SystemPrompt
+	opening := cmp.Or(e.agent.SystemPrompt, strings.TrimSpace(codingPrompt))
+	closing := w.SystemPrompt
 	if w.ReplacePrompt {
-		opening, closing = w.SystemPrompt, ""
+		opening = w.SystemPrompt
+		closing = ""
 	}
 	place := fmt.Sprintf("Working directory: %s\nSystem: %s\nSession started: %s", w.Cwd, runtime.GOOS, time.Now().Format(time.DateOnly))
 	if len(w.Dirs) > 0 {

@@ -178,7 +178,8 @@ func (w *commandWatch) failed(err error) {
 
 // end finishes the record, shows the files that changed, and returns their list.
 func (w *commandWatch) end() string {
-	c, e := w.call, w.call.run.engine
+	c := w.call
+	e := w.call.run.engine
 	if w.command != nil {
 		moves, err := w.command.End(c.ctx)
 		if err == nil {
@@ -197,7 +198,8 @@ func (w *commandWatch) end() string {
 // job returns the command's title if it goes on in the background. What it changes there is not
 // recorded, so the files are noted, for the check to tell at the turn's end whether it is needed.
 func (w *commandWatch) job() string {
-	c, e := w.call, w.call.run.engine
+	c := w.call
+	e := w.call.run.engine
 	if !c.env.hasTask.Load() {
 		return ""
 	}
@@ -209,7 +211,8 @@ func (w *commandWatch) job() string {
 
 // describe puts the changes on what the user sees of the call, and returns their list.
 func (w *commandWatch) describe() string {
-	env, e := w.call.env, w.call.run.engine
+	env := w.call.env
+	e := w.call.run.engine
 	var files touchedFiles
 	files.add(w.changes.Files, true)
 	changed := files.list()

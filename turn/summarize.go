@@ -32,7 +32,8 @@ func (r *Run) summarize(ctx context.Context, messages []history.Message, focus s
 	if focus != "" {
 		system += "The user asks you to keep this above all: " + focus
 	}
-	summary, rest := "", transcribe(messages)
+	summary := ""
+	rest := transcribe(messages)
 	for rest != "" {
 		piece := clip.Head(rest, pieceBytes)
 		text := fmt.Sprintf("<summary-so-far>\n%s\n</summary-so-far>\n<transcript>\n%s\n</transcript>", clip.Middle(summary, pieceBytes/2, ""), piece)

@@ -145,7 +145,8 @@ func (t *Terminal) detach() bool {
 // finish ends the terminal with its call, unless a task has it, and returns the exit if there was one.
 func (t *Terminal) finish() *history.Exit {
 	t.mu.Lock()
-	exit, detached := t.exit, t.detached
+	exit := t.exit
+	detached := t.detached
 	t.mu.Unlock()
 	if !detached {
 		t.close(nil)

@@ -96,9 +96,11 @@ func (c *checkup) checkConfig(loadErr error) finding {
 
 func (c *checkup) checkStore(ctx context.Context) finding {
 	s := c.settings
-	place, remedy := "SQLite in "+s.DataDir, "Mend that directory, or set data_dir to another."
+	place := "SQLite in " + s.DataDir
+	remedy := "Mend that directory, or set data_dir to another."
 	if s.Store != "" {
-		place, remedy = "PostgreSQL", "Check the URL in store, and that the database is up."
+		place = "PostgreSQL"
+		remedy = "Check the URL in store, and that the database is up."
 	}
 	if s.Store == "" && s.DataDir == "" {
 		return finding{warned, "there is no data directory, so nothing can be saved", "Set HOME, or data_dir."}

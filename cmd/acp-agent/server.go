@@ -100,7 +100,8 @@ func (s *server) configure() (*turn.Agent, error) {
 			return nil, exitError{err, exitUsage}
 		}
 		s.level.Set(settings.LogLevel)
-		s.settings, s.agent = settings, agent
+		s.settings = settings
+		s.agent = agent
 	}
 	return s.agent, nil
 }

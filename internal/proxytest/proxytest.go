@@ -99,5 +99,6 @@ func (p *Proxy) SetDown(down bool) {
 	for _, conn := range p.conns {
 		conn.Close()
 	}
-	p.down, p.conns = down, nil
+	p.down = down
+	p.conns = nil
 }

@@ -103,7 +103,8 @@ func hiddenDifference(whole, wanted string) string {
 	actual := linesAt(whole, skipLines(whole, 0, number-1), len(q.lines))
 	actual[0] = strings.TrimLeftFunc(actual[0][invisibles.offset(actual[0], column):], func(r rune) bool { return invisibles.fold(r) < 0 })
 	for i, line := range q.lines {
-		has, want := []rune(strings.TrimFunc(actual[i], isBlank)), []rune(strings.TrimFunc(line, isBlank))
+		has := []rune(strings.TrimFunc(actual[i], isBlank))
+		want := []rune(strings.TrimFunc(line, isBlank))
 		same := 0
 		for same < len(has) && same < len(want) && Plain(has[same]) == Plain(want[same]) {
 			same++

@@ -143,9 +143,11 @@ func (r release) archive(p platform, documents []file) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	pack, extension := packTarGz, "tar.gz"
+	pack := packTarGz
+	extension := "tar.gz"
 	if p.os == "windows" {
-		pack, extension = packZip, "zip"
+		pack = packZip
+		extension = "zip"
 	}
 	data, err := pack(append([]file{{p.executable(), 0o755, binary}}, documents...))
 	return file{fmt.Sprintf("%s_%s_%s_%s.%s", program, r.version, p.os, p.arch, extension), 0o644, data}, err

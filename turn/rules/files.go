@@ -72,12 +72,14 @@ func (p *project) protects(file string) bool {
 
 // anchor returns the absolute globs that a read or write rule stands for in the project at root.
 func (r *rule) anchor(root string) []string {
-	base, pattern := root, r.pattern
+	base := root
+	pattern := r.pattern
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
 	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
-		base, pattern = resolve(root, expandHome("~")), rest
+		base = resolve(root, expandHome("~"))
+		pattern = rest
 	} else if filepath.IsAbs(pattern) || r.deny && strings.HasPrefix(pattern, "**/") {
 		base = ""
 	}

@@ -64,8 +64,11 @@ func NewBatch(events []history.Event, last int64) (Batch, error) {
 		if err != nil {
 			return Batch{}, err
 		}
-		b.Seqs, b.Records = append(b.Seqs, e.Seq), append(b.Records, data)
-		b.Last, b.Updated, b.Title = e.Seq, e.Time, cmp.Or(e.Title, b.Title)
+		b.Seqs = append(b.Seqs, e.Seq)
+		b.Records = append(b.Records, data)
+		b.Last = e.Seq
+		b.Updated = e.Time
+		b.Title = cmp.Or(e.Title, b.Title)
 	}
 	return b, nil
 }

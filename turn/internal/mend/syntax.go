@@ -70,7 +70,8 @@ func unfenced(text string) string {
 // mendTokens escapes control characters inside strings, and drops a comma that only a closing bracket follows.
 func mendTokens(text string) string {
 	var out strings.Builder
-	inString, escaped := false, false
+	inString := false
+	escaped := false
 	var previous byte // the last one outside a string that wasn't white space
 	for i := range len(text) {
 		c := text[i]

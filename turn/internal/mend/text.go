@@ -55,7 +55,8 @@ func Calls(reply string, tools []string) (prose string, calls []Call, err error)
 // One that begins a line wins over any before it that don't.
 func firstTag(reply string) (start int, beginsLine bool) {
 	var code fence
-	start, offset := -1, 0
+	start = -1
+	offset := 0
 	for line := range strings.Lines(reply) {
 		if i := indexTag(line); i >= 0 && !code.open() && !isQuoting(line[:i]) {
 			if strings.TrimSpace(line[:i]) == "" {
@@ -72,7 +73,8 @@ func firstTag(reply string) (start int, beginsLine bool) {
 }
 
 func indexTag(line string) int {
-	call, function := strings.Index(line, callTag), strings.Index(line, functionTag)
+	call := strings.Index(line, callTag)
+	function := strings.Index(line, functionTag)
 	if call < 0 || function >= 0 && function < call {
 		return function
 	}
@@ -111,7 +113,8 @@ func taggedCall(text string) (call Call, rest string, err error) {
 
 // objectEnd returns where the JSON object at the start of text ends, minding its strings, or else the length of text.
 func objectEnd(text string) int {
-	depth, inString := 0, false
+	depth := 0
+	inString := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case inString && c == '\\':
@@ -158,7 +161,8 @@ func functionCall(text string) (Call, string, error) {
 	body = strings.TrimSpace(body)
 	if strings.HasPrefix(body, "{") {
 		end := objectEnd(body)
-		call.Arguments, body = body[:end], strings.TrimSpace(body[end:])
+		call.Arguments = body[:end]
+		body = strings.TrimSpace(body[end:])
 	} else {
 		call.Arguments, body = parameters(body)
 	}

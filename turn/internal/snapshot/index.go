@@ -54,7 +54,8 @@ func readRecord(in *bytes.Buffer) (path string, v *version, err error) {
 			return "", nil, errBadIndex
 		}
 	}
-	pathLength, flags := f[0], f[1]
+	pathLength := f[0]
+	flags := f[1]
 	v = &version{
 		gap: gap(f[2]), racy: flags&flagRacy != 0, watched: flags&flagWatched != 0,
 		stamp: stamp{mode: fs.FileMode(f[3]), size: f[4], mtime: f[5], ctime: f[6], inode: uint64(f[7])},
@@ -87,7 +88,8 @@ func readIndex(index []byte, roots []string) (*node, error) {
 	}
 	top := &node{}
 	for _, path := range slices.Sorted(maps.Keys(nodes)) {
-		n, parent := nodes[path], top
+		n := nodes[path]
+		parent := top
 		if !slices.Contains(roots, path) {
 			n.name = filepath.Base(path)
 			parent = nodes[filepath.Dir(path)]

@@ -123,7 +123,8 @@ func (f *fileTools) prepare(title string, targets []target, plan func() ([]chang
 		action.Locations = append(action.Locations, history.Location{Path: t.path})
 		accesses = append(accesses, turn.Access{Effect: turn.EffectWrite, Target: t.path})
 	}
-	action.Access, action.MoreAccess = accesses[0], accesses[1:]
+	action.Access = accesses[0]
+	action.MoreAccess = accesses[1:]
 
 	changes, err := plan()
 	if err != nil && !slices.ContainsFunc(targets, target.isGuarded) {

@@ -72,7 +72,8 @@ func (e *editorTracker) wrote(path string, s snapshot, inBuffer string) {
 
 // next returns the relation of the versions that came after p's.
 func (p pair) next(disk, buffer version) relation {
-	diskChanged, bufferChanged := disk != p.disk, buffer != p.buffer
+	diskChanged := disk != p.disk
+	bufferChanged := buffer != p.buffer
 	switch {
 	case disk == buffer:
 		return inStep

@@ -29,7 +29,8 @@ func parseHTML(ctx context.Context, source string) (*html.Node, error) {
 	}
 	for node := range document.Descendants() {
 		if name, ok := strings.CutPrefix(node.Data, disguise); ok && node.Type == html.ElementNode && isFormatting(name) {
-			node.Data, node.DataAtom = name, atom.Lookup([]byte(name))
+			node.Data = name
+			node.DataAtom = atom.Lookup([]byte(name))
 		} else if node.Type == html.TextNode { // the text of a title or textarea may look like tags
 			node.Data = strings.ReplaceAll(strings.ReplaceAll(node.Data, "<"+disguise, "<"), "</"+disguise, "</")
 		}

@@ -106,7 +106,8 @@ func (w *writer) nest(first, rest string, content func()) {
 		content()
 		return
 	}
-	indent, bullet := w.indent, w.bullet
+	indent := w.indent
+	bullet := w.bullet
 	written := w.out.Len()
 	w.bullet = bullet + indent[min(len(bullet), len(indent)):] + first
 	w.indent += rest

@@ -133,7 +133,8 @@ func infer(in Input, providers []model.Provider, flags, env, file *source) strin
 	}
 	// A key of unknown make must not be sent to a provider that merely has a variable set.
 	if key != "" && issuer(key) == "" || cmp.Or(flags.keyCommand, env.keyCommand, file.keyCommand) != "" {
-		env.provider, file.provider = "unknown", "unknown"
+		env.provider = "unknown"
+		file.provider = "unknown"
 		return ""
 	}
 	if file.key != "" {
@@ -191,7 +192,8 @@ func newEndpoint(in Input, provider model.Provider, general, stored []entry) End
 	}
 	for _, variable := range slices.Backward(e.KeyVariables) {
 		if key, _ := ParseKey(in.getenv(variable)); key != "" {
-			vendor.key, vendor.origin = key, variable
+			vendor.key = key
+			vendor.origin = variable
 		}
 	}
 	place := len(general)
@@ -210,7 +212,8 @@ func (e *Endpoint) adopt(c entry) {
 		return
 	}
 	if !e.hasKey() && c.key != "" && e.Accepts(c.key) == nil {
-		e.Key, e.KeySource = c.key, c.origin
+		e.Key = c.key
+		e.KeySource = c.origin
 	}
 	if !e.hasKey() {
 		e.keyCommand = c.keyCommand

@@ -40,7 +40,8 @@ func (e Endpoint) KeyCommand() string {
 // At returns the endpoint at another address. The key stays behind if the host is another.
 func (e Endpoint) At(address string) Endpoint {
 	if hostOf(address) != hostOf(e.BaseURL) {
-		e.Key, e.KeySource = "", ""
+		e.Key = ""
+		e.KeySource = ""
 		e.keyCommand = ""
 	}
 	builtIn, _ := model.Lookup(e.Name)
@@ -62,7 +63,8 @@ func (e Endpoint) Address() string {
 	if err != nil {
 		return ""
 	}
-	parsed.User, parsed.RawQuery = nil, ""
+	parsed.User = nil
+	parsed.RawQuery = ""
 	return parsed.String()
 }
 

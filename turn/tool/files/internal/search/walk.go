@@ -96,7 +96,8 @@ func (t Tree) list(dir string, rules *ignore.Rules, depth int) []entry {
 		return []entry{{File: File{Path: dir, Target: dir, Err: err}}}
 	}
 	rules = rules.Enter(dir, has(found, ".git"), has(found, ".gitignore"))
-	prefix, below := withSeparator(dir), len(withSeparator(t.Dir))
+	prefix := withSeparator(dir)
+	below := len(withSeparator(t.Dir))
 	entries := make([]entry, 0, len(found))
 	for _, item := range found {
 		path := prefix + item.Name()
