@@ -49,6 +49,7 @@ linters:
             - github.com/sourcegraph/jsonrpc2
             - github.com/acpagent/acp-agent/acp/internal
             - github.com/acpagent/acp-agent/internal/clip
+            - github.com/acpagent/acp-agent/internal/jsonshape
         transport:
           files: ["**/acp/*.go", "**/acp/client/**", "**/acptest/**"]
           deny:
