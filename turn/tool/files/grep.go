@@ -183,7 +183,10 @@ func (t target) chooser(glob string) func(file string) bool {
 	glob, negated := strings.CutPrefix(filepath.ToSlash(glob), "!")
 	glob, dirsOnly := strings.CutSuffix(glob, "/")
 	matches := matcher(strings.TrimPrefix(deepened(glob), "./"))
-	starts := []string{"", "/", t.name, filepath.ToSlash(t.path)}
+	starts := []string{"", t.name}
+	if path.IsAbs(glob) || filepath.IsAbs(glob) { // or else **/src/** would match all of a project in ~/src
+		starts = []string{"/", filepath.ToSlash(t.path)}
+	}
 	named := func(file string) bool {
 		if !strings.Contains(glob, "/") {
 			return matches(path.Base(file))

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -206,4 +207,15 @@ func TestContextThatIsCutSaysSo(t *testing.T) {
 	p := open(t, setup{agent: turn.Agent{Limits: turn.Limits{ResultBytes: 4000}}})
 	p.put("a", "needle\n"+strings.Repeat(strings.Repeat("x", 200)+"\n", 50))
 	assert.Contains(t, p.ok("grep", args{"pattern": "needle", "context": 50}), "no room for the rest of the context")
+}
+
+func TestGrepsGlobIgnoresTheDirectoriesAboveTheProject(t *testing.T) {
+	dir := filepath.Join(tempDir(t), "src", "project")
+	require.NoError(t, os.MkdirAll(dir, 0o700))
+	p := open(t, setup{dir: dir})
+	p.put("main.go", "needle")
+	p.put("src/a.go", "needle")
+	for glob, want := range map[string]string{"**/src/**": "src/a.go", "!**/src/**": "main.go", "*/*.go": "src/a.go"} {
+		assert.Equal(t, want, p.ok("grep", args{"pattern": "needle", "glob": glob, "files_only": true}), glob)
+	}
 }
