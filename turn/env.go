@@ -64,13 +64,14 @@ func (e *Env) Mode() Mode { return e.run.engine.Settings().Mode }
 func (e *Env) Conversation() string { return e.run.thread.id }
 
 // Horizon places the call in its conversation, for a tool that relies on what the model was shown. now rises with
-// each reply of the model. A result whose now is at most forgotten has since been summarized or pruned.
-func (e *Env) Horizon() (forgotten, now int64) {
+// each reply of the model. A call whose now is at most summarized has since been replaced by a summary.
+// If it is at most pruned, the model still has the call's arguments, but may have lost its result.
+func (e *Env) Horizon() (summarized, pruned, now int64) {
 	messages := e.run.thread.log.Messages()
 	if len(messages) == 0 {
-		return 0, 0
+		return 0, 0, 0
 	}
-	return max(e.run.thread.prunedThrough(), messages[0].Seq), messages[len(messages)-1].Seq
+	return messages[0].Seq, e.run.thread.prunedThrough(), messages[len(messages)-1].Seq
 }
 
 // ResultBytes is the most that the model is given of the result.

@@ -113,8 +113,11 @@ func (f *fileTools) revert(ctx context.Context, c change, left outcome) error {
 // knowledge returns what the model knows of the file after the change.
 func (c *change) knowledge(left outcome) reading {
 	next := reading{version: left.version, charset: c.after.Charset()}
-	if !c.authored {
+	if c.authored {
+		next.written = c.perm == 0 // what was moved may only have been read
+	} else {
 		next.since = c.known.since
+		next.written = c.known.written
 		next.faded = c.known.faded
 	}
 	switch {

@@ -148,6 +148,7 @@ func (f *fileTools) noteRead(t target, now reading) {
 		if last.version == now.version && last.charset.Name == now.charset.Name && !slices.Equal(both, now.seen) {
 			now.seen = both
 			now.since = last.since
+			now.written = last.written && slices.Equal(both, last.seen)
 		}
 		return now
 	})

@@ -20,6 +20,8 @@ type reading struct {
 	seen lineSet
 	// since is when the oldest of them was, as [turn.Env.Horizon] counts. Zero stands for the call at hand.
 	since int64
+	// written is set if the model has them in its own calls, which pruning leaves.
+	written bool
 	// faded is set if seen was emptied because that has left the model's context.
 	faded bool
 	// charset is the encoding that the model named.
@@ -28,9 +30,10 @@ type reading struct {
 
 func (r reading) isKnown() bool { return r.version.exists }
 
-// after returns what remains once the conversation up to forgotten is summarized or pruned.
-func (r reading) after(forgotten int64) reading {
-	if len(r.seen) > 0 && r.since <= forgotten {
+// after returns what remains once the conversation is summarized and pruned that far.
+func (r reading) after(summarized, pruned int64) reading {
+	lost := r.since <= summarized || r.since <= pruned && !r.written
+	if len(r.seen) > 0 && lost {
 		r.seen = nil
 		r.faded = true
 	}
@@ -54,19 +57,19 @@ type conversation struct {
 
 // last returns what the call's conversation knows of the target.
 func (r *readings) last(t target) reading {
-	forgotten, _ := t.env.Horizon()
+	summarized, pruned, _ := t.env.Horizon()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.of(t.env.Conversation())[t.path].after(forgotten)
+	return r.of(t.env.Conversation())[t.path].after(summarized, pruned)
 }
 
 // update changes that. Reads of one file may run side by side, so it is one step.
 func (r *readings) update(t target, next func(last reading) reading) {
-	forgotten, now := t.env.Horizon()
+	summarized, pruned, now := t.env.Horizon()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	files := r.of(t.env.Conversation())
-	updated := next(files[t.path].after(forgotten))
+	updated := next(files[t.path].after(summarized, pruned))
 	updated.since = cmp.Or(updated.since, now)
 	files[t.path] = updated
 	if !updated.isKnown() {

@@ -41,7 +41,12 @@ func TestPruningTakesOnlyTheReadsThatItRemoves(t *testing.T) {
 		latest = fmt.Sprint("file", i)
 		p.put(latest, strings.Repeat("a line of the file\n", 200))
 		p.read(latest)
+		if i == 0 {
+			p.ok("write_file", write("mine", "one\ntwo\n"))
+			p.ok("edit_file", edit("mine", "one", "1"))
+		}
 	}
+	p.ok("write_file", write("mine", "x")) // what the model wrote is in its calls, which stay
 	p.ok("write_file", write(latest, "x"))
 	assert.Contains(t, p.fails("write_file", write("file0", "x")), "summarized or pruned")
 }
