@@ -3,6 +3,7 @@ package text
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // indenter converts a model's indentation to a document's, going by the lines that both have.
@@ -89,4 +90,31 @@ func (in indenter) reindent(line string) (converted string, ok bool) {
 	indent := indentOf(line)
 	actual, ok := in.known[indent]
 	return actual + line[len(indent):], ok && len(actual) <= maxIndent
+}
+
+// misindents reports whether old, which matches right after the text before, is one line that lacks some of its
+// indentation, in an edit that takes the line to be no deeper. The rest of the indentation would go to one line alone.
+func misindents(before, old, replacement string) bool {
+	lacking := before[strings.LastIndexByte(before, '\n')+1:]
+	given := indentOf(old)
+	_, more, ended := strings.Cut(old, "\n")
+	if lacking == "" || indentOf(lacking) != lacking || given == "" || more != "" {
+		return false
+	}
+	if replacement == "" {
+		return ended
+	}
+	head, rest, _ := strings.Cut(replacement, "\n")
+	opens := strings.HasSuffix(head, ":") || strings.HasSuffix(head, "{")
+	for line := range strings.Lines(rest) {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		indent := indentOf(line)
+		if indent == given || opens && indent == lacking+indentOf(head) {
+			return true
+		}
+		opens = false
+	}
+	return false
 }

@@ -76,6 +76,33 @@ func TestAnExactMatchWinsOverNearOnesWithoutRemark(t *testing.T) {
 	assert.Empty(t, edited.Remarks)
 }
 
+func TestAnExactMatchWithinDeeperIndentationMisindentsNothing(t *testing.T) {
+	const nested = "def f():\n    if a:\n        x()\n        y()\n"
+	for name, c := range map[string]struct{ old, replacement string }{
+		"a next line":   {"    x()", "    x()\n\n    z()"},
+		"a new block":   {"    x()", "    if b:\n        x()"},
+		"a deletion":    {"    x()\n", ""},
+		"a whole line":  {"    x()\n", "    z()\n    x()\n"},
+		"a broken call": {"    x()", "    x(\n        1,\n    )"},
+	} {
+		_, err := decode(t, nested).Replace(t.Context(), c.old, c.replacement, false)
+		assert.ErrorContains(t, err, "Copy it exactly:\n3\t        x()", name)
+	}
+	for name, c := range map[string]struct{ old, replacement string }{
+		"one line":                {"    x()", "    z()"},
+		"one line and its ending": {"    x()\n", "    z()\n"},
+		"at the file's depth":     {"    x()", "    if b:\n            x()\n        z()"},
+		"two lines that agree":    {"    x()\n        y()", "    x()\n    y()"},
+		"without indentation":     {"x()", "x()\n    z()"},
+		"with all of it":          {"        x()", "        if b:\n        x()"},
+		"after other text":        {" a:", " a and \\\n b:"},
+	} {
+		edited, err := decode(t, nested).Replace(t.Context(), c.old, c.replacement, false)
+		require.NoError(t, err, name)
+		assert.Equal(t, strings.Replace(nested, c.old, c.replacement, 1), edited.Text, name)
+	}
+}
+
 func allocated(work func()) uint64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

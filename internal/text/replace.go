@@ -39,6 +39,10 @@ func (d Document) Replace(ctx context.Context, old, replacement string, all bool
 			help:  ", at lines " + listLines(d.Text, old) + ". Add the lines around the one that you mean, or set replace_all",
 		}
 	}
+	if !all && misindents(d.Text[:first], old, replacement) {
+		p := passage{line: strings.Count(d.Text[:first], "\n") + 1, given: []string{old}}
+		return Edited{}, p.errUnclear(d.Text, "old_text has less indentation than its line")
+	}
 	// The edits are made as they are needed, since there may be millions.
 	within := slices.Collect(differences(old, replacement))
 	count := 0
