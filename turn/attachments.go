@@ -15,6 +15,7 @@ import (
 // note in place of an image or PDF that is beyond what any provider takes. The user is told of that.
 func (r *Run) withReadyAttachments(ctx context.Context, blocks []history.Block) []history.Block {
 	blocks = slices.Clone(blocks)
+	cancelled := false
 	for i, block := range blocks {
 		if block.Image == nil || !media.Is(block.Image.Data) {
 			continue
@@ -24,14 +25,17 @@ func (r *Run) withReadyAttachments(ctx context.Context, blocks []history.Block) 
 		case err == nil:
 			blocks[i].Image = &ready
 		case errors.Is(err, media.ErrDamaged): // the provider's decoder may be more forgiving
+		case ctx.Err() != nil:
+			cancelled = true
+			blocks[i] = hiddenText("[An attachment was left out, since the turn was cancelled.]")
 		default:
 			problem := fmt.Sprintf("%s was left out: it %v.", cmp.Or(block.Image.Name, "An attachment"), err)
-			if ctx.Err() != nil {
-				problem = "An attachment was left out, since the turn was cancelled."
-			}
 			r.warn(ctx, "%s", problem)
 			blocks[i] = hiddenText("[" + problem + "]")
 		}
+	}
+	if cancelled {
+		r.warn(ctx, "Attachments that were not ready were left out, since the turn was cancelled.")
 	}
 	return blocks
 }

@@ -2,10 +2,13 @@ package turn_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"image"
 	"image/png"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,4 +43,23 @@ func TestAPromptsImagesAreScaledAndItsPDFsChecked(t *testing.T) {
 	const problem = "long.pdf was left out: it is a PDF of 300 pages, and the limit is 100"
 	assert.Contains(t, blocks[3].Text, problem)
 	assert.Contains(t, s.Text(), problem)
+}
+
+func TestACancelAmongManyImagesIsToldOnce(t *testing.T) {
+	var picture bytes.Buffer
+	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 9, 9))))
+	begun := make(chan struct{})
+	hold := turn.Hook{BeforePrompt: func(ctx context.Context, _ *turn.Run, _ history.Message) (turn.Verdict, error) {
+		close(begun)
+		<-ctx.Done()
+		return turn.Verdict{}, nil
+	}}
+	s := edit(t, &turn.Agent{Model: acptest.NewModel(), Hooks: []turn.Hook{hold}}, nil)
+
+	prompt := s.Start("look", slices.Repeat([]string{attached("file:///a.png", picture.Bytes())}, 20)...)
+	<-begun
+	s.Cancel()
+
+	assert.Equal(t, "cancelled", prompt.Wait())
+	assert.Equal(t, 1, strings.Count(s.Text(), "left out"))
 }
