@@ -50,6 +50,7 @@ linters:
             - github.com/acpagent/acp-agent/acp/internal
             - github.com/acpagent/acp-agent/internal/clip
             - github.com/acpagent/acp-agent/internal/jsonshape
+            - github.com/acpagent/acp-agent/internal/stack
         transport:
           files: ["**/acp/*.go", "**/acp/client/**", "**/acptest/**"]
           deny:

@@ -1,6 +1,10 @@
 package acp
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/acpagent/acp-agent/internal/stack"
+)
 
 // queues runs work in order within each key, and concurrently between keys. The zero value is ready.
 type queues struct {
@@ -23,6 +27,7 @@ func (q *queues) run(key string, work func()) {
 	}
 	q.waiting[key] = nil
 	q.workers.Go(func() {
+		stack.Grow()
 		for ; work != nil; work = q.next(key) {
 			work()
 		}

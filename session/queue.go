@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/stack"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -56,7 +57,10 @@ func (s *Session) enqueue(ctx context.Context, p *pending) error {
 	if !s.working {
 		s.working = true
 		first := s.takeNext()
-		s.workers.Go(func() { s.work(first) })
+		s.workers.Go(func() {
+			stack.Grow()
+			s.work(first)
+		})
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/advice"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/stack"
 	"github.com/acpagent/acp-agent/turn/internal/contain"
 	"github.com/acpagent/acp-agent/turn/internal/gateway"
 	"github.com/acpagent/acp-agent/turn/internal/policy"
@@ -55,6 +56,7 @@ func (r *Run) decide(ctx context.Context, accesses ...Access) (*policy.Question,
 	var question *policy.Question
 	done := make(chan error, 1)
 	e.ruling.Go(func() {
+		stack.Grow()
 		done <- contain.Error(r.logger, func() (err error) {
 			question, err = e.policy.Decide(e.Settings().Mode, rights, accesses...)
 			return err

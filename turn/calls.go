@@ -12,6 +12,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/advice"
+	"github.com/acpagent/acp-agent/internal/stack"
 	"github.com/acpagent/acp-agent/turn/internal/contain"
 	"github.com/acpagent/acp-agent/turn/internal/repeats"
 )
@@ -89,6 +90,7 @@ func (b *batch) start(ctx context.Context, asked history.ToolCall) bool {
 		return true
 	}
 	b.running.Go(func() error {
+		stack.Grow()
 		defer b.noteEnd(call)
 		return call.perform(ctx)
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/acpagent/acp-agent/acp/internal/wire"
+	"github.com/acpagent/acp-agent/internal/stack"
 )
 
 // An objectStream is jsonrpc2's view of a [Conn]: its stream, handler and logger.
@@ -46,6 +47,7 @@ const (
 func (s *objectStream) ReadObject(v any) error {
 	c := s.conn
 	<-s.started
+	stack.Grow() // the handlers run here too
 	for c.ctx.Err() == nil {
 		s.incoming = envelope{} // an idle connection doesn't keep its last message
 		line, oversized, err := s.lines.next()

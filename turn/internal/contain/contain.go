@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"time"
+
+	"github.com/acpagent/acp-agent/internal/stack"
 )
 
 // ErrCancelled is wrapped, with the context's cause, by the error of anything that was cancelled.
@@ -59,6 +61,7 @@ func Await[T any](ctx context.Context, logger *slog.Logger, work func() (T, erro
 	}
 	done := make(chan outcome, 1)
 	go func() {
+		stack.Grow()
 		result, err := Result(logger, work)
 		done <- outcome{result, err}
 	}()

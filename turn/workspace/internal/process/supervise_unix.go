@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/stack"
 	"github.com/acpagent/acp-agent/turn/workspace/internal/sandbox"
 )
 
@@ -43,6 +44,7 @@ func init() {
 // here, so that no goroutine which enters a sandbox can get it.
 func takeOver(serve func(owner channel)) {
 	go func() {
+		stack.Grow()
 		closeAllOnExec()
 		if owner, err := openChannel(channelFD); err == nil {
 			serve(owner)
