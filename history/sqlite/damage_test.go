@@ -30,7 +30,7 @@ func damaged(t *testing.T, text string, harm func(file []byte, at int)) *Store {
 	return newStore(t, dir)
 }
 
-func zeroPage(file []byte, at int) { clear(file[at-at%pageSize:][:pageSize]) }
+func zeroPage(file []byte, at int) { clear(file[at-at%pageBytes:][:pageBytes]) }
 
 func TestAlteredRecordComesBackDamaged(t *testing.T) {
 	s := damaged(t, "message 50.", func(file []byte, at int) { file[at] = 'M' })

@@ -14,6 +14,8 @@ type database struct {
 	*connection
 	path  string
 	locks *locks
+	// uncounted is about how many pages this process has added to the log since it measured that.
+	uncounted int
 }
 
 // ifMissing says what to do when there is no database yet.
@@ -48,7 +50,7 @@ func openDatabase(ctx context.Context, dir string, missing ifMissing) (*database
 	if err != nil {
 		return nil, err
 	}
-	db := &database{connection: conn, path: path}
+	db := &database{connection: conn, path: path, uncounted: uncountedLimit}
 	err = retryWhileBusy(ctx, func() error {
 		if err := db.migrate(migrations()); err != nil {
 			return err

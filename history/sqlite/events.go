@@ -21,7 +21,7 @@ func (db *database) appendEvents(key int64, id string, batch record.Batch) error
 	if batch.Last > maxSeq {
 		return fmt.Errorf("event %d is past the limit of %d for a session", batch.Last, maxSeq)
 	}
-	defer db.trimLog(appendLogLimit)
+	defer db.countWrite(batch.Records)
 	return db.write(func() error {
 		changed, err := db.exec(
 			`UPDATE sessions SET updated = ?, last_seq = ?, title = coalesce(nullif(?, ''), title) WHERE key = ? AND id = ?`,

@@ -36,6 +36,8 @@ type Store struct {
 	lock   chan struct{} // guards what follows; a channel, so that a caller can stop waiting for it
 	db     *database     // nil until first use
 	closed bool
+	// resting is nil until the first append.
+	resting *time.Timer
 }
 
 // New returns the store in dir. It touches nothing until it is used, and
@@ -57,6 +59,9 @@ func (s *Store) Close() error {
 	db := s.db
 	s.db = nil
 	s.closed = true
+	if s.resting != nil {
+		s.resting.Stop()
+	}
 	if db == nil {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -17,8 +18,6 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/storetest"
 )
-
-const pageSize = 4096
 
 func TestMain(m *testing.M) {
 	if role := os.Getenv(roleVariable); role != "" {
@@ -152,15 +151,41 @@ func TestCloseMakesNoCheckpoint(t *testing.T) {
 }
 
 func TestLogStaysBoundedOverManyShortLives(t *testing.T) {
-	for events, limit := range map[int64]int{0: createLogLimit, 10: appendLogLimit} {
+	for _, events := range []int64{0, 10} {
 		dir := t.TempDir()
-		for i := range limit / 3 {
+		for i := range busyLogLimit / 3 {
 			s := newStore(t, dir)
 			create(t, s, fmt.Sprint(i), messages(1, events)...)
 			require.NoError(t, s.Close())
 		}
-		assert.Less(t, len(contents(t, dir, databaseName+"-wal")), (limit+20)*pageSize)
+		assert.Less(t, len(contents(t, dir, databaseName+"-wal")), (busyLogLimit+20)*pageBytes)
 	}
+}
+
+func logPages(t *testing.T, s *Store) (pages int) {
+	assert.NoError(t, s.use(t.Context(), reportMissing, func(db *database) (err error) {
+		pages, err = db.checkpoint("NOOP")
+		return err
+	}))
+	return pages
+}
+
+func TestLogOfABusyStoreStaysBounded(t *testing.T) {
+	s := newStore(t, t.TempDir())
+	w := create(t, s, "a")
+	for seq := range int64(busyLogLimit / 2) {
+		require.NoError(t, w.Append(t.Context(), []history.Event{said(seq+1, strings.Repeat("x", int(seq%4)*pageBytes))}))
+		require.Less(t, logPages(t, s), busyLogLimit+2*uncountedLimit)
+	}
+}
+
+func TestLogIsTrimmedWhenTheStoreRests(t *testing.T) {
+	dir := t.TempDir()
+	s := newStore(t, dir)
+	create(t, s, "a", said(1, "first "+strings.Repeat("x", 2*restLogLimit*pageBytes)))
+
+	require.Eventually(t, func() bool { return logPages(t, s) < restLogLimit }, time.Minute, time.Millisecond)
+	assert.True(t, bytes.Contains(contents(t, dir, databaseName), []byte("first xxx")))
 }
 
 func TestWaitForAnotherWriterCanBeCancelled(t *testing.T) {

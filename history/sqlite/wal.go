@@ -1,19 +1,52 @@
 package sqlite
 
 import (
+	"context"
 	"database/sql"
 	"errors"
+	"time"
 )
 
-// How many pages the write-ahead log may have before a write pays for a
-// checkpoint. It is kept short because a process that finds no other running
-// reads all of it. Create allows more, so that appends pay and a start doesn't.
+// A checkpoint waits for the disk, so it is made while the store rests, as it does whenever a model thinks.
+// The log is kept short because a process that finds no other running reads all of it.
 const (
-	appendLogLimit = 200
-	createLogLimit = 2 * appendLogLimit
+	// restDelay is how long after its last write the store counts as resting.
+	restDelay = 150 * time.Millisecond
+	// restLogLimit is how many pages the write-ahead log may have then, and busyLogLimit how many if it never rests.
+	restLogLimit = 100
+	busyLogLimit = 1000
+	// A write adds about pagesPerWrite besides its records. The log is measured when uncountedLimit may have been added.
+	pagesPerWrite  = 5
+	uncountedLimit = 100
+	pageBytes      = 4096
 )
 
 var errLogInUse = errors.New("the write-ahead log is in use")
+
+// countWrite keeps the log of a store that never rests within its limit.
+func (db *database) countWrite(records [][]byte) {
+	db.uncounted += pagesPerWrite
+	for _, record := range records {
+		db.uncounted += len(record) / pageBytes
+	}
+	if db.uncounted > uncountedLimit {
+		db.trimLog(busyLogLimit)
+	}
+}
+
+// trimAtRest has the log trimmed unless another write comes first. The caller holds the store's lock.
+func (s *Store) trimAtRest() {
+	if s.resting != nil {
+		s.resting.Reset(restDelay)
+		return
+	}
+	s.resting = time.AfterFunc(restDelay, func() {
+		_ = s.use(context.Background(), reportMissing, func(db *database) error { // it fails only once the store has closed
+			db.trimLog(restLogLimit)
+			return nil
+		})
+	})
+}
 
 // trimLog starts the log afresh if it has passed limit. SQLite's automatic checkpoint
 // leaves that to the next write, and is forgotten if the process ends first, so
@@ -21,6 +54,7 @@ var errLogInUse = errors.New("the write-ahead log is in use")
 //
 // A failure loses nothing, and the next write tries again.
 func (db *database) trimLog(limit int) {
+	db.uncounted = 0
 	if pages, err := db.checkpoint("NOOP"); err == nil && pages > limit {
 		if _, err := db.checkpoint("RESTART"); err == nil {
 			_ = db.beginLog()

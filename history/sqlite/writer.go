@@ -37,7 +37,10 @@ func (w *writer) Append(ctx context.Context, events []history.Event) error {
 	if err != nil || len(batch.Seqs) == 0 {
 		return err
 	}
-	err = w.store.use(ctx, reportMissing, func(db *database) error { return db.appendEvents(w.key, w.id, batch) })
+	err = w.store.use(ctx, reportMissing, func(db *database) error {
+		defer w.store.trimAtRest()
+		return db.appendEvents(w.key, w.id, batch)
+	})
 	if err == nil {
 		w.last = batch.Last
 	}
