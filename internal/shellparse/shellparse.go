@@ -7,7 +7,6 @@ package shellparse
 import (
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"strings"
 
@@ -50,13 +49,14 @@ func Parse(source string, variant syntax.LangVariant) (*syntax.File, error) {
 // stackGuard fails a read that is made from too deep a stack. The parser reads a
 // kilobyte at a time, from wherever it has got to, so it can't go much further.
 type stackGuard struct {
-	source  io.Reader
+	source  *strings.Reader
 	tripped bool
 }
 
 func (g *stackGuard) Read(p []byte) (int, error) {
 	var frame [1]uintptr
-	if runtime.Callers(maxFrames, frame[:]) > 0 {
+	isShort := g.source.Size() < 1<<10 // and so not worth a walk of the stack
+	if !isShort && runtime.Callers(maxFrames, frame[:]) > 0 {
 		g.tripped = true
 		return 0, errTooDeep
 	}

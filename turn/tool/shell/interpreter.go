@@ -1,12 +1,15 @@
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"runtime"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/acpagent/acp-agent/internal/shellparse"
 )
 
 // argumentBytes is under the 128 KiB that Linux allows one argument.
@@ -57,12 +60,14 @@ func endingAtInterrupt(command string) string {
 	if runtime.GOOS == "windows" {
 		return command
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	if err != nil || len(file.Stmts) == 0 {
+	switch file, err := shellparse.Parse(command, syntax.LangBash); {
+	case errors.Is(err, shellparse.ErrLimit): // it may be valid all the same
+	case err != nil || len(file.Stmts) == 0:
 		return command // the shell's complaint quotes the line
-	}
-	if _, simple := file.Stmts[0].Cmd.(*syntax.CallExpr); simple && len(file.Stmts) == 1 {
-		return command // with no trap, the shell gives its place to the program
+	case len(file.Stmts) == 1:
+		if _, simple := file.Stmts[0].Cmd.(*syntax.CallExpr); simple {
+			return command // with no trap, the shell gives its place to the program
+		}
 	}
 	return "trap 'trap - INT; kill -INT $$' INT; " + command
 }
