@@ -146,6 +146,9 @@ func IsExample(name string) bool {
 // ReadSettings returns the text of a file of settings. One that can't be read, or is a pipe, has none.
 func ReadSettings(path string) string {
 	data, _, _ := disk.ReadHead(path, maxFileBytes)
+	if len(data) == 0 { // as for nearly all the places that are tried before a command
+		return ""
+	}
 	content, _ := text.DecodeSaved(data)
 	return content
 }

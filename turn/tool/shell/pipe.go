@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	readBytes = 64 << 10
+	// Most commands print less than firstReadBytes, and never need the larger buffer.
+	firstReadBytes = 4 << 10
+	readBytes      = 64 << 10
 	// drainLimit matters only if a command reads its own output, and so takes the mark.
 	drainLimit = 5 * time.Second
 )
@@ -51,7 +53,7 @@ func (p *pipe) connect(shell *workspace.Command) { shell.Stdout, shell.Stderr = 
 
 // copy passes all but the marks to the sink, until source ends.
 func (p *pipe) copy(source io.Reader) {
-	buffer := make([]byte, readBytes)
+	buffer := make([]byte, firstReadBytes)
 	held := 0
 	for {
 		n, err := source.Read(buffer[held:])
@@ -71,6 +73,9 @@ func (p *pipe) copy(source io.Reader) {
 			end -= len(last) - i
 		}
 		_, _ = p.sink.Write(data[:end])
+		if len(data) == firstReadBytes && len(buffer) < readBytes {
+			buffer = make([]byte, readBytes)
+		}
 		held = copy(buffer, data[end:])
 		if err != nil {
 			return
