@@ -32,21 +32,19 @@ func parse(raw json.RawMessage) object {
 }
 
 // split returns an array's elements, or an object's keys and values in turn, if raw has that opening.
-// Raw must be valid and compact, so that exactly one byte of punctuation comes before each part.
+// Raw must be valid and compact, so that exactly one byte of punctuation comes between two parts.
 func split(opening byte, raw json.RawMessage) (parts []json.RawMessage) {
-	if len(raw) == 0 || raw[0] != opening {
+	if len(raw) <= len("{}") || raw[0] != opening {
 		return nil
 	}
-	for len(raw) > len("{}") {
-		var part json.RawMessage
-		rest, err := json.Parse(raw[1:], &part, json.DontCopyRawMessage)
-		if err != nil {
-			return nil
+	start := 1
+	for tokens := json.NewTokenizer(raw); tokens.Next(); {
+		if end := len(raw) - tokens.Remaining() - 1; tokens.Depth == 1 && (tokens.Delim == ',' || tokens.Delim == ':') {
+			parts = append(parts, raw[start:end:end])
+			start = end + 1
 		}
-		parts = append(parts, part)
-		raw = rest
 	}
-	return parts
+	return append(parts, slices.Clip(raw[start:len(raw)-1]))
 }
 
 func (o object) index(key string) int {
