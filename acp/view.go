@@ -8,6 +8,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acp/internal/wire"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/stack"
 	"github.com/acpagent/acp-agent/session"
 	"github.com/acpagent/acp-agent/turn"
 )
@@ -149,13 +150,15 @@ func (v *view) open(ctx context.Context, o opening) {
 
 	// The commands and the provider's models may be slow to come, so the response doesn't wait for them.
 	v.session.Go(func(ctx context.Context) {
+		stack.Grow()
+		engine := v.session.Engine()
+		engine.Prepare()
 		select {
 		case <-time.After(announceDelay):
 		case <-ctx.Done():
 			return
 		}
 		v.sendCommands(false)
-		engine := v.session.Engine()
 		known := len(engine.Models())
 		engine.FetchModels(ctx)
 		v.mu.Lock()

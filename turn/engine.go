@@ -198,6 +198,9 @@ func (e *Engine) Close() {
 // Commands lists the slash commands of the extensions. A panic in one becomes its error.
 func (e *Engine) Commands() []Command { return e.extensions.commands() }
 
+// Prepare does now what the first turn would otherwise wait for. That turn meets any failure again.
+func (e *Engine) Prepare() { _, _ = e.extensions.currentTools() }
+
 // HasTool reports whether the session has a tool of this name.
 func (e *Engine) HasTool(name string) bool {
 	tools, err := e.extensions.currentTools()

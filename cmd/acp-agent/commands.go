@@ -78,6 +78,10 @@ file. "acp-agent doctor" shows where that is, and "acp-agent COMMAND --help" say
 	a.addFlag(root, "version", "", "print the version")
 	a.addFlag(root, "stdio", "", "serve ACP on stdio, even in a terminal")
 	a.addSettings(root, agentSettings()...)
+	if namesOnly(root.Flags(), arguments) { // as at an editor's launch, which need not wait for the other commands
+		root.SetArgs(append([]string{}, arguments...)) // for nil, cobra would read os.Args
+		return root.Execute()
+	}
 	root.AddCommand(a.commands()...)
 
 	// Flags may stand before the command's name, where cobra can skip one only if the root knows whether it takes a
@@ -101,6 +105,22 @@ file. "acp-agent doctor" shows where that is, and "acp-agent COMMAND --help" say
 
 	root.SetArgs(markWords(arguments, inherited))
 	return root.Execute()
+}
+
+// namesOnly reports whether the arguments are all long flags of this set, and their values.
+func namesOnly(flags *pflag.FlagSet, arguments []string) bool {
+	for i := 0; i < len(arguments); i++ {
+		name, isLong := strings.CutPrefix(arguments[i], "--")
+		name, _, hasValue := strings.Cut(name, "=")
+		flag := flags.Lookup(name)
+		if !isLong || flag == nil {
+			return false
+		}
+		if flag.NoOptDefVal == "" && !hasValue {
+			i++
+		}
+	}
+	return true
 }
 
 // runRoot starts the stdio server even if the command line is wrong, so that the editor gets to show the fault.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/postgres"
 	"github.com/acpagent/acp-agent/history/sqlite"
+	"github.com/acpagent/acp-agent/internal/stack"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/coding"
 )
@@ -156,6 +158,24 @@ func (s *server) close() {
 	}
 }
 
+// warmStore does what the first session and its first event would wait for, while the editor is still being greeted.
+// It creates nothing, and connects to no server. Whatever fails here fails again for the session, which reports it.
+func (s *server) warmStore(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var warming sync.WaitGroup
+	if s.store != nil && s.started.Store == "" {
+		warming.Go(func() {
+			stack.Grow()
+			_, _ = s.store.Stat(ctx, "")
+			_, _ = json.Marshal(history.Event{}) // which works out an encoder for each type in an event
+		})
+	}
+	return func() {
+		cancel()
+		warming.Wait()
+	}
+}
+
 // stdio serves one editor.
 func (a *app) stdio(ctx context.Context) error {
 	settings, err := a.load()
@@ -169,6 +189,7 @@ func (a *app) stdio(ctx context.Context) error {
 	}
 	s := newServer(settings, a.load, a.log())
 	defer s.close()
+	defer s.warmStore(ctx)()
 	s.Detach = a.handOver
 	s.SetupArgs = []string{"setup"}
 	if settings.File != "" {

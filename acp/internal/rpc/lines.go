@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 )
 
 const (
@@ -25,6 +26,11 @@ type lineReader struct {
 // Of an oversized line it returns only the head.
 func (s *lineReader) next() (line []byte, oversized bool, err error) {
 	for s.err == nil {
+		// A read of stdin keeps its processor until the runtime notices, which can take milliseconds.
+		// What the last line has set going would wait there, so it goes first.
+		if s.in.Buffered() == 0 {
+			runtime.Gosched()
+		}
 		line, oversized = s.read()
 		if s.err != nil && !errors.Is(s.err, io.EOF) {
 			break

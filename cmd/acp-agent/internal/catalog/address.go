@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/turn/model"
 )
@@ -72,9 +73,12 @@ func urlVariable(provider string) string {
 	return ""
 }
 
+// vendors are looked through for each endpoint, whenever the settings are read.
+var vendors = sync.OnceValue(model.Providers)
+
 // vendorAt returns the hosted provider whose service is at the address, if any.
 func vendorAt(address string) model.Provider {
-	for _, provider := range model.Providers() {
+	for _, provider := range vendors() {
 		if provider.NeedsKey && provider.BaseURL != "" && SameHost(provider.BaseURL, address) {
 			return provider
 		}

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/catalog"
 	"github.com/acpagent/acp-agent/turn"
@@ -98,7 +99,7 @@ func table(s *Settings, from *source) []setting {
 }
 
 // rows is the table for those who only read its names.
-func rows() []setting { return table(&Settings{}, &source{}) }
+var rows = sync.OnceValue(func() []setting { return table(&Settings{}, &source{}) })
 
 // FlagsOf names the flags of the settings in those groups.
 func FlagsOf(groups ...Group) []string {
