@@ -9,16 +9,18 @@ import (
 )
 
 // Go lets a heap double between collections. That is cheap and quick for a small one, but would double the memory
-// of many sessions, or a long one. So a heap gets roomBytes to grow by, within these shares of its size.
+// of many sessions, or a long one. So a heap may double only up to smallBytes, and past that grows by leastPercent.
 const (
-	roomBytes       = 3 << 20
+	smallBytes      = 24 << 20
 	leastPercent    = 10
 	mostPercent     = 100
 	burstPercent    = 200
 	detachedPercent = 25
+	// idleBytes is more than a heap holds that has no list of a large project's files.
+	idleBytes = 3 << 20
 )
 
-// paceCollector sets that room after each collection, unless the user has set GOGC.
+// paceCollector sets that pace after each collection, unless the user has set GOGC.
 //
 // Of detached runs there may be many. A small heap that has once doubled stays scattered, and each processor scatters it
 // further. So such a run gets little room from the start, and one processor until its heap shows that it has work for more.
@@ -49,11 +51,11 @@ func (p *pace) adjust() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	size := live[0].Value.Uint64()
-	wanted := min(max(int(100*roomBytes/(size+1)), leastPercent), p.most)
-	if size > roomBytes && inBurst.Load() {
+	wanted := min(max(int(100*smallBytes/(size+1))-100, leastPercent), p.most)
+	if size > idleBytes && inBurst.Load() {
 		wanted = burstPercent
 	}
-	if size > roomBytes && p.processors > 0 {
+	if size > idleBytes && p.processors > 0 {
 		runtime.GOMAXPROCS(p.processors)
 		p.processors = 0
 	}
