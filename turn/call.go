@@ -125,7 +125,11 @@ func (c *toolCall) prepare() error {
 	if _, err := mend.Object(c.Arguments); err != nil {
 		return err
 	}
-	c.run.searchSecrets(c.ctx, c.Arguments, "")
+	// A program's start searches all of the roots for secrets, unless it only reads, so its call need not search near them.
+	if spec.Kind != history.ToolExecute {
+		c.run.searchNear(c.ctx)
+	}
+	c.run.searchNamed(c.ctx, c.Arguments, "")
 	action, err := contain.Await(c.ctx, c.run.logger, func() (Action, error) {
 		return tool.Prepare(c.ctx, c.env, json.RawMessage(c.Arguments))
 	})
@@ -134,9 +138,13 @@ func (c *toolCall) prepare() error {
 		return err
 	}
 	c.action = action
+	runsAnything := action.Access.Effect == EffectExecute && !action.Access.ReadOnly
+	if !runsAnything {
+		c.run.searchNear(c.ctx)
+	}
 	c.describe()
 	// A file tool's writes are checked by the project. What a command or a server writes can't be seen beforehand.
-	if access := action.Access; access.Effect == EffectExternal || access.Effect == EffectExecute && !access.ReadOnly {
+	if runsAnything || action.Access.Effect == EffectExternal {
 		return c.run.engine.secrets.CheckMasks("", c.Arguments)
 	}
 	return nil
@@ -270,6 +278,9 @@ func (c *toolCall) act() (result Result, listing string) {
 // watch begins the call's watch. A sandboxed command runs unasked because it can be undone, so if it can't be, the user is asked.
 func (c *toolCall) watch() (*workspace.Watch, error) {
 	project := c.env.project
+	if c.action.Access.Sandboxed {
+		project.Expect(workspace.Sandboxed)
+	}
 	watch, err := project.Watch(c.ctx)
 	if err != nil {
 		return nil, contain.Cancellation(c.ctx)

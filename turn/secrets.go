@@ -50,5 +50,15 @@ func (s Secrets) set(of func(*vault.Vault) secret.Set) secret.Set {
 
 // searchSecrets has the session learn the user's credentials that a call may bring up, or that its result shows.
 func (r *Run) searchSecrets(ctx context.Context, arguments, result string) {
+	r.searchNear(ctx)
+	r.searchNamed(ctx, arguments, result)
+}
+
+// searchNear and searchNamed are the two parts of that.
+func (r *Run) searchNear(ctx context.Context) {
+	r.engine.secrets.SearchNear(ctx, r.engine.project.Roots())
+}
+
+func (r *Run) searchNamed(ctx context.Context, arguments, result string) {
 	r.engine.secrets.Search(ctx, r.engine.project.Roots(), r.turn, arguments, result)
 }

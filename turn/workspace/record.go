@@ -50,7 +50,7 @@ type record struct {
 	// toldUnkept and toldUnwatched are set once the user has had that warning.
 	toldUnkept, toldUnwatched bool
 
-	// background has the goroutines of [Project.CopyEarly] and [Project.Linger]. They end with lifetime.
+	// background has the goroutines of [Project.CopyEarly], [Project.Expect] and [Project.Linger]. They end with lifetime.
 	background  sync.WaitGroup
 	lifetime    context.Context
 	endLifetime context.CancelFunc
@@ -115,6 +115,9 @@ func newRecord(options Options, roots []string) *record {
 }
 
 func (r *record) useStore(limit int64) {
+	if r.tree != nil {
+		r.tree.Close()
+	}
 	r.contents = store.New(r.claim.dir, limit)
 	r.tree = r.newTree(r.roots)
 }

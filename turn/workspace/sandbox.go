@@ -137,6 +137,9 @@ func SandboxInDoubt() bool { return sandbox.InDoubt() }
 
 // CanConfine returns nil if programs can be [LookOnly] and [Sandboxed] in this project, or else why they can't.
 func (p *Project) CanConfine() error {
+	if p.processes.InSandbox() {
+		p.processes.host.TrySandbox()
+	}
 	err := p.policy(Sandboxed).Check()
 	if err == nil && p.layout != nil && !p.layout.Mounted {
 		return errors.New("the private copy was made without it")

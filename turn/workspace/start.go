@@ -127,10 +127,15 @@ func (p *Project) Start(ctx context.Context, command Command) (*Process, error) 
 	return &Process{tree: tree, dir: spec.Dir}, nil
 }
 
-// Expect gets ready for a program that may be started soon, as while the user is asked about it. It runs nothing of theirs.
+// Expect gets ready for a program that may be started soon, as while the user is asked about it or the files are looked at.
+// It doesn't wait. For an Unconfined program it runs nothing of the user's. The sandbox costs too much to start
+// on the chance, and needs the PATH of their login shell, so expect a Sandboxed one only once it is allowed.
 func (p *Project) Expect(confinement Confinement) {
-	if confinement == Unconfined { // a sandbox costs too much to start on the chance
+	switch {
+	case confinement == Unconfined:
 		p.processes.host.Expect(func() []string { return p.withhold(p.processes.Environ(), Command{Confinement: confinement}) })
+	case confinement == Sandboxed && p.processes.host.Running() == nil:
+		p.record.background.Go(func() { _, _ = p.Localhost(p.record.lifetime) }) // the program's start says what is wrong
 	}
 }
 

@@ -11,11 +11,14 @@ import (
 	"time"
 
 	"github.com/acpagent/acp-agent/internal/paths"
+	"github.com/acpagent/acp-agent/turn/workspace/internal/store"
 )
 
 const (
 	// earlyCopyDelay is how long [Project.CopyEarly] waits, so that work which is soon over copies nothing.
 	earlyCopyDelay = 300 * time.Millisecond
+	// prepareDelay lets a request go out to the model before other work competes with it.
+	prepareDelay = 2 * time.Millisecond
 	// patience is how long the first copy may keep somebody waiting before the user is told why.
 	patience = time.Second
 )
@@ -89,6 +92,16 @@ func (w *Watch) End(ctx context.Context) (complete bool) {
 	return false
 }
 
+// Watching reports whether a watch is under way, or about to be.
+func (p *Project) Watching() bool {
+	r := p.record
+	if !r.busy.TryAcquire(1) {
+		return true
+	}
+	defer r.busy.Release(1)
+	return len(r.watches) > 0
+}
+
 // prolongWatch has the watch of the author's call, if it has one, go on until end is called, which may be done more than once.
 func (p *Project) prolongWatch() (end func(), found bool) {
 	r := p.record
@@ -114,8 +127,10 @@ func (p *Project) CopyEarly() (stop func()) {
 	ctx := p.record.lifetime
 	stopped := make(chan struct{})
 	p.record.background.Go(func() {
+		due := time.After(earlyCopyDelay)
+		p.prepare(ctx)
 		select {
-		case <-time.After(earlyCopyDelay):
+		case <-due:
 			if !p.Now().whole {
 				_, _ = p.Mark(ctx) // the first watch will try again, and tell the user
 			}
@@ -124,6 +139,30 @@ func (p *Project) CopyEarly() (stop func()) {
 		}
 	})
 	return func() { close(stopped) }
+}
+
+// prepare does the part of a first command's work that writes nothing: it tries the sandbox,
+// and reads the state that an earlier session has saved, from which the first copy will start.
+func (p *Project) prepare(ctx context.Context) {
+	select {
+	case <-time.After(prepareDelay):
+	case <-ctx.Done():
+		return
+	}
+	r := p.record
+	if p.processes.InSandbox() {
+		r.background.Go(p.processes.host.TrySandbox)
+	}
+	if r.claim.dir == "" || r.busy.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer r.busy.Release(1)
+	seed := r.claim.seed(r.tree.Key())
+	if r.tree.Covers() || seed == (store.Sum{}) || r.contents.Acquire(ctx) != nil {
+		return
+	}
+	defer r.contents.Release()
+	_ = r.tree.Preload(seed) // the first copy then does without
 }
 
 // explainWait tells the user if the caller is kept waiting by the first copy. Call what it returns when the wait is over.

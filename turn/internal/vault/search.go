@@ -13,7 +13,7 @@ import (
 	"github.com/acpagent/acp-agent/internal/secret"
 )
 
-// nearDirs are searched at a session's first call, whatever that is, for values that have been copied into other files.
+// nearDirs bounds [Vault.SearchNear].
 const nearDirs = 200
 
 // file is a .env file or a config, as it was last read.
@@ -32,11 +32,8 @@ func (v *Vault) Search(ctx context.Context, roots []string, turn, arguments, res
 	v.searching.Lock()
 	defer v.searching.Unlock()
 	var files []string
-	if v.searchedTurn == "" {
-		files = v.filesBelow(ctx, roots, nearDirs)
-	}
 	if turn != v.searchedTurn {
-		files = append(files, v.filesIn(ctx, slices.Concat(roots, dirsAbove(roots)))...)
+		files = v.filesIn(ctx, slices.Concat(roots, dirsAbove(roots)))
 	}
 	if text := arguments + "\n" + result; secret.MayNameFile(text) {
 		files = slices.Concat(files, v.filesIn(ctx, dirsNamed(roots[0], text)), v.filesBelow(ctx, roots, -1))
@@ -51,12 +48,24 @@ func (v *Vault) Search(ctx context.Context, roots []string, turn, arguments, res
 	v.read(files, printed...)
 }
 
+// SearchNear adds the credentials in the directories nearest to the roots, whose values may have been copied into any file.
+// It does so once, and not after a [Vault.SearchIn].
+func (v *Vault) SearchNear(ctx context.Context, roots []string) {
+	v.searching.Lock()
+	defer v.searching.Unlock()
+	if !v.searchedNear {
+		v.read(v.filesBelow(ctx, roots, nearDirs))
+		v.searchedNear = ctx.Err() == nil
+	}
+}
+
 // SearchIn adds the credentials of the files in some directories, in those that a command line names outside
-// the directory that it starts in, and anywhere below some trees. It is complete unless ctx ends.
+// the directory that it starts in, and anywhere below some trees, which together cover the roots. It is complete unless ctx ends.
 func (v *Vault) SearchIn(ctx context.Context, start, line string, dirs, trees []string) {
 	v.searching.Lock()
 	defer v.searching.Unlock()
 	v.read(slices.Concat(v.filesIn(ctx, slices.Concat(dirs, dirsNamed(start, line))), v.filesBelow(ctx, trees, -1)))
+	v.searchedNear = v.searchedNear || ctx.Err() == nil
 }
 
 // Refresh reads the files that searches have found again, if they have changed.

@@ -26,6 +26,7 @@ func TestASearchGoesDeepOnlyForATextThatNamesAFile(t *testing.T) {
 	}
 	var v Vault
 	roots := []string{filepath.Join(top, "app")}
+	v.SearchNear(t.Context(), roots)
 	v.Search(t.Context(), roots, "turn", "process.env.HOME os.environ", "")
 	assert.Equal(t, "[secret] "+deep, v.Redact(above+" "+deep))
 	v.Search(t.Context(), roots, "turn", "", "z/z/prod.env:1:API_KEY=")

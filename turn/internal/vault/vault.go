@@ -21,6 +21,7 @@ type Vault struct {
 	// searching is held for a whole search, so that no call goes on before it has ended. It is taken before mu.
 	searching    sync.Mutex
 	searchedTurn string
+	searchedNear bool
 	files        map[string]file
 	dirs         *dircache.Cache
 

@@ -24,8 +24,8 @@ func considerLooking(ctx context.Context, env *turn.Env, l *launch, action *turn
 	if line == nil {
 		return
 	}
-	l.showsNoSecrets = line.ShowsNoSecrets()
 	access := &action.Access
+	defer func() { l.showsNoSecrets = access.ReadOnly && line.ShowsNoSecrets() }()
 	if env.Mode() == turn.ModeUnrestricted {
 		access.ReadOnly = line.NeedsNoSandbox(ctx, project.SearchPath(ctx, workspace.Command{}))
 		access.Harmless = access.ReadOnly

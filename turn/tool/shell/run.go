@@ -53,7 +53,7 @@ type launch struct {
 func (t runTool) tool(shell string) turn.Tool {
 	description := fmt.Sprintf("Run a %s command. Each call is a new shell with no stdin. Unless a job, it times out after %g s by default.",
 		shell, t.options.Timeout.Seconds())
-	return turn.NewTool(turn.ToolSpec{Name: "run_command", Description: description}, t.prepare)
+	return turn.NewTool(turn.ToolSpec{Name: "run_command", Description: description, Kind: history.ToolExecute}, t.prepare)
 }
 
 // prepare checks a call, and decides where its command runs and how it is confined.
@@ -101,7 +101,7 @@ func (t runTool) prepare(ctx context.Context, env *turn.Env, input runInput) (tu
 	}
 
 	access.Target = l.line
-	action := turn.Action{Title: l.line, Kind: history.ToolExecute, Access: access}
+	action := turn.Action{Title: l.line, Access: access}
 	if access.Sandboxed {
 		if err := askForCredentials(project, &l, &action); err != nil {
 			return turn.Action{}, err
@@ -110,7 +110,9 @@ func (t runTool) prepare(ctx context.Context, env *turn.Env, input runInput) (tu
 	if t.options.FreeLooking {
 		considerLooking(ctx, env, &l, &action)
 	}
-	project.Expect(l.confinement)
+	if l.confinement == workspace.Unconfined {
+		project.Expect(l.confinement)
+	}
 	action.Run = func(ctx context.Context) (turn.Result, error) { return t.run(ctx, env, l) }
 	return action, nil
 }

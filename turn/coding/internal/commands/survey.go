@@ -78,10 +78,8 @@ func (s *survey) news() (text string) {
 	s.start.Do(func() {
 		s.running.Go(func() {
 			defer close(s.status)
-			select {
-			case <-time.After(statusDelay):
-			case <-s.called:
-			case <-s.session.Done():
+			s.awaitLull()
+			if s.session.Err() != nil {
 				return
 			}
 			text := s.listUncommitted()
@@ -111,6 +109,22 @@ func (s *survey) news() (text string) {
 		}
 	}
 	return text
+}
+
+// awaitLull returns once the model is at work, or a call has ended. Git must not compete with a command and its scans.
+func (s *survey) awaitLull() {
+	for delay := time.After(statusDelay); ; {
+		select {
+		case <-delay:
+			if !s.workspace.Project.Watching() {
+				return
+			}
+		case <-s.called:
+			return
+		case <-s.session.Done():
+			return
+		}
+	}
 }
 
 // isLarge reports whether the repository tracks many files.

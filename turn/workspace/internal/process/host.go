@@ -19,6 +19,7 @@ type Host struct {
 	mu      sync.Mutex
 	closed  bool
 	sandbox *Sandbox
+	spare   spareKeeper
 }
 
 // NewHost returns a host, which must be closed.
@@ -48,6 +49,16 @@ func (h *Host) Start(spec Spec) (*Tree, error) {
 // Expect has a supervisor ready for a tree without a sandbox. It calls env, for a [Spec.Env], only if it has to start one.
 func (h *Host) Expect(env func() []string) { h.plain.fill(env) }
 
+// TrySandbox has [sandbox.Available] found out, unless it has been, by a process that goes on as the shared sandbox's keeper.
+// That spares a host which will have such a sandbox one of two launches.
+func (h *Host) TrySandbox() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.closed && h.holder == nil {
+		_ = sandbox.AvailableBy(h.spare.try)
+	}
+}
+
 // Sandbox returns the shared sandbox. It starts one for the policy's roots
 // if there is none, or if something has killed the last.
 func (h *Host) Sandbox(policy sandbox.Policy) (*Sandbox, error) {
@@ -63,7 +74,7 @@ func (h *Host) Sandbox(policy sandbox.Policy) (*Sandbox, error) {
 		h.sandbox.close()
 	}
 	var err error
-	h.sandbox, err = startSandbox(policy, h.holder)
+	h.sandbox, err = startSandbox(policy, h.holder, &h.spare)
 	return h.sandbox, err
 }
 
@@ -89,6 +100,7 @@ func (h *Host) Close() {
 	h.closed = true
 	h.plain.close()
 	h.lookOnly.close()
+	h.spare.close()
 	if h.sandbox != nil {
 		h.sandbox.close()
 		h.sandbox = nil

@@ -21,6 +21,7 @@ const keeperName = "acp-sandbox"
 // keeperRequest is a message to a keeper. One field is set, and Create comes before those below it.
 type keeperRequest struct {
 	holderRequest
+	Trial  bool             `json:",omitempty"`
 	Create *sandbox.Storage `json:",omitempty"`
 	Repair bool             `json:",omitempty"`
 	// Spawn comes with a new supervisor's channel. The answer brings a descriptor of its process, unless that is the keeper.
@@ -78,6 +79,8 @@ func (k *keeper) carryOut(request delivery[keeperRequest], a *answer) ([]*os.Fil
 	switch message := request.message; {
 	case k.unfit != nil:
 		return nil, k.unfit
+	case message.Trial:
+		return nil, sandbox.Try()
 	case message.Create != nil:
 		if err := message.Create.Create(); err != nil {
 			message.Create.Destroy()

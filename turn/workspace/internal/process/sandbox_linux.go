@@ -25,8 +25,41 @@ type Sandbox struct {
 // startKeeper starts one that has no storage yet.
 func startKeeper() (*helper, error) { return startHelper(keeperName, sandbox.Isolate) }
 
+// spareKeeper holds a keeper that has no storage yet, or none.
+type spareKeeper struct{ keeper *helper }
+
+// try starts one, and reports whether it can confine a program.
+func (s *spareKeeper) try() bool {
+	keeper, err := startKeeper()
+	if err == nil {
+		s.keeper = keeper
+		_, _, err = keeper.ask(keeperRequest{Trial: true})
+	}
+	if err != nil {
+		s.close()
+	}
+	return err == nil
+}
+
+// take returns the one that is held, or else starts another.
+func (s *spareKeeper) take() (keeper *helper, err error) {
+	if s.keeper == nil || !s.keeper.alive() {
+		s.close()
+		return startKeeper()
+	}
+	keeper, s.keeper = s.keeper, nil
+	return keeper, nil
+}
+
+func (s *spareKeeper) close() {
+	if s.keeper != nil {
+		s.keeper.close()
+		s.keeper = nil
+	}
+}
+
 // startSandbox uses the keeper that a holder has, unless that is nil.
-func startSandbox(policy sandbox.Policy, holder *Holder) (*Sandbox, error) {
+func startSandbox(policy sandbox.Policy, holder *Holder, spare *spareKeeper) (*Sandbox, error) {
 	if err := policy.Check(); err != nil {
 		return nil, fmt.Errorf("starting the sandbox: %w", err)
 	}
@@ -38,7 +71,7 @@ func startSandbox(policy sandbox.Policy, holder *Holder) (*Sandbox, error) {
 	s.supervisors = pool{keeps: true, spawn: s.spawn, holder: holder}
 	if holder != nil {
 		s.keeper = holder.helper
-	} else if s.keeper, err = startKeeper(); err != nil {
+	} else if s.keeper, err = spare.take(); err != nil {
 		return nil, fmt.Errorf("starting the sandbox: %s", err.Error()) // not wrapped, or it would be taken for a missing program
 	}
 	a, _, err := s.keeper.ask(keeperRequest{Create: storage})

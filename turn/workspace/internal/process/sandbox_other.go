@@ -16,7 +16,15 @@ type Sandbox struct {
 	supervisors pool
 }
 
-func startSandbox(sandbox.Policy, *Holder) (*Sandbox, error) { return nil, sandbox.Available() }
+type spareKeeper struct{}
+
+func (*spareKeeper) try() bool { return false }
+
+func (*spareKeeper) close() {}
+
+func startSandbox(sandbox.Policy, *Holder, *spareKeeper) (*Sandbox, error) {
+	return nil, sandbox.Available()
+}
 
 // Storage returns the sandbox's files.
 func (s *Sandbox) Storage() *sandbox.Storage { return s.storage }

@@ -23,7 +23,7 @@ func init() {
 	}
 	err := Prepare()
 	if err == nil {
-		err = newBuilder(Policy{}, nil).plan.Enter(nil)
+		err = Try()
 	}
 	if err != nil {
 		fmt.Fprint(os.Stderr, err)

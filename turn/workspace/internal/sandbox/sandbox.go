@@ -63,11 +63,37 @@ const (
 	socketLandlock = 9
 )
 
-var probeOnce = sync.OnceValue(probe)
+// tried is what the first trial of the sandbox has found.
+var tried struct {
+	sync.Once
+	err error
+}
 
 // Available returns nil if the whole sandbox works here, or else why it doesn't.
 // The first call finds out by entering it in a child process.
-func Available() error { return probeOnce() }
+func Available() error { return AvailableBy(func() bool { return false }) }
+
+// AvailableBy is [Available] for a caller that has a process of its own in which to call [Try].
+// If it is the first, works is called, and only if that reports false is there another child process, to find out why.
+func AvailableBy(works func() bool) error {
+	tried.Do(func() {
+		if !works() {
+			tried.err = probe()
+		}
+	})
+	return tried.err
+}
+
+// Try enters a sandbox that has no project, on a thread that then ends. The process has called [Prepare].
+func Try() error {
+	entered := make(chan error)
+	go func() {
+		plan := &newBuilder(Policy{}, nil).plan
+		defer plan.Leave()
+		entered <- plan.Enter(nil)
+	}()
+	return <-entered
+}
 
 // Check returns nil if a command can be confined to the policy here, or else why not.
 func (p Policy) Check() error {

@@ -38,8 +38,8 @@ const (
 // header opens the index, in little-endian order.
 type header struct {
 	Format uint64
-	// Edition changes whenever the index is rewritten, which tells other processes to read it all again.
-	Edition [16]byte
+	// Edition tells other processes when to read the whole index again.
+	Edition Edition
 	// Pack names the pack.
 	Pack [8]byte
 	// Base is [Store.base].
@@ -51,6 +51,17 @@ type header struct {
 }
 
 const headerBytes = 64
+
+// Edition changes whenever a store in a directory has its index rewritten. Within one edition, no content is lost.
+type Edition [16]byte
+
+// Edition returns the present one.
+func (s *Store) Edition() Edition {
+	if s.index == nil {
+		return Edition{}
+	}
+	return s.index.Edition
+}
 
 // index is what a process knows of a directory's index. Its files are open only while the store is acquired,
 // since Windows can't replace or remove an open file.
@@ -219,7 +230,7 @@ func (s *Store) closeIndexed() {
 	if s.Flush() != nil {
 		// Another process may now write over those contents, so the index is read afresh.
 		s.unindexed = nil
-		x.Edition = [16]byte{}
+		x.Edition = Edition{}
 	}
 	_ = s.pack.Close()
 	_ = x.file.Close()

@@ -54,7 +54,7 @@ type Store struct {
 	pack     *os.File
 	index    *index // nil without a directory
 
-	mu      sync.Mutex
+	mu      sync.RWMutex
 	extents map[Sum]extent
 	// unindexed are the contents that only this process knows of so far.
 	unindexed []Sum
@@ -138,8 +138,8 @@ func (s *Store) Has(sum Sum) bool {
 }
 
 func (s *Store) find(sum Sum) (extent, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	at, found := s.extents[sum]
 	return at, found
 }

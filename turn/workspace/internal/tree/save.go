@@ -20,7 +20,11 @@ import (
 // adds only the directories above what has changed.
 //
 // An entry is entryFields numbers as varints, the sum and the name.
-const entryFields = 8
+const (
+	entryFields = 8
+	// usualEntryBytes is the size of an entry with a short name.
+	usualEntryBytes = 68
+)
 
 // The flags of an entry.
 const (
@@ -78,14 +82,33 @@ func (t *Tree) save(dir *node) error {
 
 // Load covers the roots with a saved tree, so that the next scan finds what has changed since that was saved.
 func (t *Tree) Load(saved store.Sum) error {
-	top := &node{Version: Version{sum: saved}}
-	if err := load(t.contents, top); err != nil {
+	if err := t.Preload(saved); err != nil {
 		return err
 	}
-	t.top = top
+	t.top, t.preloaded = t.preloaded.top, loaded{}
 	t.saved = true
 	t.listUncopied()
 	return nil
+}
+
+// loaded is a saved tree as it was read from one edition of the store.
+type loaded struct {
+	top  *node
+	from store.Edition
+}
+
+// Preload does most of the work of a later [Tree.Load] or [Tree.Cover] with the same sum. It changes nothing that the tree says.
+func (t *Tree) Preload(saved store.Sum) error {
+	edition := t.contents.Edition()
+	if t.preloaded.top != nil && t.preloaded.top.sum == saved && t.preloaded.from == edition {
+		return nil
+	}
+	top := &node{Version: Version{sum: saved}}
+	err := load(t.contents, top)
+	if err == nil {
+		t.preloaded = loaded{top, edition}
+	}
+	return err
 }
 
 // load gives top all the nodes below it.
@@ -98,19 +121,27 @@ func load(contents *store.Store, top *node) error {
 		if err != nil || depth > maxDepth {
 			return errDamaged
 		}
+		// A directory's nodes share one allocation, which the collector has far less to do with than with one for each.
+		nodes := make([]node, 0, len(listing)/usualEntryBytes+1)
 		for len(listing) > 0 {
-			n := &node{}
-			n.name, listing, err = parseEntry(listing, &n.Version, nil)
-			if err == nil && n.watched && !group.TryGo(func() error { return visit(n, depth+1) }) {
-				err = visit(n, depth+1)
-			}
-			if err != nil {
+			var n node
+			if n.name, listing, err = parseEntry(listing, &n.Version, nil); err != nil {
 				return err
 			}
 			if !n.mode.IsDir() && n.gap == NoGap && !contents.Has(n.sum) { // a power cut took it
 				n.gap = NoRoom
 			}
-			dir.children = append(dir.children, n)
+			nodes = append(nodes, n)
+		}
+		dir.children = make([]*node, len(nodes))
+		for i := range nodes {
+			n := &nodes[i]
+			dir.children[i] = n
+			if n.watched && !group.TryGo(func() error { return visit(n, depth+1) }) {
+				if err := visit(n, depth+1); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	}

@@ -37,7 +37,8 @@ type scan struct {
 	written map[dirKey]bool
 	tree    *Tree
 
-	workers chan struct{}
+	// idle is how many more goroutines may be at work. One that waits for others is not.
+	idle    atomic.Int64
 	entries atomic.Int64
 
 	mu      sync.Mutex
@@ -70,7 +71,7 @@ func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 // run scans the roots, which become the children of top. The changes are sorted by path.
 func (s *scan) run(top *node, roots []string) ([]Change, error) {
 	s.started = time.Now()
-	s.workers = make(chan struct{}, 2*workers())
+	s.idle.Store(int64(2*workers() - 1))
 	s.update(place{handle: anywhere}, top, slices.Sorted(slices.Values(roots)), true)
 	if s.entries.Load() > s.limit {
 		return nil, ErrTooManyFiles
@@ -99,7 +100,11 @@ func (s *scan) update(in place, dir *node, names []string, listed bool) {
 		return
 	}
 	var below sync.WaitGroup
-	defer below.Wait()
+	defer func() {
+		s.idle.Add(1)
+		below.Wait()
+		s.idle.Add(-1)
+	}()
 	dir.children = slices.DeleteFunc(dir.children, func(child *node) bool {
 		if in.quiet && !child.changesUnheard() {
 			return false
@@ -114,15 +119,15 @@ func (s *scan) update(in place, dir *node, names []string, listed bool) {
 
 // start does work on another goroutine if one is free, and else at once.
 func (s *scan) start(group *sync.WaitGroup, work func()) {
-	select {
-	case s.workers <- struct{}{}:
-		group.Go(func() {
-			defer func() { <-s.workers }()
-			work()
-		})
-	default:
+	if s.idle.Load() <= 0 {
 		work()
+		return
 	}
+	s.idle.Add(-1)
+	group.Go(func() {
+		defer s.idle.Add(1)
+		work()
+	})
 }
 
 // unseen is the mode of a node that has only just been listed.

@@ -60,6 +60,8 @@ type Tree struct {
 
 	// top has a child for each root. It is nil until the roots are covered.
 	top *node
+	// preloaded is a saved tree that may become top.
+	preloaded loaded
 	// saved is set once any directory has a saved listing, which a change must then outdate.
 	saved bool
 	// looked has the paths that were looked at singly, which is newer than what top says of them.
@@ -75,8 +77,9 @@ type Tree struct {
 	// gitStamps and newPatterns tell when to judge again which directories are watched.
 	gitStamps   []stamp
 	newPatterns bool
-	// entries is how many the last scan saw. listener is nil unless [Tree.Glance] has found that worth one.
+	// entries is how many the last scan saw. If the tree listens, and they are worth it, the next scan sets up the listener.
 	entries  int64
+	listens  bool
 	listener *listener
 }
 
@@ -123,7 +126,8 @@ func (t *Tree) Covers() bool { return t.top != nil }
 // Cover makes the first copy of the roots. If seed names a saved tree of the same roots, only what has changed since is read.
 func (t *Tree) Cover(ctx context.Context, seed store.Sum) error {
 	if seed == (store.Sum{}) || t.Load(seed) != nil {
-		t.top = &node{}
+		t.top, t.preloaded = &node{}, loaded{}
+		t.listens = t.known == nil // beside reading every file, a listener costs nothing
 	}
 	t.gitStamps = gitStamps(t.options.Roots)
 	t.newPatterns = false
@@ -176,9 +180,7 @@ func (t *Tree) CatchUp(ctx context.Context) ([]Change, error) { return t.catchUp
 // but at files only where the system has told of a write. The system doesn't tell of one through a memory map that is
 // still open, or through a hard link that is newer than the last scan. The [Tree.Scan] after the command finds those.
 func (t *Tree) Glance(ctx context.Context) ([]Change, error) {
-	if t.listener == nil && t.entries >= listenFrom {
-		t.listener = newListener()
-	}
+	t.listens = true
 	return t.catchUp(ctx, true)
 }
 
@@ -227,6 +229,9 @@ func (t *Tree) sync(s *scan) ([]Change, error) {
 	s.tree = t
 	s.skip = t.skip()
 	s.limit = t.options.Files
+	if t.listens && t.listener == nil && !s.first && t.entries >= listenFrom {
+		t.listener = newListener()
+	}
 	if t.listener != nil {
 		if written := t.listener.take(); s.glance {
 			s.written = written
