@@ -39,12 +39,14 @@ func (a *app) commands() []*cobra.Command {
 		a.tapCommand(),
 		a.completionCommand(),
 		a.versionCommand(),
-		a.detachedRunCommand(),
 	}
 }
 
 // execute runs the command that the arguments name, or else the stdio server.
 func (a *app) execute(arguments []string) error {
+	if isDetached(arguments) {
+		return a.workDetached(a.interruptible(exitInterrupted))
+	}
 	cobra.EnableCommandSorting = false
 	cobra.MousetrapHelpText = "" // or every launch on Windows would first list the system's processes
 	a.settingFlags = a.args.SettingFlags()

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spf13/cobra"
-
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
@@ -24,10 +22,12 @@ import (
 )
 
 const (
-	// detachedCommand is the hidden command that a detached run's process runs.
+	// detachedCommand is the whole command line of a detached run's process.
 	detachedCommand = "detached-run"
 	maxDetachedRuns = 32
 )
+
+func isDetached(arguments []string) bool { return slices.Equal(arguments, []string{detachedCommand}) }
 
 // order is what a detached run is to do. With its starter's flags and environment, it has the same rights.
 type order struct {
@@ -135,10 +135,6 @@ func byName(variables []turn.Variable) map[string]string {
 	return values
 }
 
-func (a *app) detachedRunCommand() *cobra.Command {
-	return &cobra.Command{Use: detachedCommand, Hidden: true, Args: noWords, RunE: a.action(a.workDetached)}
-}
-
 // detached is what a run has in place of a terminal.
 type detached struct {
 	*detach.Hub
@@ -151,6 +147,7 @@ type detached struct {
 // workDetached is the process of a detached run. It is `run --isolated`, with a hub in the user's place.
 func (a *app) workDetached(ctx context.Context) error {
 	survivePipes()
+	defer a.closeScreen()
 	var o order
 	if err := json.NewDecoder(a.stdin).Decode(&o); err != nil || o.Flags == nil {
 		return usageErrorf("this command is for `acp-agent run --detach` to start")

@@ -11,7 +11,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -71,7 +70,7 @@ type app struct {
 }
 
 func main() {
-	paceCollector(slices.Equal(os.Args[1:], []string{detachedCommand}))
+	paceCollector(isDetached(os.Args[1:]))
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Stdout = os.Stderr // so that no library's stray print reaches the protocol
 	err := a.execute(os.Args[1:])
