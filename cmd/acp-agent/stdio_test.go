@@ -172,6 +172,14 @@ func TestStdoutHasOnlyTheProtocolAndNothingIsLeftOnDisk(t *testing.T) {
 	assert.Empty(t, filesIn(t, w.work))
 }
 
+func TestALaunchWithoutASessionStoresNothing(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	before := filesIn(t, w.home)
+	require.NoError(t, w.launch("--retain-history").HangUp())
+	assert.Equal(t, before, filesIn(t, w.home))
+}
+
 func TestTheFirstRequestIsUnder8KBWithEveryTool(t *testing.T) {
 	t.Parallel()
 	for provider, path := range map[string]string{"openai-compatible": "/v1", "openai": "/v1", "anthropic": "", "gemini": ""} {

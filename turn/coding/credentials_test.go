@@ -151,3 +151,20 @@ func TestTheFirstCommandGetsNoCredentialOfALargeProject(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstCommandShowsNobodyAValueThatWasCopied(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the commands are for a POSIX shell")
+	}
+	for _, mode := range []turn.Mode{turn.ModeAsk, turn.ModeAuto, turn.ModeUnrestricted} {
+		for _, command := range []string{"cat log.txt", "cat log.txt; touch made", "cat log.txt /tmp/none"} {
+			g := openGuarded(t, mode, t.TempDir(), "run(cat *)", "run(touch *)")
+			g.put(t, "api/.env", "API_KEY="+madeUpKey+"\n")
+			g.put(t, "log.txt", "used "+madeUpKey+"\n")
+			assert.Contains(t, g.call("run_command", fmt.Sprintf(`{"command":%q}`, command)), "used [secret]", "%s: %s", mode, command)
+			for _, line := range g.editor.Wire() {
+				assert.NotContains(t, string(line.Text), madeUpKey, "%s: %s", mode, command)
+			}
+		}
+	}
+}

@@ -105,3 +105,22 @@ func TestAWriteThatFailedIsNoChange(t *testing.T) {
 	assert.Empty(t, p.Restore(t.Context(), p.logged(), Forward))
 	assert.NoDirExists(t, p.path("new"))
 }
+
+func TestTheNextSessionReadsTheSavedStateAheadAndStillSeesLaterChanges(t *testing.T) {
+	first := newProject(t, Options{Commands: true, Dir: tempDir(t)}, "a", "one", "b", "one")
+	first.run(func() {})
+	first.Close()
+
+	next := newProject(t, Options{Commands: true, Dir: first.options.Dir, Cwd: first.dir, Session: "next"})
+	next.prepare(t.Context())
+	assert.False(t, next.record.claim.exists(), "reading ahead writes nothing")
+	next.write("a", "the user's")
+	next.run(func() {
+		assert.True(t, next.Watching())
+		next.remove("a")
+		next.remove("b")
+	})
+	assert.False(t, next.Watching())
+	require.Empty(t, next.undo())
+	assert.Equal(t, "the user's one", next.read("a")+" "+next.read("b"))
+}

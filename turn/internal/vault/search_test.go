@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,6 +33,22 @@ func TestASearchGoesDeepOnlyForATextThatNamesAFile(t *testing.T) {
 	v.Search(t.Context(), roots, "turn", "", "z/z/prod.env:1:API_KEY=")
 	assert.Equal(t, "[secret] "+brought, v.Redact(deep+" "+brought))
 	assert.False(t, v.Keys().In(deep), "commands still get it")
+}
+
+func TestASearchThatWasCancelledDoesNotCountAsMade(t *testing.T) {
+	const key = "k3Jd82hsKq0Zp4Lm9Xc1"
+	roots := []string{t.TempDir()}
+	require.NoError(t, os.Mkdir(filepath.Join(roots[0], "api"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(roots[0], "api", ".env"), []byte("API_KEY="+key), 0o600))
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+
+	var v Vault
+	v.SearchIn(cancelled, roots[0], "", nil, roots)
+	v.SearchNear(cancelled, roots)
+	require.False(t, v.Set().In(key))
+	v.SearchNear(t.Context(), roots)
+	assert.True(t, v.Set().In(key))
 }
 
 func TestAFileOutsideTheRootsIsKnownOnceItIsNamed(t *testing.T) {

@@ -212,6 +212,32 @@ func TestAHostReplacesASandboxThatWasKilled(t *testing.T) {
 	assert.NoDirExists(t, string(old.storage.Dir))
 }
 
+func TestTheKeeperThatTriedTheSandboxGoesOnAsItsKeeper(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		t.Skip("the sandbox is not available: ", err)
+	}
+	t.Setenv("HOME", t.TempDir())
+	spec := script("echo ready; test -w /usr || echo confined")
+	spec.Sandbox = &sandbox.Policy{}
+	for _, killed := range []bool{false, true} {
+		host := newHost(t)
+		require.True(t, host.spare.try())
+		tried := host.spare.keeper
+		if killed {
+			tried.process.signal(syscall.SIGKILL)
+			<-tried.ended
+		}
+		assert.Equal(t, "ready\nconfined\n", finish(t, host, spec))
+		assert.Equal(t, !killed, tried == host.sandbox.keeper)
+	}
+
+	unused := NewHost()
+	require.True(t, unused.spare.try())
+	tried := unused.spare.keeper
+	unused.Close()
+	assert.False(t, tried.alive())
+}
+
 func FuzzListenerIn(f *testing.F) {
 	f.Add("0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 4242 1")
 	f.Add("0: 00000000000000000000000001000000:0050 0:0 0A 0:0 0:0 0 0 0 7")

@@ -162,6 +162,33 @@ func TestASavedTreeIsAsGoodAsTheOneInMemory(t *testing.T) {
 	assert.Equal(t, "two", p.content(changes[2].Old))
 }
 
+func TestAPreloadedTreeIsNotTrustedOnceTheStoreHasLostSomething(t *testing.T) {
+	p := newProject(t, Options{}, "a", "one")
+	p.contents = store.New(t.TempDir(), 1<<30)
+	require.NoError(t, p.contents.Acquire(t.Context()))
+	defer p.contents.Release()
+	p.tree = New(p.contents, p.options)
+	p.run(func() {})
+	p.tree.top.children[0].child("a").racy = false // as it is once the file is a moment old
+	saved, err := p.tree.Save()
+	require.NoError(t, err)
+	content := p.tree.At(p.path("a")).Sum()
+
+	p.tree = New(p.contents, p.options)
+	require.NoError(t, p.tree.Preload(saved))
+	assert.False(t, p.tree.Covers())
+	require.NoError(t, p.contents.Collect(func(keep func(store.Sum)) error {
+		KeepSaved(p.contents, saved, func(sum store.Sum) {
+			if sum != content {
+				keep(sum)
+			}
+		})
+		return nil
+	}))
+	require.NoError(t, p.tree.Cover(t.Context(), saved))
+	assert.Equal(t, "one", p.content(p.tree.At(p.path("a"))))
+}
+
 func FuzzSavedTree(f *testing.F) {
 	index, err := os.ReadFile("../../testdata/format1-killed/index")
 	require.NoError(f, err)
