@@ -217,6 +217,19 @@ func TestWhatChangesBesideAJobIsLeftAndItsEarlierVersionKept(t *testing.T) {
 	assert.Equal(t, "rows notes", p.read("db.undone")+" "+p.read("gone.undone"))
 }
 
+func TestEachVersionThatIsReplacedBesideAJobIsKept(t *testing.T) {
+	p := newProject(t).open(nil, nil)
+	p.write("notes", "old")
+	p.turn("go", acptest.Call("run_command", `{"command":"sleep 600; touch a","background":true}`))
+	p.write("notes", "the user's")
+	p.turn("next", shell("touch b"))
+	p.write("notes", "the job's")
+
+	p.turn("/rewind 1")
+	p.turn("/redo notes")
+	assert.Equal(t, "old, the user's", p.read("notes.undone")+", "+p.read("notes.undone-2"))
+}
+
 func TestAWriteThatFailedIsNeitherInTheDiffNorRedone(t *testing.T) {
 	p := newProject(t).open(nil, nil)
 	p.write("file", "")

@@ -146,7 +146,7 @@ func (j *Job) found() []history.FileChange {
 }
 
 // enterUnowned makes a new state of changes that nobody is known to have made. Any job may have, so each
-// keeps on record what the files held before, the first time that they change. It runs inside withStore.
+// keeps on record what the files held before. It runs inside withStore.
 func (r *record) enterUnowned(l link) {
 	r.advance(l)
 	r.mu.Lock()
@@ -158,11 +158,13 @@ func (r *record) enterUnowned(l link) {
 }
 
 // keepBeside puts on record what files held before they changed beside an author's job, and adds their paths to kept.
-// It passes over those that are there already. It runs inside withStore.
+// The user's last save may be what the job replaces next, so each version counts. Of an ignored file, which a server may
+// rewrite all day, only the first does, and one that is deleted. It runs inside withStore.
 func (r *record) keepBeside(author Author, changes []history.FileChange, kept map[string]bool) error {
 	var beside []history.FileChange
 	for _, c := range changes {
-		if !c.Created && c.GitDirBytes == 0 && !c.IsDir() && !kept[c.Path] {
+		isChurn := kept[c.Path] && c.Kind == history.ChangeIgnored && !c.Deleted
+		if !c.Created && c.GitDirBytes == 0 && !c.IsDir() && !isChurn {
 			kept[c.Path] = true
 			beside = append(beside, history.FileChange{Path: c.Path, Deleted: true, Watched: true, Modes: c.Modes, BeforeSum: c.BeforeSum})
 		}
