@@ -226,6 +226,7 @@ func (c *toolCall) act() (result Result, listing string) {
 	card.Status = history.CallRunning
 	c.run.show(c.ctx, Update{Card: new(*card)})
 
+	c.env.unwitnessed = c.action.Access.Sandboxed && !c.asked
 	before := project.Now()
 	var watch *workspace.Watch
 	var err error
@@ -248,7 +249,7 @@ func (c *toolCall) act() (result Result, listing string) {
 	if watch != nil {
 		complete = watch.End(c.ctx)
 		changes, _ := project.Changed(before)
-		if c.action.Access.Sandboxed && !c.asked {
+		if c.env.unwitnessed {
 			if note := project.SetAsideSettings(c.ctx, changes); note != "" {
 				result.Text = wording.Paragraphs(result.Text, note)
 				changes, _ = project.Changed(before)

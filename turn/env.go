@@ -22,6 +22,8 @@ type Env struct {
 	card     history.Card
 	terminal *Terminal
 	unasked  bool
+	// unwitnessed is set for a command that runs in the sandbox without the user's yes.
+	unwitnessed bool
 	// questions counts those that were put on cards of their own.
 	questions atomic.Int32
 	// hasTask is set once the call has handed work to the background.
@@ -146,8 +148,13 @@ func (e *Env) Start(title string, progress Progress, work func(ctx context.Conte
 			} else if ctx.Err() != nil {
 				how = workspace.JobStopped
 			}
-			if listing := listChanges(e.project, "the job", job.End(ctx, how)); report != "" {
-				report = wording.Paragraphs(report, listing)
+			changes := job.End(ctx, how)
+			var note string
+			if e.unwitnessed {
+				note = e.project.SetAsideSettings(ctx, changes)
+			}
+			if report != "" {
+				report = wording.Paragraphs(report, listChanges(e.project, "the job", changes), note)
 			}
 		}()
 		return work(ctx)

@@ -4,6 +4,7 @@ package gitindex
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"io"
 	"strings"
 )
@@ -44,6 +45,11 @@ func Parse(data string, hashBytes int, visit func(path, entry string)) (extensio
 		rest = rest[size:]
 	}
 	return rest, true
+}
+
+// Object returns the name of an entry's object.
+func Object(entry string, hashBytes int) string {
+	return hex.EncodeToString([]byte(entry[entryStatBytes:][:hashBytes]))
 }
 
 // Same reports whether two indexes stage the same things. They may differ in what git
