@@ -159,7 +159,7 @@ func (s *server) close() {
 }
 
 // warmStore does what the first session and its first event would wait for, while the editor is still being greeted.
-// It creates nothing, and connects to no server. Whatever fails here fails again for the session, which reports it.
+// It creates no database, and connects to no server. Whatever fails here fails again for the session, which reports it.
 func (s *server) warmStore(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var warming sync.WaitGroup

@@ -52,7 +52,7 @@ func (s *Store) trimAtRest() {
 // leaves that to the next write, and is forgotten if the process ends first, so
 // short-lived processes would grow the log for ever.
 //
-// A failure loses nothing, and the next write tries again.
+// A failure loses nothing, and a later write tries again.
 func (db *database) trimLog(limit int) {
 	db.uncounted = 0
 	if pages, err := db.checkpoint("NOOP"); err == nil && pages > limit {

@@ -82,6 +82,7 @@ type ToolSpec struct {
 	Concurrent bool
 	// Kind is that of the tool's calls, where turn.Action.Kind doesn't say. When a call of
 	// kind edit fails, the later calls of its batch that would change something are skipped.
+	// A tool of kind execute must start its programs through the project, which first looks for the secrets that they could print.
 	Kind history.ToolKind
 	// Learns marks a tool that saves a turn.Lesson. Only a session that has one offers /refine.
 	Learns bool

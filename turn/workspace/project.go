@@ -22,7 +22,7 @@ type Options struct {
 	// Commands lets a [Watch] see all of the roots, which costs a first copy of them.
 	// Otherwise it sees only the files that were written through the project.
 	Commands bool
-	// Skip, if set, lists resolved paths that are never copied. It is called at the first copy, and must name Dir.
+	// Skip, if set, lists resolved paths that are never copied. It is called once the first copy is near, and must name Dir.
 	Skip func() []string
 	// Dir, if set, keeps the contents for later processes, in a store that the project's sessions share.
 	// Without it, no content has a name on disk.

@@ -125,20 +125,19 @@ func (p *Project) CopyEarly() (stop func()) {
 		return func() {}
 	}
 	ctx := p.record.lifetime
-	stopped := make(chan struct{})
+	wanted, stop := context.WithCancel(ctx)
 	p.record.background.Go(func() {
 		due := time.After(earlyCopyDelay)
 		p.prepare(ctx)
 		select {
 		case <-due:
-			if !p.Now().whole {
-				_, _ = p.Mark(ctx) // the first watch will try again, and tell the user
-			}
-		case <-stopped:
-		case <-ctx.Done():
+		case <-wanted.Done():
+		}
+		if wanted.Err() == nil && !p.Now().whole {
+			_, _ = p.Mark(ctx) // the first watch will try again, and tell the user
 		}
 	})
-	return func() { close(stopped) }
+	return stop
 }
 
 // prepare does the part of a first command's work that writes nothing: it tries the sandbox,

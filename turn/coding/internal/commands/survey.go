@@ -113,9 +113,9 @@ func (s *survey) news() (text string) {
 
 // awaitLull returns once the model is at work, or a call has ended. Git must not compete with a command and its scans.
 func (s *survey) awaitLull() {
-	for delay := time.After(statusDelay); ; {
+	for {
 		select {
-		case <-delay:
+		case <-time.After(statusDelay):
 			if !s.workspace.Project.Watching() {
 				return
 			}

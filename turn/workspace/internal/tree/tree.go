@@ -41,9 +41,9 @@ var ErrTooManyFiles = errors.New("the project has more than a million files")
 type Options struct {
 	// Roots are absolute, with links resolved.
 	Roots []string
-	// GitDirs, if set, lists git directories outside the roots, which are covered too. It is called at the first scan.
+	// GitDirs, if set, lists git directories outside the roots, which are covered too. It is called at first need.
 	GitDirs func() []string
-	// Skip, if set, lists such paths to leave out. It is called at the first scan.
+	// Skip, if set, lists such paths to leave out. It is called at first need.
 	Skip func() []string
 	// Files and FileBytes bound the number of entries, and the size of a file that is copied.
 	// IgnoredFiles and IgnoredBytes bound an ignored directory that is. Zero means the default.
