@@ -126,8 +126,11 @@ func (p *Project) copyTo(ctx context.Context, dir string, options Options) (_ *C
 	if skip := p.record.options.Skip; skip != nil {
 		what.Skip = append(what.Skip, skip()...)
 	}
+	if stored := p.record.options.Dir; stored != "" {
+		what.Reclaim = func() { reclaim(stored) }
+	}
 	if options.Dir != "" {
-		useSpares(&what, options.Dir, layout.Tops)
+		useSpare(&what, options.Dir, layout.Tops)
 	}
 	if layout.Mounted {
 		what.Conceals = p.policy(Sandboxed).Conceals

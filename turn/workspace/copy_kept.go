@@ -347,11 +347,17 @@ func (c *Copy) retire() bool {
 // discard removes a retired copy or a spare of dir, which is an [Options.Dir]. It does so in the background,
 // since the files may be many and nobody needs to wait. If that fails, the next copy sweeps it.
 func discard(dir, path string) {
-	trash := filepath.Join(dir, copiesDir, trashPrefix+rand.Text())
+	trash := newTrash(dir)
 	if holder, err := process.StartOrphan(); err == nil {
 		_ = errors.Join(holder.Discard(trash), os.Rename(path, trash))
 		holder.Close()
 	}
+}
+
+// newTrash returns a free path in dir, for something that is to be removed.
+func newTrash(dir string) string {
+	_ = os.MkdirAll(filepath.Join(dir, copiesDir), 0o700) // the user may have removed it to make room
+	return filepath.Join(dir, copiesDir, trashPrefix+rand.Text())
 }
 
 // sweepCopies removes what is left of copies that were being made or removed when the machine stopped.

@@ -63,14 +63,24 @@ func sweepSpares(dir string) (kept []spare) {
 	return kept
 }
 
-// useSpares has a copy of tops start from the spare that dir has for it, and take the room of the others if need be.
-func useSpares(what *clone.Options, dir string, tops []string) {
+// useSpare has a copy of tops start from the spare that dir has for it, if any.
+func useSpare(what *clone.Options, dir string, tops []string) {
 	spares := sweepSpares(dir)
 	if i := slices.IndexFunc(spares, func(s spare) bool { return s.isOf(tops) }); i >= 0 {
 		what.Spare = string(spares[i])
+		what.Discard = func(path string) { discard(dir, path) }
 	}
-	what.Reclaim = func() {
-		_ = removeSpares(dir, func(spare) bool { return true }) // the copy says if it still has no room
+}
+
+// reclaim returns when the spares in dir are gone, and all that was being removed in the background.
+// It reports no error, since the copy that needs the room says if there is still too little.
+func reclaim(dir string) {
+	_ = removeSpares(dir, func(spare) bool { return true })
+	entries, _ := os.ReadDir(filepath.Join(dir, copiesDir))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), trashPrefix) {
+			_ = clone.Remove(filepath.Join(dir, copiesDir, entry.Name()))
+		}
 	}
 }
 
@@ -81,11 +91,16 @@ func (c *Copy) leaveSpare() bool {
 	return c.layout.Leave(filepath.Join(dir, sparesDir, sparePrefix(c.layout.Tops)+keyOf(c.manifest.Session))) == nil
 }
 
-// removeSpares returns when the chosen ones are gone.
+// removeSpares returns when the chosen ones are gone. Each is moved away first, or else a copy could take
+// it meanwhile, and the removal would go on in that copy.
 func removeSpares(dir string, chosen func(spare) bool) (err error) {
 	for _, s := range sweepSpares(dir) {
-		if chosen(s) {
-			err = errors.Join(err, clone.Remove(string(s)))
+		if !chosen(s) {
+			continue
+		}
+		trash := newTrash(dir)
+		if moveErr := os.Rename(string(s), trash); !errors.Is(moveErr, fs.ErrNotExist) { // or a copy was quicker
+			err = errors.Join(err, moveErr, clone.Remove(trash))
 		}
 	}
 	_ = os.Remove(filepath.Join(dir, sparesDir)) // if that was the last

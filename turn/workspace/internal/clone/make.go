@@ -32,9 +32,11 @@ func (l *Layout) Make(ctx context.Context, options Options) (unreadable []string
 	}
 	if s.Spare != "" && s.takeSpare(ctx) != nil {
 		// It may have files that can't be removed, such as those that a container wrote as root.
-		if err := os.Rename(filepath.Join(l.Dir, filesDir), filepath.Join(l.Dir, "unusable")); err != nil {
+		unusable := filepath.Join(l.Dir, "unusable")
+		if err := os.Rename(filepath.Join(l.Dir, filesDir), unusable); err != nil {
 			return nil, err
 		}
+		s.Discard(unusable)
 		options.Spare, l.Overlays, l.Bytes = "", nil, 0
 		return l.Make(ctx, options)
 	}

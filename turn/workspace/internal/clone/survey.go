@@ -44,6 +44,8 @@ type Options struct {
 	CanOverlay func(Overlay) bool
 	// Spare, if set, is where an earlier copy may have left its files: see [Layout.Leave]. They are used up.
 	Spare string
+	// Discard must be set with Spare. It takes away what was got from one that can't be used.
+	Discard func(path string)
 	// Reclaim, if set, is called to free what it can, before a copy is refused for want of room.
 	Reclaim func()
 }
