@@ -121,10 +121,7 @@ func (c *connection) follow(ctx context.Context, a *attached, workspace turn.Wor
 	case <-time.After(announceDelay):
 	case <-ctx.Done():
 	}
-	v.locked(func() {
-		stop := c.protocol.command(wire.Command{Name: "stop", Description: "Stop the detached run"})
-		sendUpdate(v, v.id, wire.CommandsUpdate{Kind: wire.KindCommands, Commands: []wire.Command{stop}})
-	})
+	c.offerStop(a)
 	ending, err := a.Wait(ctx)
 	a.over.Store(true)
 	a.Close()
@@ -150,6 +147,17 @@ func (c *connection) follow(ctx context.Context, a *attached, workspace turn.Wor
 		v.Show(ctx, turn.Update{Notice: &turn.Notice{Warning: true, Text: "Open this thread again to go on: " + err.Error()}})
 	}
 	v.locked(v.dialect.detached)
+}
+
+// offerStop sends the one command that there is until the run is over.
+func (c *connection) offerStop(a *attached) {
+	v := a.view
+	v.locked(func() {
+		if !a.over.Load() {
+			stop := c.protocol.command(wire.Command{Name: "stop", Description: "Stop the detached run"})
+			sendUpdate(v, v.id, wire.CommandsUpdate{Kind: wire.KindCommands, Commands: []wire.Command{stop}})
+		}
+	})
 }
 
 // serveAttached serves a request for a session that runs elsewhere, and reports whether it has.

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -126,6 +127,12 @@ func (d *dialectV1) spellOut(target string, request turn.Permission) {
 func (c *connection) repeatCommands() {
 	if !c.is(zed) {
 		return
+	}
+	c.mu.Lock()
+	following := slices.Collect(maps.Values(c.attached))
+	c.mu.Unlock()
+	for _, a := range following {
+		c.offerStop(a)
 	}
 	for _, s := range c.registry.Sessions() {
 		v := c.viewOf(s)

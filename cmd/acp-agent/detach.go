@@ -91,10 +91,12 @@ func (a *app) handOver(ctx context.Context, h session.Handover) (string, error) 
 			o.Flags[flag] = value
 		}
 	}
-	o.Fork = &fork{Of: h.Workspace.SessionID, Events: h.Events, Added: addedTo(h.Workspace)}
+	// The fork is named after its prompt, or a list of threads would have two that look the same.
+	events := slices.DeleteFunc(slices.Clone(h.Events), func(e history.Event) bool { return e.Title != "" })
 	if !a.retainByDefault {
-		o.Fork.Events = withDenialsOnly(h.Events)
+		dropAllButDenials(events)
 	}
+	o.Fork = &fork{Of: h.Workspace.SessionID, Events: events, Added: addedTo(h.Workspace)}
 	id, err := o.start(ctx)
 	if err != nil {
 		return "", fmt.Errorf("nothing was detached: %w", err)
@@ -103,16 +105,14 @@ func (a *app) handOver(ctx context.Context, h session.Handover) (string, error) 
 		"To follow it, open its thread, or run `acp-agent attach %.8[1]s`. When it has ended, `/apply %.8[1]s` merges its work.", id), nil
 }
 
-// withDenialsOnly is for an editor's session that began in a terminal. Of the guards that it had there, only the deny
+// dropAllButDenials is for an editor's session that began in a terminal. Of the guards that it had there, only the deny
 // rules hold in the editor (see [guardsOf]), so the run must not get back the allow rules and the budgets.
-func withDenialsOnly(events []history.Event) []history.Event {
-	events = slices.Clone(events)
+func dropAllButDenials(events []history.Event) {
 	for i, event := range events {
 		if event.Guards != nil {
 			events[i].Guards = &history.Guards{Deny: event.Guards.Deny}
 		}
 	}
-	return events
 }
 
 // addedTo returns what the editor has added to a session.

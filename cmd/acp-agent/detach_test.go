@@ -110,6 +110,54 @@ func TestAnEditorAnswersAndSteersADetachedRunAndGoesOnAfterIt(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(w.work, "made"))
 }
 
+func TestAnEditorShowsADetachedRunsCommandsAsItsOwn(t *testing.T) {
+	t.Parallel()
+	script := "touch made\n" + strings.Repeat(": a long way down\n", 100) + "echo BLUE''BIRD"
+	w := configured(t, shell(script), shell("echo RO''BIN"))
+	id := w.detach()
+	w.awaitState(id, "waiting")
+
+	session := w.launch("--retain-history").LoadSession(id, w.work)
+	session.AwaitText("has ended: done")
+	assert.Contains(t, session.Text(), "This run is detached")
+	assert.Contains(t, session.Questions()[0].ToolCall.Text, "```sh\n"+script+"\n```", "all of what is approved can be read")
+	calls := session.ToolCalls()
+	require.Len(t, calls, 2)
+	assert.Contains(t, calls[0].Text, "```\nBLUEBIRD\n", "its changes don't take the place of its output")
+	assert.Equal(t, "```\nROBIN\n```", calls[1].Text)
+}
+
+func TestAnEditorWithoutFormsAnswersADetachedRunsQuestionWithAMessage(t *testing.T) {
+	t.Parallel()
+	w := configured(t, acptest.Call("ask_user", `{"question":"Which bird?","choices":["Bluebird","Robin"]}`))
+	id := w.detach()
+	w.awaitState(id, "waiting")
+
+	session := w.launch("--retain-history").LoadSession(id, w.work)
+	session.AwaitText("waits for your next message")
+	assert.Contains(t, session.Text(), "> Which bird?\n> - Bluebird\n> - Robin\n")
+	session.Prompt("The second")
+	session.AwaitText("has ended: done")
+	assert.Contains(t, w.lastBody(), "The user answered: The second")
+}
+
+func TestZedIsOfferedStopAgainOnceItHasBuiltTheThread(t *testing.T) {
+	t.Parallel()
+	w := configured(t, shell("touch made"))
+	id := w.detach()
+	w.awaitState(id, "waiting")
+
+	editor := acptest.Launch(t, w.command("--retain-history"), &acptest.Options{SkipInitialize: true, Permission: acptest.LeaveOpen})
+	editor.Call("initialize", `{"protocolVersion":1,"clientInfo":{"name":"zed","version":"1"}}`)
+	session := editor.LoadSession(id, w.work)
+	session.AwaitUpdate("available_commands_update", "stop")
+	session.Forget()
+	editor.Call("session/list", `{}`)
+	assert.Len(t, session.Updates("available_commands_update"), 1)
+	session.Prompt("/stop")
+	session.AwaitText("has ended: cancelled")
+}
+
 func TestDetachTakesTheConversationAlongFromAnEditorThatStoresNothing(t *testing.T) {
 	t.Parallel()
 	w := configured(t, acptest.Say("Noted."), shell("seq 500000 > made"))
@@ -123,6 +171,7 @@ func TestDetachTakesTheConversationAlongFromAnEditorThatStoresNothing(t *testing
 	require.NoError(t, editor.Process().Kill())
 	_ = editor.Wait()
 	w.awaitState(id, "ended")
+	assert.Contains(t, w.cli(0, "sessions").stdout, "  Write it down (", "it is named after its task, and not after the conversation")
 	assert.Contains(t, w.lastBody(), "BLUEBIRD")
 
 	session = w.launch().NewSession(w.work)

@@ -33,6 +33,16 @@ func Block(language, text string) string {
 	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
 }
 
+// CutBlock splits Markdown into the code block that it starts with, if any, and the rest.
+func CutBlock(text string) (code, rest string) {
+	opening, body, _ := strings.Cut(text, "\n")
+	fence := opening[:len(opening)-len(strings.TrimLeft(opening, "`"))]
+	if code, rest, closed := strings.Cut(body, "\n"+fence); closed && len(fence) >= len("```") {
+		return code, strings.TrimSpace(rest)
+	}
+	return "", strings.TrimSpace(text)
+}
+
 // longestRun returns the most backticks that stand in a row.
 func longestRun(text string) int {
 	var longest, run int

@@ -56,6 +56,18 @@ func isQuestion(form *jsonschema.Schema) bool {
 		answer != nil && answer.Type == "string" && len(choicesOf(answer)) == 0
 }
 
+// Question reports whether a form is the model's question, and returns the titles of its choices.
+func Question(form client.Form) (choices []string, ok bool) {
+	var schema jsonschema.Schema
+	if json.Unmarshal(form.Schema, &schema) != nil || !isQuestion(&schema) {
+		return nil, false
+	}
+	for _, choice := range choicesOf(schema.Properties["choice"]) {
+		choices = append(choices, choice.title)
+	}
+	return choices, true
+}
+
 func answerQuestion(ctx context.Context, form *jsonschema.Schema, asker Asker) (values, error) {
 	choices := choicesOf(form.Properties["choice"])
 	prompt := "  Your answer, or Enter for none: "

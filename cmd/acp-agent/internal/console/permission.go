@@ -10,6 +10,7 @@ import (
 
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console/styled"
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 // proposalKind is the kind of a call that proposes a plan.
@@ -106,7 +107,7 @@ func (v *View) showQuestion(question client.Permission) {
 	}
 
 	// The agent adds a command as a code block unless the title is the whole of it, and other calls' arguments too.
-	code, reason := cutFence(call.Text)
+	code, reason := markdown.CutBlock(call.Text)
 	switch {
 	case len(call.Diffs) > 0:
 		v.showDiffs(call, true)

@@ -12,6 +12,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console/styled"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 )
 
 const (
@@ -157,7 +158,7 @@ func (r *Row) figures() (parts []string) {
 func (r *Row) output() []string {
 	var lines []string
 	if call := r.current(); call.Kind == "execute" && call.Status == "in_progress" {
-		code, rest := cutFence(call.Text)
+		code, rest := markdown.CutBlock(call.Text)
 		if text := strings.TrimRight(clip.Tail(code+rest, tailBytes), "\r\n"); text != "" {
 			lines = strings.Split(styled.ExpandTabs(Safe(asPrinted(text))), "\n")
 		}

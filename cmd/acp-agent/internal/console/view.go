@@ -13,6 +13,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console/styled"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/internal/wording"
 )
 
@@ -196,7 +197,7 @@ func (v *View) showCall(call client.ToolCall) {
 		v.showDiffs(call, !v.isLive())
 	}
 	v.shown[call.ID] = finished
-	code, rest := cutFence(call.Text)
+	code, rest := markdown.CutBlock(call.Text)
 	switch output := strings.Trim(code+"\n"+rest, "\n"); {
 	case call.Status != "completed":
 		v.print(styled.Red, indent(tail(cmp.Or(output, call.Status))))
@@ -256,16 +257,6 @@ func (v *View) Close() (messages []Message, calls []client.ToolCall, err error) 
 	calls = v.calls.List()
 	v.messages, v.calls, v.shown, v.lastCall = nil, client.ToolCalls{}, map[string]stage{}, ""
 	return messages, calls, v.err
-}
-
-// cutFence splits Markdown into the code block that it starts with, if any, and the rest.
-func cutFence(text string) (code, rest string) {
-	opening, body, _ := strings.Cut(text, "\n")
-	fence := opening[:len(opening)-len(strings.TrimLeft(opening, "`"))]
-	if code, rest, closed := strings.Cut(body, "\n"+fence); closed && len(fence) >= len("```") {
-		return code, strings.TrimSpace(rest)
-	}
-	return "", strings.TrimSpace(text)
 }
 
 func tail(text string) string {

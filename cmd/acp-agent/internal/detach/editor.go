@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/acpagent/acp-agent/acp"
@@ -14,6 +15,7 @@ import (
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/clip"
+	"github.com/acpagent/acp-agent/internal/markdown"
 	"github.com/acpagent/acp-agent/turn"
 )
 
@@ -32,16 +34,24 @@ type attachment struct {
 	calls client.ToolCalls
 	// prompt is the user's message that is being put together.
 	prompt *history.Message
-	// steered is closed and replaced when the user sends a message.
-	steered chan struct{}
+	// next is replaced when the user sends it.
+	next *reply
 }
+
+// reply is a message that the user is yet to send. It has its text once sent is closed.
+type reply struct {
+	sent chan struct{}
+	text string
+}
+
+func newReply() *reply { return &reply{sent: make(chan struct{})} }
 
 // Attach is for [acp.Server.Attach].
 func (r Runs) Attach(ctx context.Context, id string, user turn.User) (acp.Attachment, error) {
 	if status, known := r.Status(id); !known || status.State == Ended {
 		return nil, nil
 	}
-	a := &attachment{user: user, steered: make(chan struct{})}
+	a := &attachment{user: user, next: newReply()}
 	a.showing, a.close = context.WithCancel(context.WithoutCancel(ctx))
 	var err error
 	a.follower, err = r.Follow(ctx, id, client.Options{Update: a.update, Permission: a.permit, Form: a.fill})
@@ -94,11 +104,18 @@ func (a *attachment) update(u client.Update) {
 	a.user.Show(a.showing, shown)
 }
 
+// cardOf takes the output out of the code block that the run has put it in, since the editor's connection adds its own.
 func cardOf(call client.ToolCall) history.Card {
+	if code, rest := markdown.CutBlock(call.Text); code != "" && rest == "" {
+		call.Text = code
+	}
 	card := history.Card{
 		CallID: call.ID, Name: call.Name, Arguments: cmp.Or(string(call.Input), "{}"), Title: call.Title,
 		Kind: history.ToolKind(call.Kind), Status: cmp.Or(history.CallStatus(call.Status), history.CallPending),
 		Output: clip.Middle(call.Text, outputBytes, ""),
+	}
+	if card.Kind == history.ToolExecute && card.Status.Final() && len(call.Diffs) > 0 {
+		card.Command = call.Title // or else the diffs would be shown in place of the output
 	}
 	for _, location := range call.Locations {
 		card.Locations = append(card.Locations, history.Location(location))
@@ -121,16 +138,21 @@ func (a *attachment) permit(ctx context.Context, question client.Permission) (st
 	if len(question.ToolCall.Diffs) > 0 {
 		call.Diffs = question.ToolCall.Diffs
 	}
-	request := turn.Permission{Card: cardOf(call), Reason: question.ToolCall.Text, Proposal: console.IsProposal(question)}
-	if request.Proposal {
-		request.Card.Output = cmp.Or(request.Reason, request.Card.Output)
-		request.Reason = ""
+	request := turn.Permission{Card: cardOf(call), Proposal: console.IsProposal(question)}
+	// A block has a command that the title doesn't show whole, or else the arguments, which the card has too.
+	switch code, reason := markdown.CutBlock(question.ToolCall.Text); {
+	case request.Proposal:
+		request.Card.Output = cmp.Or(question.ToolCall.Text, request.Card.Output)
+	case request.Card.Kind == history.ToolExecute:
+		request.Card.Command, request.Reason = code, reason
+	default:
+		request.Reason = reason
 	}
 	if i := slices.IndexFunc(question.Options, func(o client.PermissionOption) bool { return len(o.Rules) > 0 }); i >= 0 {
 		request.Rules = question.Options[i].Rules
 	}
 	for {
-		steered := a.nextMessage()
+		next := a.nextMessage()
 		consent, err := a.user.Permit(ctx, request)
 		if rejection, ok := errors.AsType[*turn.Rejection](err); ok {
 			return "", &client.Rejection{Reason: rejection.Reason}
@@ -150,24 +172,30 @@ func (a *attachment) permit(ctx context.Context, question client.Permission) (st
 			return question.Option(client.RejectOnce), nil
 		}
 		select {
-		case <-steered:
+		case <-next.sent:
 		case <-ctx.Done():
 			return "", context.Cause(ctx)
 		}
 	}
 }
 
-// fill takes the user's next message for the answer if the editor has no forms. The run reads that as it goes on.
+// fill takes the user's next message for the answer to the model's question, if the editor has no forms.
+// Any other form is declined then, and the run reads the message as it goes on.
 func (a *attachment) fill(ctx context.Context, form client.Form) (client.FormAnswer, error) {
-	steered := a.nextMessage()
+	next := a.nextMessage()
 	answer, err := a.user.Ask(ctx, turn.Question{Text: form.Message, Form: form.Schema})
 	switch {
 	case errors.Is(err, turn.ErrNoForms):
-		a.user.Show(ctx, turn.Update{Notice: &turn.Notice{Text: form.Message + "\n\nThe run waits for your next message."}})
+		choices, isQuestion := console.Question(form)
+		text := strings.Join(append([]string{form.Message}, choices...), "\n- ")
+		a.user.Show(ctx, turn.Update{Notice: &turn.Notice{Text: text + "\n\nThe run waits for your next message."}})
 		select {
-		case <-steered:
+		case <-next.sent:
 		case <-ctx.Done():
 			return client.FormAnswer{}, context.Cause(ctx)
+		}
+		if isQuestion {
+			return client.FormAnswer{Action: "accept", Content: map[string]string{"answer": next.text}}, nil
 		}
 	case err == nil:
 		return client.FormAnswer{Action: "accept", Content: json.RawMessage(answer)}, nil
@@ -177,14 +205,16 @@ func (a *attachment) fill(ctx context.Context, form client.Form) (client.FormAns
 	return client.FormAnswer{Action: "decline"}, nil
 }
 
-func (a *attachment) nextMessage() <-chan struct{} {
+func (a *attachment) nextMessage() *reply {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.steered
+	return a.next
 }
 
 // Wait implements [acp.Attachment].
 func (a *attachment) Wait(ctx context.Context) (string, error) {
+	const greeting = "This run is detached, and goes on if you leave. A message steers it, and `/stop` ends it."
+	a.user.Show(ctx, turn.Update{Notice: &turn.Notice{Text: greeting}})
 	status, err := a.follower.Wait(ctx)
 	if err != nil {
 		return "", err
@@ -231,8 +261,9 @@ func (a *attachment) Steer(ctx context.Context, message history.Message) (bool, 
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	close(a.steered)
-	a.steered = make(chan struct{})
+	a.next.text = message.Text()
+	close(a.next.sent)
+	a.next = newReply()
 	return taken, err
 }
 
