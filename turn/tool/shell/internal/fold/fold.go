@@ -25,6 +25,7 @@ func Runs(text string, failed bool, limit int, mark func(lines, offset int) stri
 	if strings.Contains(text, "\n@@ ") {
 		return text
 	}
+	failed = failed || strings.Contains(text, "\nFAIL\t") // as go test says, whose exit code a pipe may have hidden
 	var out strings.Builder
 	var run []line
 	offset := 0
@@ -68,11 +69,22 @@ type line struct {
 
 func firstLine(text string) line {
 	for first := range strings.Lines(text) {
+		if isGoTestStep(first) { // whatever the test's name says of errors
+			return line{text: first, kind: "go test"}
+		}
 		lower := strings.ToLower(first)
 		kind, isProgress := kindOf(first, lower)
 		return line{text: first, kind: kind, isProgress: isProgress, ends: reportsFailure(lower, isProgress)}
 	}
 	return line{ends: true}
+}
+
+// isGoTestStep reports whether a line of "go test -v" says only that a test runs, or has passed.
+// What a test prints comes after such a line with its name, which is then the last of its run.
+func isGoTestStep(line string) bool {
+	line = strings.TrimLeft(line, " ")
+	starts := []string{"=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- PASS: "}
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(line, start) })
 }
 
 func (l line) isLike(other line) bool {

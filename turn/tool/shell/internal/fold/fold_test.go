@@ -50,6 +50,17 @@ func TestDataDiffsAndFailuresAreNotFolded(t *testing.T) {
 	assert.Equal(t, "Compiling p1\n[18 at 13]\nCompiling p20\n"+cases, fold.Runs(numbered("Compiling p%d", 1, 20)+cases, true, math.MaxInt, mark))
 }
 
+func TestGoTestsAreFoldedOnlyIfAllPass(t *testing.T) {
+	const first = "=== RUN   TestErrors/1\n"
+	passes := numbered("=== RUN   TestErrors/%[1]d\n=== PAUSE TestErrors/%[1]d\n=== CONT  TestErrors/%[1]d\n    --- PASS: TestErrors/%[1]d (0.00s)", 1, 10)
+	skip := "=== RUN   TestB\n    b_test.go:9: no database\n--- SKIP: TestB (0.00s)\nPASS\nok  \tp\t0.1s\n"
+	assert.Equal(t, first+mark(39, len(first))+skip, fold.Runs(passes+skip, false, math.MaxInt, mark))
+
+	assert.Equal(t, passes, fold.Runs(passes, true, math.MaxInt, mark))
+	piped := passes + "exit status 1\nFAIL\tp\t0.1s\n"
+	assert.Equal(t, piped, fold.Runs(piped, false, math.MaxInt, mark), "only these lines say which tests were running")
+}
+
 func TestACommandThatPrintsFilesIsKnown(t *testing.T) {
 	for command, want := range map[string]bool{
 		"cat build.log": true, "cd a && /bin/tail -n 500 x": true, "git show HEAD:x": true, "ls | xargs cat": true, "tr a b <x": true,
