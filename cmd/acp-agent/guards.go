@@ -70,13 +70,12 @@ func keep[T comparable](s *config.Settings, flag string, kept, now T) T {
 }
 
 func union(old, more []string) []string {
-	all := slices.Clone(old)
-	for _, rule := range more {
-		if !slices.Contains(all, rule) {
-			all = append(all, rule)
-		}
-	}
-	return all
+	seen := make(map[string]bool)
+	return slices.DeleteFunc(slices.Concat(old, more), func(rule string) bool {
+		again := seen[rule]
+		seen[rule] = true
+		return again
+	})
 }
 
 func addRules(agent *turn.Agent, allow, deny []string) error {

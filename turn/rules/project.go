@@ -73,6 +73,7 @@ func (s *Set) project(cwd string) *project {
 		return p
 	}
 	p = s.load(cwd)
+	p.loaded = time.Now() // not before: rules that take long to load would be stale at once, and be loaded for every check
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.projects) >= maxProjects {
@@ -83,7 +84,7 @@ func (s *Set) project(cwd string) *project {
 }
 
 func (s *Set) load(cwd string) *project {
-	p := &project{root: resolve(cwd, "."), loaded: time.Now()}
+	p := &project{root: resolve(cwd, ".")}
 	for _, dir := range s.dirs {
 		p.otherRoots = append(p.otherRoots, resolve(p.root, dir))
 	}
@@ -107,6 +108,7 @@ func (s *Set) load(cwd string) *project {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		p.refuse(exists(p.file), fmt.Sprintf("The saved rules can't be read: %v.", err))
 	}
+	count := 0
 	for i, line := range savedLines(saved) {
 		if line == "" || line[0] == '#' {
 			continue
@@ -116,6 +118,11 @@ func (s *Set) load(cwd string) *project {
 		parsed, err := parseRules(line[len(written):], verb == "deny", s.dialect)
 		if !oneOf(verb, "allow deny") {
 			parsed, err = nil, errors.New(`it must start with "allow " or "deny "`)
+		}
+		count += max(len(parsed), 1)
+		if count > maxRules {
+			p.refuse(true, fmt.Sprintf("Shorten %s: it has more than %d rules, which is the limit.", p.file, maxRules))
+			break
 		}
 		for _, each := range parsed {
 			err = cmp.Or(p.add(each, s.dialect), err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -75,12 +74,12 @@ func Split(text string) []string {
 			}
 			if strings.HasPrefix(rest, "#") || strings.HasPrefix(rest, "// ") {
 				_, rest, _ = strings.Cut(rest, "\n")
-				return slices.Concat(rules, []string{text[:i+1]}, Split(rest))
+				rest = strings.TrimLeft(rest, separators)
+			} else if rest != "" && kindOf(rest) == "" {
+				continue
 			}
-			if rest == "" || kindOf(rest) != "" {
-				rules = append(rules, text[:i+1])
-				text, i = rest, -1
-			}
+			rules = append(rules, text[:i+1])
+			text, i = rest, -1
 		}
 	}
 	if text != "" {

@@ -35,8 +35,20 @@ type Set struct {
 	projects map[string]*project // by cwd
 }
 
-// New parses the rules, and names the first that is malformed. It does no I/O.
-func New(options Options) (*Set, error) { return newSet(options, nativeDialect()) }
+// maxRules bounds the rules of [Options], and those of a saved file. Every check goes through them all.
+const maxRules = 10_000
+
+// New parses the rules, of which there may be 10,000, and names the first that is malformed. It does no I/O.
+func New(options Options) (*Set, error) {
+	count := 0
+	for _, text := range slices.Concat(options.Allow, options.Deny) {
+		count += len(Split(text))
+	}
+	if count > maxRules {
+		return nil, fmt.Errorf("there are %d allow and deny rules, and the limit is %d; join some with a wildcard", count, maxRules)
+	}
+	return newSet(options, nativeDialect())
+}
 
 func nativeDialect() dialect {
 	if runtime.GOOS == "windows" {

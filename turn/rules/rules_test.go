@@ -5,9 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -273,4 +276,33 @@ func TestADeniedNameMatchesInASessionsOtherDirectories(t *testing.T) {
 	}
 	assert.Equal(t, turn.Undecided, f.write("../other/a.md").Decision)
 	assert.Contains(t, f.Sandbox(f.cwd).DenyRead, paths.Fold(filepath.ToSlash(other))+"/**/.env")
+}
+
+func TestRulesPastTheLimitAreRefused(t *testing.T) {
+	most := slices.Repeat([]string{"env(A)"}, maxRules)
+	_, err := New(Options{Allow: most})
+	require.NoError(t, err)
+	_, err = New(Options{Allow: most[1:], Deny: []string{"env(B) # one\nenv(C) # two"}})
+	require.ErrorContains(t, err, "there are 10001 allow and deny rules, and the limit is 10000")
+
+	f := newFixture(t, []string{"write(a)"}, nil)
+	require.NoError(t, f.Save(f.cwd, most[:1]))
+	require.NoError(t, os.WriteFile(f.fileFor(f.cwd), []byte(strings.Repeat("allow env(A)\n", maxRules)+"deny write(a)\n"), 0o600))
+	assert.Equal(t, turn.MustAsk, f.write("a").Decision)
+	assert.Contains(t, f.write("a").Reason, "more than 10000 rules")
+}
+
+func TestRulesThatAreSlowToLoadAreNotLoadedForEveryCheck(t *testing.T) {
+	f := newFixture(t, nil, nil)
+	synctest.Test(t, func(t *testing.T) {
+		slowly := sync.OnceValue(func() *Team {
+			time.Sleep(2 * freshFor)
+			return &Team{}
+		})
+		set := f.WithTeam(slowly)
+		first := set.project(f.cwd)
+		assert.Same(t, first, set.project(f.cwd))
+		time.Sleep(freshFor)
+		assert.NotSame(t, first, set.project(f.cwd))
+	})
 }

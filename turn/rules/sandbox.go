@@ -61,6 +61,7 @@ func (p *project) localPorts() []uint16 {
 		return nil
 	}
 	names := []string{"localhost", "127.0.0.1", "[::1]"}
+	denials := project{deny: p.deny} // so that no allow rule is compared with all the others
 	var ports []uint16
 	for _, r := range p.allow {
 		host, digits := splitPort(r.pattern)
@@ -69,7 +70,7 @@ func (p *project) localPorts() []uint16 {
 			continue
 		}
 		isDenied := slices.ContainsFunc(names, func(name string) bool {
-			return p.checkName(kindFetch, name+":"+strconv.FormatUint(port, 10)).Decision == turn.Deny
+			return denials.checkName(kindFetch, name+":"+strconv.FormatUint(port, 10)).Decision == turn.Deny
 		})
 		if !isDenied {
 			ports = append(ports, uint16(port))
