@@ -2,10 +2,13 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/acpagent/acp-agent/history"
 )
 
 // beside opens another session in the same directory.
@@ -153,6 +156,41 @@ func TestAFileThatFoundNoRoomGivesWayOnceItHasACopy(t *testing.T) {
 	assert.Equal(t, "the user's", p.read("a"))
 	p.Restore(t.Context(), p.logged(), Forward)
 	assert.Equal(t, "made on a full disk", p.read("a"))
+}
+
+// fullStore is a log's store that refuses every write while it is full.
+type fullStore struct {
+	full   bool
+	stored []history.Event
+}
+
+func (s *fullStore) Append(_ context.Context, events []history.Event) error {
+	if s.full {
+		return errors.New("disk full")
+	}
+	s.stored = append(s.stored, events...)
+	return nil
+}
+
+func (s *fullStore) Close() error { return nil }
+
+func TestAWatchIsCompleteThoughTheLogsStoreFilledDuringIt(t *testing.T) {
+	p := newProject(t, Options{Commands: true, Dir: tempDir(t)}, "a", "one")
+	store := &fullStore{}
+	p.Close()
+	p.options.Log = history.NewLog(store, nil)
+	p.open()
+	p.run(func() {
+		p.write("a", "two")
+		store.full = true
+	})
+	assert.Empty(t, p.warnings)
+
+	store.full = false
+	require.NoError(t, p.options.Log.Flush())
+	assert.Len(t, store.stored, 1)
+	assert.Empty(t, p.undo())
+	assert.Equal(t, "one", p.read("a"))
 }
 
 func TestUndoKeepsWhatItReplacesThoughThatFoundNoRoom(t *testing.T) {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -183,7 +184,7 @@ func (r *record) creditTo(ctx context.Context, author Author) error {
 	}
 	found = r.withoutOthers(found)
 	r.noteUnkept(found)
-	err = errors.Join(err, r.enter(author, found))
+	err = cmp.Or(err, r.enter(author, found))
 	r.save()
 	return err
 }
@@ -205,10 +206,18 @@ func (r *record) enterDescribed(author Author, changes []history.FileChange) err
 		return nil
 	}
 	r.need(changes)
-	err := r.log(author, changes...)
-	r.unlogged = r.unlogged || err != nil
-	return err
+	if err := r.log(author, changes...); err != nil {
+		r.unlogged = true
+		return unloggedError{err}
+	}
+	return nil
 }
+
+// unloggedError is the refusal of the log's store to take changes that a look has found. They can be undone all the
+// same: the log keeps them for its next write, and if the process ends first, [Project.Recover] finds them again.
+type unloggedError struct{ error }
+
+func (e unloggedError) Unwrap() error { return e.error }
 
 // need keeps both sides of the changes for as long as the session is stored. It runs inside withStore.
 func (r *record) need(changes []history.FileChange) {

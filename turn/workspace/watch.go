@@ -80,6 +80,9 @@ func (w *Watch) End(ctx context.Context) (complete bool) {
 	if err == nil {
 		err = r.withStore(ctx, func() error { return r.creditTo(ctx, w.author) })
 	}
+	if _, unlogged := errors.AsType[unloggedError](err); unlogged && w.err == nil {
+		err = nil // the turn's next write says so, if the store still refuses
+	}
 	if err == nil && r.tree.Covers() {
 		return true
 	}
