@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http/httptrace"
 	"slices"
 	"strings"
 	"time"
@@ -16,15 +17,25 @@ import (
 
 func (c *checkup) checkKey() finding {
 	endpoint, _, err := c.Settings.Main()
+	whose := endpoint.Name
+	if !isSought(endpoint) {
+		whose += " at " + endpoint.Address()
+	}
 	switch {
 	case catalog.IsAuthFailure(err) || endpoint.Ready() != nil:
 		return finding{failed, err.Error(), ""}
 	case endpoint.KeyCommand() != "":
-		return finding{passed, fmt.Sprintf("from api_key_command, for %s at %s", endpoint.Name, endpoint.Address()), ""}
+		return finding{passed, "from api_key_command, for " + whose, ""}
 	case endpoint.Key == "":
-		return finding{passed, "none is set for " + endpoint.Name + " at " + endpoint.Address(), ""}
+		return finding{passed, "none is set for " + whose, ""}
 	}
-	return finding{passed, fmt.Sprintf("from %s, for %s at %s", endpoint.KeySource, endpoint.Name, endpoint.Address()), ""}
+	return finding{passed, fmt.Sprintf("from %s, for %s", endpoint.KeySource, whose), ""}
+}
+
+// isSought reports whether only a call shows an endpoint's address: without a base_url, llama.cpp is looked for on two ports.
+func isSought(endpoint catalog.Endpoint) bool {
+	llama, _ := model.Lookup("llama.cpp")
+	return endpoint.BaseURL == llama.BaseURL
 }
 
 func (c *checkup) checkModels(ctx context.Context) {
@@ -68,11 +79,15 @@ func (c *checkup) checkModel(ctx context.Context, client catalog.Client, err err
 	if c.Offline {
 		return finding{skipped, id + " was not called", ""}, turn.Response{}
 	}
+	var where string
+	if endpoint, _ := c.Settings.Endpoint(client.Info().Provider); isSought(endpoint) {
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(address string) { where = " at " + address }})
+	}
 	response, err := catalog.Try(ctx, client)
 	if err != nil {
 		return finding{failed, id + ": " + err.Error(), c.remedyFor(ctx, client, err)}, response
 	}
-	return finding{passed, id + " answers", ""}, response
+	return finding{passed, id + " answers" + where, ""}, response
 }
 
 func (c *checkup) remedyFor(ctx context.Context, client catalog.Client, err error) string {
