@@ -179,7 +179,7 @@ func (r *race) decide(ctx context.Context, prompt string) *attempt {
 			if ended.StopReason == client.StopCancelled {
 				err = cmp.Or(err, context.Cause(racing))
 			}
-			at.err = at.conclude(ended, err)
+			at.err = at.conclude(at.session, ended, err)
 			if at.err == nil && at.hasWork() && at.result.Check != nil && at.result.Check.Status == client.CheckPassed {
 				first.Do(func() { winner = at })
 				stop(errOutrun)

@@ -113,7 +113,7 @@ func (f *follower) follow(ctx context.Context, session *client.Session, prompt s
 	}
 	ended, err := f.watch(ctx, func(ctx context.Context) (client.Result, error) { return session.Prompt(ctx, content...) }, session)
 	f.command = f.screen.IsCommand(prompt)
-	return f.conclude(ended, err)
+	return f.conclude(session, ended, err)
 }
 
 // watch shows a turn until wait returns its end, and steers the sessions with what is typed. wait's context ends at
@@ -138,9 +138,10 @@ func (f *follower) watch(
 
 // conclude fills in the result of a turn that has ended. If several things went wrong, the error is that of the first
 // in this order, since it sets the exit code: the output, the turn's end, a question, the schema, the verdict.
-func (f *follower) conclude(ended client.Result, err error) error {
+func (f *follower) conclude(session *client.Session, ended client.Result, err error) error {
 	calls, writeErr := f.result.collect(ended, f.view, f.cwd)
-	verdict := verdictError(f.result, ended.Outcome, &f.refused, f.conversation || f.app.args.On("allow-test-changes"))
+	allowTestChanges := f.conversation || f.app.args.On("allow-test-changes")
+	verdict := verdictError(f.result, ended.Outcome, &f.refused, modeOf(session), allowTestChanges)
 	return cmp.Or(writeErr, stopError(ended.StopReason, err), f.questionError(calls), f.outputError(), verdict)
 }
 

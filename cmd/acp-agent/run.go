@@ -13,6 +13,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/detach"
 	"github.com/acpagent/acp-agent/history"
+	"github.com/acpagent/acp-agent/internal/paths"
 	"github.com/acpagent/acp-agent/turn"
 	"github.com/acpagent/acp-agent/turn/coding/check"
 )
@@ -123,6 +124,9 @@ func (a *app) prepare(ctx context.Context, h *headless) error {
 	if err != nil {
 		return err
 	}
+	if err := checkable(h.cwd, command); err != nil {
+		return err
+	}
 	if command == "" && h.attempts > 0 {
 		return usageErrorf("`--attempts` needs a check to pick the winner; give `--check COMMAND`")
 	}
@@ -130,6 +134,15 @@ func (a *app) prepare(ctx context.Context, h *headless) error {
 		a.notef("a later `--continue` will go on with an older session than this: %v", err)
 	}
 	h.server.startPruning(ctx, h.sessionID)
+	return nil
+}
+
+// checkable refuses a check of the whole file system, which is where a container or a service starts unless it is told otherwise.
+// No sandbox holds that, and to tell what the work has changed would take a copy of the machine.
+func checkable(cwd, command string) error {
+	if dir, _ := paths.Resolve("", cwd); command != "" && dir == filepath.Dir(dir) {
+		return usageErrorf("the project is the whole file system, %s, which is too much to check; name its directory with `--cwd`", dir)
+	}
 	return nil
 }
 

@@ -193,3 +193,16 @@ func TestTheDemoCatchesAWeakenedTestAppliesAndUndoesWhateverTheUsersSettings(t *
 	assert.Empty(t, w.model.Requests())
 	assert.Empty(t, filesIn(t, temp))
 }
+
+func TestARefusalSuggestsOnlyModesThatAskLess(t *testing.T) {
+	t.Parallel()
+	for mode, end := range map[string]string{
+		"ask": "such as `accept-edits` or `auto`\n", "accept-edits": "such as `auto`\n", "auto": "allow it with `--allow RULE`\n",
+	} {
+		outside := acptest.Call("run_command", `{"command": "touch made", "outside_sandbox": true}`)
+		w := configured(t, outside, acptest.Say("No."), acptest.Say("Hello."), outside)
+		assert.Contains(t, w.cli(4, "run", "--mode", mode, "go").stderr, end)
+		w.cli(0, "run", "--mode", "plan", "hello")
+		assert.Contains(t, w.cli(4, "run", "--continue", "--mode", mode, "go").stderr, end)
+	}
+}
