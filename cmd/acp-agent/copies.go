@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/detach"
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/turn/coding/apply"
 	"github.com/acpagent/acp-agent/turn/workspace"
@@ -27,7 +28,9 @@ func (c copies) with(ctx context.Context, info history.Info, log *history.Log, w
 	}
 	defer project.Close()
 	copied, err := project.OpenCopy(ctx, info.ID)
-	if err != nil {
+	if errors.Is(err, workspace.ErrNoCopy) {
+		return fmt.Errorf("session %.8[1]s: %[2]w. If you have undone its apply, `acp-agent run --resume %.8[1]s /redo` repeats that", info.ID, err)
+	} else if err != nil {
 		return fmt.Errorf("session %.8s: %w", info.ID, err)
 	}
 	defer copied.Close()
@@ -57,8 +60,18 @@ func (c copies) apply(ctx context.Context, id string) (text string, err error) {
 	return text, err
 }
 
-func (a archive) apply(ctx context.Context) error {
+// finished finds the session that the command line names, and refuses one whose detached run is still at work.
+func (a archive) finished(ctx context.Context) (history.Info, error) {
 	info, err := findSession(ctx, a.store, a.args.Words[0])
+	if run, known := a.runs.Status(info.ID); err == nil && known && run.State != detach.Ended {
+		err = fmt.Errorf("session %.8[1]s runs detached; follow it to its end with `acp-agent attach %.8[1]s`, "+
+			"or end it with `acp-agent sessions stop %.8[1]s`", info.ID)
+	}
+	return info, err
+}
+
+func (a archive) apply(ctx context.Context) error {
+	info, err := a.finished(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,7 +86,7 @@ func (a archive) apply(ctx context.Context) error {
 }
 
 func (a archive) diff(ctx context.Context) error {
-	info, err := findSession(ctx, a.store, a.args.Words[0])
+	info, err := a.finished(ctx)
 	if err != nil {
 		return err
 	}

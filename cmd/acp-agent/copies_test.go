@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/acpagent/acp-agent/acptest"
+	"github.com/acpagent/acp-agent/turn/workspace"
 )
 
 var applyKills = flag.Int("apply-kills", 5, "how often to kill `sessions apply`")
@@ -54,6 +56,7 @@ func TestIsolatedWorkIsShownKeptAppliedAndUndone(t *testing.T) {
 		"diff --git a/package.json b/package.json\nnew file mode 100644\n--- /dev/null\n+++ b/package.json\n@@ -0,0 +1 @@\n+{}\n",
 		w.cli(0, "sessions", "diff", id).stdout)
 	assert.Contains(t, w.cli(0, "sessions", "prune", "--older-than", "1ns").stderr, "its work is not applied")
+	assert.Contains(t, w.cli(0, "sessions").stdout, "go (not applied)")
 
 	w.write(filepath.Join(w.work, "a"), "one\n2\n3\n")
 	before := readTree(t, w.work)
@@ -62,14 +65,33 @@ func TestIsolatedWorkIsShownKeptAppliedAndUndone(t *testing.T) {
 	assert.Contains(t, said, "has not been checked")
 	assert.Contains(t, said, "Dependencies may need installing")
 	assert.Contains(t, w.cli(1, "sessions", "apply", id).stderr, "no private copy")
+	assert.NotContains(t, w.cli(0, "sessions").stdout, "not applied")
 
 	w.cli(0, "run", "--resume", id, "/undo")
 	assert.Equal(t, before, readTree(t, w.work))
+	assert.Contains(t, w.cli(1, "sessions", "apply", id).stderr, "/redo")
 	w.cli(0, "run", "--resume", id, "/redo")
 	assert.Equal(t, "one\n2\n3\n4\n", w.text("a"))
 	shown := w.cli(0, "run", "--resume", id, "/diff").stdout
 	assert.Contains(t, shown, "has changed 2 files")
 	assert.NotContains(t, shown, "private-copies")
+}
+
+func TestApplySaysThatAChangedPackageStaysBehind(t *testing.T) {
+	t.Parallel()
+	if err := workspace.SandboxAvailable(); err != nil || runtime.GOOS != "linux" {
+		t.Skip("there are no overlays")
+	}
+	w := configured(t)
+	w.write(filepath.Join(w.work, ".gitignore"), "node_modules\n")
+	for i := range 500 {
+		w.write(filepath.Join(w.work, "node_modules", "dep", fmt.Sprint(i)), "")
+	}
+	cached := w.isolate(0, "touch a node_modules/.cache")
+	assert.NotContains(t, w.cli(0, "sessions", "apply", cached.SessionID).stdout, "node_modules")
+	patched := w.isolate(0, "touch b; echo patched > node_modules/dep/0")
+	assert.Contains(t, w.cli(0, "sessions", "apply", patched.SessionID).stdout, "since `node_modules` changed")
+	assert.Empty(t, w.text("node_modules/dep/0"))
 }
 
 func TestApplyTakesOnlyARunThatSucceeded(t *testing.T) {

@@ -93,6 +93,9 @@ func TestAnEditorAnswersAndSteersADetachedRunAndGoesOnAfterIt(t *testing.T) {
 	w.model.Add(shell("until test -e "+gate+"; do sleep 0.02; done; touch made"), acptest.Say("It is made."))
 	id := w.detach()
 	assert.Contains(t, w.awaitState(id, "waiting").Detached, "touch made")
+	for _, command := range []string{"diff", "apply"} {
+		assert.Contains(t, w.cli(1, "sessions", command, id).stderr, "runs detached")
+	}
 
 	editor := w.launch("--retain-history")
 	session := editor.LoadSession(id, w.work)

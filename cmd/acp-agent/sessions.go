@@ -18,6 +18,7 @@ import (
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/history/sqlite"
 	"github.com/acpagent/acp-agent/turn"
+	"github.com/acpagent/acp-agent/turn/workspace"
 )
 
 // archive is the stored sessions, for the commands that look after them.
@@ -132,6 +133,7 @@ func (a archive) list(ctx context.Context) error {
 func (a archive) row(ctx context.Context, info history.Info, match string) report.Session {
 	current, _ := a.store.Stat(ctx, info.ID) // one that has just gone is not open
 	row := report.Session{Info: info, Open: current.Held, Match: match, State: string(detach.Ended)}
+	row.Unapplied = !row.Open && workspace.HasCopy(a.recording.Dir, info.ID) // an open one has its copy even without work
 	// A run that has ended says nothing of a session that has gone on since.
 	const slack = 2 * time.Second
 	if run, known := a.runs.Status(info.ID); known && (run.State != detach.Ended || info.Updated.Before(run.Changed.Add(slack))) {

@@ -191,10 +191,14 @@ func (c *Copy) Work(ctx context.Context) (Diff, error) {
 	return Compare(changes), nil
 }
 
-// Installed returns the overlaid directories in which Python packages were installed, which no file of the work may show.
+// Installed returns the overlaid directories in which packages were installed or changed, which no file of the work may show.
 func (c *Copy) Installed() (dirs []string) {
 	for i, overlay := range c.layout.Overlays {
-		if found, _ := fs.Glob(os.DirFS(c.layout.Changes(i)), "lib/*/site-packages/*.dist-info"); len(found) > 0 {
+		pattern := "lib/*/site-packages/*.dist-info"
+		if filepath.Base(overlay.Name) == "node_modules" {
+			pattern = "[^.]*" // tools keep their caches under names with a dot
+		}
+		if found, _ := fs.Glob(os.DirFS(c.layout.Changes(i)), pattern); len(found) > 0 {
 			dirs = append(dirs, filepath.Join(overlay.Name, filepath.Dir(found[0])))
 		}
 	}

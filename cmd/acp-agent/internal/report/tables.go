@@ -34,6 +34,8 @@ type Session struct {
 	// State is "running", "waiting" or "ended". Detached says more, of a detached run.
 	State    string `json:"state"`
 	Detached string `json:"detached,omitempty"`
+	// Unapplied is set if the session has left work in a private copy.
+	Unapplied bool `json:"unapplied,omitempty"`
 	// Match is the excerpt that a search found.
 	Match string `json:"match,omitempty"`
 }
@@ -48,6 +50,9 @@ func Sessions(sessions []Session) string {
 			name += " (" + clip.Line(s.Detached, 60) + ")"
 		} else if s.Open {
 			name += " (open)"
+		}
+		if s.Unapplied {
+			name += " (not applied)"
 		}
 		if s.Match != "" {
 			name, rows[0][3] = s.Match, "MATCH"
