@@ -49,7 +49,9 @@ func usersAttributes() string {
 
 // checkoutFilter passes a denied file on only into the work tree that the variable %[1]s names,
 // or if that has no such file, as when another project is cloned. To pass it on empty could get that committed.
-const checkoutFilter = `if [ ! . -ef "$%[1]s" ] && [ -e "$%[1]s"/%%f ]; then ` +
+// A denied directory can't be searched, so it may have any file. "git checkout-index" writes elsewhere from the work tree itself.
+const checkoutFilter = `f="$%[1]s"/%%f; d=$f; until [ -e "${d:-/}" ]; do d=${d%%%%/*}; done; ` +
+	`if { [ "$d" = "$f" ] || [ -d "$d" -a ! -x "$d" ]; } && { [ ! . -ef "$%[1]s" ] || grep -qs checkout-index /proc/$PPID/cmdline; }; then ` +
 	`echo "A rule denies reading" %%f", so it cannot be checked out elsewhere. git archive makes a copy without it." >&2; exit 1; fi; cat`
 
 // hideHistory has git take the files that a rule denies reading for binary, and keep them out of archives and of other

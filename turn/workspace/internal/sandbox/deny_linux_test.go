@@ -307,3 +307,14 @@ func TestATrackedConfigWithACredentialStaysOutOfGitsWay(t *testing.T) {
 	p.inside("cd web; " + remedy)
 	assert.Equal(t, " M web/.npmrc\n3\n"+token, p.outside("git status -s; git show HEAD:a HEAD:web/.npmrc"))
 }
+
+func TestADeniedDirectoryIsNotCheckedOutElsewhere(t *testing.T) {
+	p := newRepository(t)
+	p.outside("mkdir -p customers/eu; echo private > customers/eu/list; git add .; git commit -qm customers")
+	p.policy.DenyRead = []string{p.root + "/customers/**"}
+	for _, checkout := range []string{"git worktree add -q /tmp/copy", "git clone -q . /tmp/copy", "git checkout-index -a --prefix=/tmp/copy/"} {
+		out := p.inside("rm -rf /tmp/copy; " + checkout + " 2>&1 || :; grep -rs private /tmp/copy || :")
+		assert.Contains(t, out, "A rule denies reading customers/eu/list", checkout)
+		assert.NotContains(t, out, "private", checkout)
+	}
+}
