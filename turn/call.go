@@ -104,9 +104,9 @@ func (c *toolCall) isWatched() bool {
 	return c.run.engine.agent.Recording.Commands && (c.action.Watched || c.accesses()[0].Effect == EffectExternal)
 }
 
-// hookedProject returns where the call's hooks are watched. Those of a call that only looks are not: it would cost two scans.
+// hookedProject returns where the call's hooks are watched. Of a call that only looks, see [Hook.MayWrite].
 func (c *toolCall) hookedProject() *workspace.Project {
-	if c.onlyLooks() && !c.isWatched() {
+	if c.onlyLooks() && !c.isWatched() && !c.run.hooks.mayWrite(c.Name) {
 		return nil
 	}
 	if c.isEdit() {

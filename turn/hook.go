@@ -25,6 +25,9 @@ type Hook struct {
 	// BeforeStop sees the answer with which the model wants to end a turn of the session's own. To block is to send
 	// it back to work with the reason, three times a turn at most. Context is unused. An error or a panic fails the turn.
 	BeforeStop func(ctx context.Context, run *Run, answer string) (Verdict, error)
+	// MayWrite reports whether BeforeTool or AfterTool may change files when it sees a call of a tool. Around a call
+	// that only looks, undo covers their changes only if so, since it takes two scans of the project to find them.
+	MayWrite func(tool string) bool
 }
 
 // Verdict is a hook's answer. The zero value lets things go on unchanged.
@@ -79,6 +82,10 @@ func (h hooks) watched(project *workspace.Project) *workspace.Project {
 		return nil
 	}
 	return project
+}
+
+func (h hooks) mayWrite(tool string) bool {
+	return slices.ContainsFunc(h.list, func(hook Hook) bool { return hook.MayWrite != nil && hook.MayWrite(tool) })
 }
 
 func (h hooks) beforePrompt(ctx context.Context, prompt history.Message) (Verdict, error) {

@@ -274,3 +274,14 @@ func TestDeletingASessionThatWasKilledRemovesItsCopies(t *testing.T) {
 		assert.Empty(t, filesIn(t, copies))
 	}
 }
+
+func TestUndoTakesBackWhatHooksWroteAroundARead(t *testing.T) {
+	t.Parallel()
+	w := configured(t, acptest.Call("read_file", `{"path": "a"}`))
+	require.NoError(t, os.WriteFile(filepath.Join(w.work, "a"), []byte("one"), 0o600))
+	w.configure("[[hooks]]\nevent = 'before_tool'\ncommand = 'touch before'\n[[hooks]]\nevent = 'after_tool'\ncommand = 'touch after'")
+	w.cli(0, "run", "go")
+	require.Len(t, filesIn(t, w.work), 3)
+	w.cli(0, "run", "--continue", "/undo")
+	assert.Len(t, filesIn(t, w.work), 1)
+}

@@ -72,11 +72,11 @@ func New(spec config.Hook) turn.Hook {
 	case config.BeforeTool:
 		return turn.Hook{BeforeTool: func(ctx context.Context, run *turn.Run, call history.ToolCall) (turn.Verdict, error) {
 			return h.aboutCall(ctx, run, call, nil)
-		}}
+		}, MayWrite: h.matches}
 	default:
 		return turn.Hook{AfterTool: func(ctx context.Context, run *turn.Run, call history.ToolCall, r turn.Result) (turn.Verdict, error) {
 			return h.aboutCall(ctx, run, call, &result{run.Secrets().Redact(r.Text), r.Failed})
-		}}
+		}, MayWrite: h.matches}
 	}
 }
 
