@@ -14,6 +14,7 @@ import (
 	"github.com/acpagent/acp-agent/acp/client"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/config"
 	"github.com/acpagent/acp-agent/cmd/acp-agent/internal/console"
+	"github.com/acpagent/acp-agent/history"
 )
 
 // follower is the user's side of a run, on any connection: it shows the turn, answers its questions, and reports.
@@ -175,6 +176,10 @@ func (a *app) permitter(view *console.View, refused *refusals) func(context.Cont
 		if console.IsProposal(question) {
 			// Whoever runs a script in plan mode wants the plan, so nothing was refused.
 			return view.Decide(question, client.RejectOnce, "The plan was not carried out, since there is no terminal to ask on."), nil
+		}
+		if call := question.ToolCall; call.Name == "" && call.Kind == string(history.ToolOther) {
+			// No tool asks, and nothing is to run: the agent offers something beyond the task, as /init does.
+			return view.Decide(question, client.RejectOnce, "This was left undone, since there is no terminal to ask on."), nil
 		}
 		refused.note(question)
 		return view.Decide(question, client.RejectOnce, refusalNote(question)), nil

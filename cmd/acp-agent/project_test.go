@@ -135,3 +135,10 @@ func TestInitOffersOnlyACheckThatItHasSeenPass(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "check = 'test -d .'\n", string(written))
 }
+
+func TestInitSucceedsThoughNobodyCanTakeItsOffer(t *testing.T) {
+	t.Parallel()
+	w := configured(t, shell("test -d ."), acptest.Say("/check test -d ."))
+	assert.Contains(t, w.cli(0, "run", "--mode", "unrestricted", "/init").stdout, "check = 'test -d .'")
+	assert.NoFileExists(t, filepath.Join(w.work, ".acp-agent.toml"))
+}
