@@ -210,6 +210,17 @@ func TestTheSandboxGuardsACopyAsItDoesTheOriginal(t *testing.T) {
 	assert.Empty(t, out)
 }
 
+func TestGitInACopyShowsNoDeniedFile(t *testing.T) {
+	needsMounts(t)
+	rules := func() Rules { return Rules{DenyRead: []string{"**/rows.csv"}} }
+	p := newProject(t, Options{Processes: ProcessOptions{Rules: rules}}, "rows.csv", "private", ".gitattributes", "*.csv diff=csv filter=any")
+	onHost(t, p.dir, "git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm rows")
+	out := inProject(t, p.copy().Project, Sandboxed, "git log -p; git worktree add -q /tmp/x 2>&1 || true")
+	assert.NotContains(t, out, "private")
+	assert.Contains(t, out, "A rule denies reading rows.csv")
+	assert.NoFileExists(t, p.path(".git/info/attributes"))
+}
+
 func TestAForgedGitFileBringsNothingHiddenIntoACopy(t *testing.T) {
 	needsMounts(t)
 	hidden := tempDir(t)

@@ -4,33 +4,54 @@ import (
 	"cmp"
 	"crypto/sha1" //nolint:gosec // git names its objects so
 	"crypto/sha256"
+	_ "embed"
 	"fmt"
 	"hash"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/acpagent/acp-agent/internal/paths"
 )
 
-// attributesFile is where a command's git finds [Plan.Attributes].
-const attributesFile = "/dev/gitattributes"
+// gitFiles is where a command's git finds [Plan.GitFiles]. filter.sh names it too.
+const gitFiles = "/dev/git/"
+
+// gitFile is a file below [gitFiles].
+type gitFile struct {
+	Name    string
+	Content []byte
+}
+
+// giveGit makes a file for the command's git, and returns its path.
+func (b *builder) giveGit(name, content string) string {
+	b.plan.GitFiles = append(b.plan.GitFiles, gitFile{Name: name, Content: []byte(content)})
+	return gitFiles + name
+}
 
 // setGit gives the command's git a setting. Neither part may hold a single quote.
 func (b *builder) setGit(key, value string) {
 	b.gitSettings = append(b.gitSettings, "'"+key+"="+value+"'")
 }
 
-// setAttribute gives the paths that a pattern of .gitattributes matches an attribute.
-func (b *builder) setAttribute(pattern, attribute string) {
-	b.plan.Attributes = fmt.Appendln(b.plan.Attributes, quoteForGit(pattern), attribute)
+// attributeLine gives an attribute to the paths that a pattern of .gitattributes matches.
+func attributeLine(pattern, attribute string) string {
+	return quoteForGit(pattern) + " " + attribute + "\n"
 }
 
-// instructGit passes the settings and the attributes on. The latter take the place of the user's own, and so begin with those.
+// attributeTree is [attributeLine] for those paths and all below them.
+func attributeTree(pattern, attribute string) string {
+	return attributeLine(pattern, attribute) + attributeLine(pattern+"/**", attribute)
+}
+
+// instructGit passes the settings and the attributes on. The latter take the place of the user's own, and so include those.
 func (b *builder) instructGit() {
-	if len(b.plan.Attributes) > 0 {
-		b.plan.Attributes = append([]byte(usersAttributes()+"\n"), b.plan.Attributes...)
-		b.setGit("core.attributesFile", attributesFile)
+	namesakes, denials := b.hideHistory()
+	if b.attributes != "" || denials != "" {
+		users := usersAttributes() + "\n" + b.attributes
+		b.giveGit("users-attributes", users)
+		b.setGit("core.attributesFile", b.giveGit("attributes", namesakes+users+denials))
 	}
 	if len(b.gitSettings) > 0 {
 		b.plan.Env = append(b.plan.Env, "GIT_CONFIG_PARAMETERS="+strings.Join(b.gitSettings, " "))
@@ -47,47 +68,119 @@ func usersAttributes() string {
 	return readSmallFile(cmp.Or(file, dir+"/attributes"))
 }
 
-// checkoutFilter passes a denied file on only into the work tree that the variable %[1]s names,
-// or if that has no such file, as when another project is cloned. To pass it on empty could get that committed.
-// A denied directory can't be searched, so it may have any file. "git checkout-index" writes elsewhere from the work tree itself.
-const checkoutFilter = `f="$%[1]s"/%%f; d=$f; until [ -e "${d:-/}" ]; do d=${d%%%%/*}; done; ` +
-	`if { [ "$d" = "$f" ] || [ -d "$d" -a ! -x "$d" ]; } && { [ ! . -ef "$%[1]s" ] || grep -qs checkout-index /proc/$PPID/cmdline; }; then ` +
-	`echo "A rule denies reading" %%f", so it cannot be checked out elsewhere. git archive makes a copy without it." >&2; exit 1; fi; cat`
+//go:embed filter.sh
+var filterScript string
+
+// deniedMacro stands for all the attributes of a denied file. Only the file that replaces the user's own defines it. So a
+// line with it does nothing outside the sandbox, and filter.sh can ask git which filter the file would have without it.
+const deniedMacro = "sandbox-denied"
+
+// namesakeFilter is for a path that is a denied file's only in the archive of a subdirectory. It displaces no other filter.
+const namesakeFilter = "filter=sandbox-namesake"
 
 // hideHistory has git take the files that a rule denies reading for binary, and keep them out of archives and of other
 // checkouts. No mount covers their committed versions, which "git log -p" and "git grep" would print into any pipe.
-func (b *builder) hideHistory() {
+//
+// A project's .gitattributes outranks the user's, so the denials also go into info/attributes, which outranks both: in the roots'
+// repositories, and by a template in each that the command makes. It returns the lines to put before and after the user's.
+func (b *builder) hideHistory() (namesakes, denials string) {
 	if len(b.policy.DenyRead) == 0 {
-		return
+		return "", ""
 	}
-	for i, root := range b.policy.Roots {
+	var workTrees, arguments []string
+	var ends, whole strings.Builder
+	for _, root := range b.policy.Roots {
 		top, found := paths.Repository(b.policy.Copy.Locate(root))
-		top = b.policy.Copy.Name(top)
-		attributes := "-diff export-ignore"
-		if found {
-			filter := fmt.Sprint("SANDBOX_WORK_TREE_", i)
-			attributes += " filter=" + filter
-			b.plan.Env = append(b.plan.Env, filter+"="+top)
-			b.setGit("filter."+filter+".smudge", fmt.Sprintf(checkoutFilter, filter))
-			b.setGit("filter."+filter+".clean", "cat")
-			b.setGit("filter."+filter+".required", "true")
+		name := b.policy.Copy.Name(top)
+		if found && !slices.Contains(workTrees, top) {
+			variable := fmt.Sprint("SANDBOX_WORK_TREE_", len(workTrees))
+			b.plan.Env = append(b.plan.Env, variable+"="+name)
+			workTrees, arguments = append(workTrees, top), append(arguments, `"$`+variable+`"`)
 		}
 		for _, glob := range withoutTails(b.policy.DenyRead) {
 			fixed, rest := splitGlob(glob)
 			var pattern string
 			switch _, anyDepth, isDeep := strings.Cut(rest, "**/"); {
-			case found && paths.Within(fixed, top):
-				pattern = filepath.Join("/", paths.EscapeGlob(fixed[len(top):]), rest)
+			case found && paths.Within(fixed, name):
+				pattern = filepath.Join("/", paths.EscapeGlob(fixed[len(name):]), rest)
 			case isDeep && (!filepath.IsAbs(fixed) || paths.Within(root, fixed)):
 				pattern = "**/" + anyDepth
 			default:
 				continue
 			}
 			for _, plain := range withoutBraces(pattern) {
-				b.setAttribute(plain, attributes)
-				b.setAttribute(plain+"/**", attributes)
+				whole.WriteString(attributeTree(plain, deniedMacro))
+				ends.WriteString(namesakeLines(plain))
+			}
+			if filepath.Base(glob) != "*" {
+				continue
+			}
+			// The names that it matches now stand for an end that would match all.
+			for _, m := range b.plan.Mounts {
+				if file := string(m.Path); m.Kind == denied && matchesAny([]string{glob}, file) {
+					ends.WriteString(attributeTree("/"+paths.EscapeGlob(filepath.Base(file)), namesakeFilter))
+				}
 			}
 		}
+	}
+	denials = whole.String()
+	if denials == "" {
+		return "", ""
+	}
+
+	for _, top := range workTrees {
+		b.extendInfoAttributes(top, denials)
+	}
+	b.setGit("init.templateDir", gitFiles+"template")
+	b.giveGit("template/info/attributes", denials)
+	b.giveGit("template/info/exclude", "") // programs expect this, and a directory for hooks
+	b.giveGit("template/hooks/none.sample", "")
+
+	script := b.giveGit("filter.sh", filterScript)
+	run := func(job string) string {
+		return fmt.Sprintf("exec sh %s %s %%f %s", script, job, strings.Join(arguments, " "))
+	}
+	b.setGit("filter.sandbox-denied.smudge", run("smudge"))
+	b.setGit("filter.sandbox-denied.clean", run("clean"))
+	b.setGit("filter.sandbox-denied.required", "true")
+	b.setGit("filter.sandbox-namesake.smudge", run("namesake"))
+	b.setGit("filter.sandbox-namesake.clean", "cat")
+	b.setGit("filter.sandbox-namesake.required", "true")
+	b.setGit("diff.sandbox-denied.binary", "true")
+	// --text overrides that. But git compiles this pattern just before it prints a file's lines, and stops at the open bracket.
+	b.setGit("diff.sandbox-denied.xfuncname", "(a rule denies reading a file of this diff, so leave out --text")
+	return ends.String(), "[attr]" + deniedMacro + " diff=sandbox-denied filter=sandbox-denied export-ignore\n" + denials
+}
+
+// namesakeLines have filter.sh judge what is left of a pattern in each directory on its way, where an archive may start.
+// They leave out an end that every name matches, for which git would run the filter on all files.
+func namesakeLines(pattern string) (lines string) {
+	for {
+		_, pattern, _ = strings.Cut(strings.TrimPrefix(pattern, "/"), "/")
+		if strings.Trim(pattern, "*/") == "" {
+			return lines
+		}
+		lines += attributeTree("/"+pattern, namesakeFilter)
+	}
+}
+
+// extendInfoAttributes shows the info/attributes of a work tree's repository with more lines. A missing one is created empty.
+// It follows no link, which a command could have left to bring a hidden file into view.
+func (b *builder) extendInfoAttributes(workTree, lines string) {
+	dir, found := gitDirOf(workTree, nil)
+	name := b.policy.Copy.Name(dir) + "/info/attributes"
+	target, steps := b.resolve(name)
+	if !found || target != name || paths.Within(name, b.guarded...) || covers(b.policy.DenyRead, name) {
+		return
+	}
+	file := b.policy.Copy.Locate(name)
+	if !exists(file) {
+		_ = makeFile(file) // without it, the lines hold where no .gitattributes overrides them
+	}
+	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= maxSmallFileBytes {
+		content := []byte(readSmallFile(file) + "\n" + lines)
+		b.plan.Mounts = append(b.plan.Mounts, mount{Path: rawPath(name), Kind: stripped, Content: content})
+		b.pin(steps)
 	}
 }
 
@@ -133,7 +226,7 @@ func (b *builder) showUnchanged(name string, config StrippedConfig) string {
 	fmt.Fprintf(sum, "blob %d\x00%s", len(config.original), config.original)
 	filter := fmt.Sprintf("sandbox-%x", sum.Sum(nil))
 	b.setGit("filter."+filter+".clean", fmt.Sprintf("git cat-file blob %x 2>/dev/null || cat", sum.Sum(nil)))
-	b.setAttribute(paths.EscapeGlob(name[len(b.policy.Copy.Name(top)):]), "filter="+filter)
+	b.attributes += attributeLine(paths.EscapeGlob(name[len(b.policy.Copy.Name(top)):]), "filter="+filter)
 	// Git takes a file of another size for changed, without a look at it.
 	return config.content + strings.Repeat("\n", max(len(config.original)-len(config.content), 0))
 }

@@ -27,6 +27,7 @@ type builder struct {
 	gitDirs     map[string]bool // already guarded
 	stripped    []StrippedConfig
 	gitSettings []string
+	attributes  string // lines for git, after the user's own
 	err         error
 }
 

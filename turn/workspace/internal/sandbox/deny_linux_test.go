@@ -159,6 +159,7 @@ func TestWhatWasBlockedIsNamed(t *testing.T) {
 		"cd; touch b":                     "a write: \"touch: cannot touch 'b': Read-only file system\"",
 		"touch .git/hooks/pre-commit":     "writing " + p.root + "/.git/hooks/pre-commit",
 		"rm .git/config":                  "replacing or removing " + p.root + "/.git/config",
+		"touch .git/info/attributes":      "writing " + p.root + "/.git/info/attributes, which keeps denied files out of git's output; use .gitattributes",
 		"cat .env":                        p.root + "/.env, which the user's rules deny",
 		"cat ~/.ssh/id":                   p.home + "/.ssh/id: credential stores are hidden, unless the user has a read rule for one",
 		"cat " + hosts.Name():             hosts.Name() + ": the host has it, but this /tmp is the session's own",

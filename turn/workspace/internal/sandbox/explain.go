@@ -182,6 +182,8 @@ func (e explainer) explainPath(path string, kind failure) Block {
 		return Block{Text: path + ", which the user's rules deny", Final: true}
 	case m.Kind == blank:
 		return Block{Text: path + ": credential stores are hidden, unless the user has a read rule for one"}
+	case m.Kind == stripped && kind == readOnlyFailure && strings.HasSuffix(path, "/info/attributes"):
+		return Block{Text: "writing " + path + ", which keeps denied files out of git's output; use .gitattributes"}
 	case m.Kind == stripped && (kind == readOnlyFailure || kind == busyFailure):
 		return Block{Text: "writing " + path + ", which is shown without its credentials; use edit_file, or name it in credentials"}
 	case m.Kind == hidden:

@@ -55,8 +55,9 @@ func (p *Plan) mountAll() error {
 	if err := mountDevices(); err != nil {
 		return err
 	}
-	if len(p.Attributes) > 0 {
-		if err := os.WriteFile(attributesFile, p.Attributes, 0o444); err != nil {
+	for _, file := range p.GitFiles {
+		path := gitFiles + file.Name
+		if err := errors.Join(makeDir(filepath.Dir(path)), os.WriteFile(path, file.Content, 0o444)); err != nil {
 			return err
 		}
 	}

@@ -25,8 +25,8 @@ type Plan struct {
 	// Unsearched are directories with too much below them to search for what DenyRead matches. Each file is judged as it is opened.
 	Unsearched []rawPath `json:",omitempty"`
 	DenyRead   []string  `json:",omitempty"`
-	// Attributes take the place of the user's own file of git's attributes.
-	Attributes []byte `json:",omitempty"`
+	// GitFiles are made for the command's git, which Env leads to them.
+	GitFiles []gitFile `json:",omitempty"`
 	// Shared is set if the command may signal its session's others, and use their sockets in /tmp.
 	Shared bool
 	// OwnNetwork is set if the command starts among others that it must not reach.

@@ -182,7 +182,6 @@ func (p Policy) Plan(storage *Storage) (*Plan, error) {
 	b.stripConfigs()
 	b.enforceDenials()
 	b.guardCopy()
-	b.hideHistory()
 	b.instructGit()
 
 	// Keep the strictest mount at each path, and put parents first.
