@@ -84,9 +84,9 @@ func (d *dialectV1) finished(sub *submission, result session.Result, err error) 
 func (d *dialectV1) attached() { d.submitted() }
 
 func (d *dialectV1) detached() {
-	d.speaking = ""
 	d.prompts--
 	if d.prompts == 0 {
+		d.speaking = ""
 		d.pause()
 	}
 }

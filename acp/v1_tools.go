@@ -31,9 +31,9 @@ func (d *dialectV1) replay(card history.Card) { d.showCard(d.id, card, "") }
 // what has changed. label marks a subagent's call that is shown among its parent's, to a client without subagents.
 func (d *dialectV1) showCard(target string, card history.Card, label string) {
 	card = d.adaptCard(card)
-	d.speaking = ""
 	call, known := d.calls[card.CallID]
 	if !known {
+		d.speaking = "" // only a new card comes between two messages
 		call = &callV1{label: label, title: card.Title, terminal: card.Command != "" && d.offers.terminalOutput}
 		d.calls[card.CallID] = call
 		sendUpdate(d.view, target, fit(card, func(card history.Card) wire.ToolCall {
