@@ -159,6 +159,25 @@ func TestZedIsOfferedStopAgainOnceItHasBuiltTheThread(t *testing.T) {
 	assert.Len(t, session.Updates("available_commands_update"), 1)
 	session.Prompt("/stop")
 	session.AwaitText("has ended: cancelled")
+	assert.Contains(t, session.Text(), "\n\nThe detached run has ended")
+}
+
+func TestACopyThatAKilledEditorHadOpenStaysOnlyIfItHasWork(t *testing.T) {
+	t.Parallel()
+	w := configured(t)
+	applied, unapplied := w.isolate(0, "touch a").SessionID, w.isolate(0, "touch b").SessionID
+	editor := w.launch("--retain-history")
+	editor.LoadSession(applied, w.work).Prompt("/apply")
+	editor.LoadSession(unapplied, w.work)
+	require.NoError(t, editor.Process().Kill())
+	_ = editor.Wait()
+
+	assert.Equal(t, 1, strings.Count(w.cli(0, "sessions").stdout, "not applied"))
+	assert.Contains(t, w.cli(1, "sessions", "diff", applied).stderr, "no private copy")
+	w.cli(0, "sessions", "apply", unapplied)
+	assert.FileExists(t, filepath.Join(w.work, "b"))
+	w.cli(0, "run", "--resume", applied, "/undo")
+	assert.NoFileExists(t, filepath.Join(w.work, "a"))
 }
 
 func TestDetachTakesTheConversationAlongFromAnEditorThatStoresNothing(t *testing.T) {

@@ -120,6 +120,7 @@ func (a archive) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	workspace.CloseLeftCopies(ctx, a.recording.Dir)
 	rows := []report.Session{}
 	for _, info := range infos {
 		rows = append(rows, a.row(ctx, info, ""))

@@ -73,12 +73,18 @@ func removeAbandoned(dirs []string) {
 		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || time.Since(info.ModTime()) < time.Minute {
 			continue
 		}
-		lock := flock.New(filepath.Join(dir, copyLockFile))
-		if free, _ := lock.TryLock(); free {
-			_ = lock.Unlock()
+		if isUnused(dir) {
 			_ = clone.Remove(dir) // it may be another user's
 		}
 	}
+}
+
+// isUnused reports whether no process has the copy in dir open.
+func isUnused(dir string) bool {
+	lock := flock.New(filepath.Join(dir, copyLockFile))
+	defer lock.Close()
+	free, _ := lock.TryLock()
+	return free
 }
 
 // tops returns the names of the directories that a copy is made of: the roots, widened to their repositories.
@@ -223,6 +229,9 @@ func (c *Copy) Close() {
 		c.processes.host.Close()
 		spent = c.manifest != nil && c.isSpent()
 		c.Project.Close()
+	}
+	if c.manifest != nil {
+		_ = os.Remove(filepath.Join(c.layout.Dir, openFile)) // or it is looked at once more
 	}
 	spent = spent && c.retire()
 	_ = c.lock.Unlock() // Windows moves and removes no directory while a file in it is open

@@ -29,8 +29,10 @@ import (
 // That has the copy only once it has a manifest, and keeps it for as long as it has work that the project lacks.
 // A session whose copy had none is left with a mark, so that it gets a new copy when it goes on.
 const (
-	copiesDir      = "private-copies"
-	manifestFile   = "manifest.json"
+	copiesDir    = "private-copies"
+	manifestFile = "manifest.json"
+	// openFile is in a copy from when a session opens it to work there, until it is next closed.
+	openFile       = "open"
 	isolatedSuffix = ".isolated"
 	trashPrefix    = "removed-"
 	// copyClaimPrefix makes a session's id that of its copy's claim, which ends with the copy.
@@ -124,6 +126,25 @@ func KeptCopies(dir string) []Kept {
 	return all
 }
 
+// CloseLeftCopies closes the copies in dir that a killed process has left open, which removes those that have no work.
+// An editor that quits may well kill its agent. A copy that can't be opened stays as it is.
+func CloseLeftCopies(ctx context.Context, dir string) {
+	for _, kept := range KeptCopies(dir) {
+		copied := copyDir(dir, kept.Session)
+		if _, err := os.Lstat(filepath.Join(copied, openFile)); err != nil || kept.Cwd == "" || !isUnused(copied) {
+			continue
+		}
+		project, err := Open(Options{Cwd: kept.Cwd, Session: kept.Session, Dir: dir})
+		if err != nil {
+			continue
+		}
+		if c, err := project.reopen(ctx, kept.Session, false); err == nil {
+			c.Close()
+		}
+		project.Close()
+	}
+}
+
 // HasCopy reports whether a session has a copy in dir, which is an [Options.Dir]. Such a session must not be pruned.
 func HasCopy(dir, session string) bool {
 	_, err := os.Lstat(filepath.Join(copyDir(dir, session), manifestFile))
@@ -149,6 +170,7 @@ func (p *Project) SessionCopy(ctx context.Context, isolate bool) (*Copy, error) 
 	if _, err := os.Lstat(dir + isolatedSuffix); err != nil && !isolate {
 		return nil, nil
 	}
+	CloseLeftCopies(ctx, options.Dir)
 	if len(KeptCopies(options.Dir)) >= MaxCopies {
 		return nil, fmt.Errorf("%d sessions have a private copy, which is the limit; apply or delete some of them", MaxCopies)
 	}
@@ -239,7 +261,7 @@ func (c *Copy) keep(ctx context.Context) error {
 	})
 	original.useStore(maxStoreBytes) // its image of the files is of no use to a session that works in the copy
 	if err == nil {
-		err = errors.Join(os.WriteFile(c.layout.Dir+isolatedSuffix, nil, 0o600), m.save())
+		err = errors.Join(os.WriteFile(c.layout.Dir+isolatedSuffix, nil, 0o600), c.noteOpen(), m.save())
 	}
 	if err == nil {
 		err = c.holder.Discard("")
@@ -248,6 +270,10 @@ func (c *Copy) keep(ctx context.Context) error {
 		c.manifest = m
 	}
 	return err
+}
+
+func (c *Copy) noteOpen() error {
+	return os.WriteFile(filepath.Join(c.layout.Dir, openFile), nil, 0o600)
 }
 
 func sumFrom(stored []byte) (sum store.Sum) {
@@ -320,6 +346,9 @@ func (p *Project) reopen(ctx context.Context, session string, toWorkIn bool) (_ 
 		return nil, err
 	}
 	c.manifest = m
+	if toWorkIn {
+		_ = c.noteOpen() // a full disk must not keep anybody from their work
+	}
 	return c, nil
 }
 

@@ -114,6 +114,7 @@ func (s *Session) apply(ctx context.Context, prefix string) (turn.Reply, error) 
 		if request.Copy != nil {
 			project = request.Copy.Original()
 		}
+		workspace.CloseLeftCopies(ctx, s.Dir)
 		var err error
 		if request.Session, err = s.choose(project, prefix); err != nil {
 			return turn.Reply{}, err
