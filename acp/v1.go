@@ -19,7 +19,9 @@ type dialectV1 struct {
 	*view
 	labels  labels
 	prompts int // those that await their response
-	calls   map[string]*callV1
+	// following is set while the session runs elsewhere.
+	following bool
+	calls     map[string]*callV1
 	// speaking is the message that the last thing shown was text of.
 	speaking string
 	// A changed message id starts a new message, so two that stream at once would shred each other.
@@ -77,16 +79,27 @@ func (d *dialectV1) finished(sub *submission, result session.Result, err error) 
 		}
 		sub.request.Fail(&failure)
 	}
-	d.detached()
+	d.release()
 }
 
 // attached lets updates through without a prompt. The protocol doesn't forbid that, and there is no other way to show them.
-func (d *dialectV1) attached() { d.submitted() }
+func (d *dialectV1) attached() {
+	d.following = true
+	d.submitted()
+}
 
 func (d *dialectV1) detached() {
+	d.following = false
+	d.release()
+}
+
+// release undoes one call of submitted.
+func (d *dialectV1) release() {
+	if !d.following { // or else more text may come with no prompt before it
+		d.speaking = ""
+	}
 	d.prompts--
 	if d.prompts == 0 {
-		d.speaking = ""
 		d.pause()
 	}
 }
