@@ -5,7 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync/atomic"
+
+	"github.com/acpagent/acp-agent/internal/heavy"
 )
 
 // Go lets a heap double between collections. That is cheap and quick for a small one, but would double the memory
@@ -36,10 +37,6 @@ func paceCollector(detached bool) {
 	runtime.AddCleanup(new(*byte), (*pace).adjust, p)
 }
 
-// inBurst is set while a large heap would be one that is about to be dropped, as a private copy's lists of files are.
-// To keep that small would cost a fifth of the time, and save nothing that lasts.
-var inBurst atomic.Bool
-
 type pace struct {
 	percent, most int
 	// processors, unless it is zero, is how many a large heap gets.
@@ -52,7 +49,7 @@ func (p *pace) adjust() {
 	metrics.Read(live)
 	size := live[0].Value.Uint64()
 	wanted := min(max(int(100*smallBytes/(size+1))-100, leastPercent), p.most)
-	if size > idleBytes && inBurst.Load() {
+	if size > idleBytes && heavy.InBurst() {
 		wanted = burstPercent
 	}
 	if size > idleBytes && p.processors > 0 {

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/acpagent/acp-agent/acp/client"
+	"github.com/acpagent/acp-agent/internal/heavy"
 )
 
 // headless is one session, with this program as both the agent and its editor.
@@ -69,8 +70,9 @@ func asClient(options client.Options) client.Options {
 
 // open opens the session, or a new one if there is none yet.
 func (h *headless) open(ctx context.Context, conn *client.Conn) (*client.Session, error) {
-	inBurst.Store(h.isolated)
-	defer inBurst.Store(false)
+	if h.isolated {
+		defer heavy.Burst()()
+	}
 	setup := h.added
 	setup.Cwd, setup.Isolated = h.cwd, h.isolated
 	setup.AwaitTasks, setup.AlwaysCheck = h.awaitTasks, h.alwaysCheck

@@ -15,6 +15,7 @@ import (
 
 	"github.com/acpagent/acp-agent/history"
 	"github.com/acpagent/acp-agent/internal/atomicfile"
+	"github.com/acpagent/acp-agent/internal/heavy"
 	"github.com/acpagent/acp-agent/internal/text"
 	"github.com/acpagent/acp-agent/turn/workspace/internal/board"
 	"github.com/acpagent/acp-agent/turn/workspace/internal/store"
@@ -104,6 +105,7 @@ func (p *Project) Restore(ctx context.Context, changes []history.FileChange, way
 	bulk.writer = writer{atomicfile.CreateInBulk, atomicfile.ReplaceInBulk}
 	if len(chains) > bulkFiles {
 		m = bulk
+		defer heavy.Burst()()
 		// Else each file would open the store again. Of several, to hold one while waiting for the next could deadlock.
 		if stores := r.stores(); len(stores) == 1 && stores[0].Acquire(ctx) == nil {
 			defer stores[0].Release()

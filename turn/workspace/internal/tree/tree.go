@@ -180,7 +180,7 @@ func (t *Tree) CatchUp(ctx context.Context) ([]Change, error) { return t.catchUp
 // but at files only where the system has told of a write. The system doesn't tell of one through a memory map that is
 // still open, or through a hard link that is newer than the last scan. The [Tree.Scan] after the command finds those.
 func (t *Tree) Glance(ctx context.Context) ([]Change, error) {
-	t.listens = true
+	t.listens = t.listens || t.Covers() // a first command has enough to wait for
 	return t.catchUp(ctx, true)
 }
 
