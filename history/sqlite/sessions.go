@@ -13,7 +13,7 @@ import (
 const selectInfo = `SELECT id, cwd, title, created, updated FROM sessions `
 
 func (db *database) insertSession(id, cwd string, now time.Time) (key int64, err error) {
-	defer db.countWrite(nil)
+	defer db.trimLog(createLogLimit)
 	err = db.write(func() error {
 		added, err := db.exec(`INSERT OR IGNORE INTO sessions VALUES (NULL, ?1, ?2, '', ?3, ?3, 0)`, id, cwd, now.UnixMicro())
 		if err != nil {

@@ -36,7 +36,7 @@ type Store struct {
 	lock   chan struct{} // guards what follows; a channel, so that a caller can stop waiting for it
 	db     *database     // nil until first use
 	closed bool
-	// resting is nil until the first append.
+	// resting is nil until the first write.
 	resting *time.Timer
 }
 
@@ -115,6 +115,7 @@ func (s *Store) explain(err error) error {
 func (s *Store) Create(ctx context.Context, id, cwd string) (history.Writer, error) {
 	w := &writer{store: s, id: id}
 	err := s.use(ctx, createMissing, func(db *database) error {
+		defer s.trimAtRest()
 		err := w.hold(db, func() (err error) {
 			w.key, err = db.insertSession(id, cwd, time.Now())
 			return err

@@ -153,12 +153,12 @@ func TestCloseMakesNoCheckpoint(t *testing.T) {
 func TestLogStaysBoundedOverManyShortLives(t *testing.T) {
 	for _, events := range []int64{0, 10} {
 		dir := t.TempDir()
-		for i := range busyLogLimit / 3 {
+		for i := range createLogLimit / 2 {
 			s := newStore(t, dir)
 			create(t, s, fmt.Sprint(i), messages(1, events)...)
 			require.NoError(t, s.Close())
 		}
-		assert.Less(t, len(contents(t, dir, databaseName+"-wal")), (busyLogLimit+20)*pageBytes)
+		assert.Less(t, len(contents(t, dir, databaseName+"-wal")), (createLogLimit+20)*pageBytes)
 	}
 }
 

@@ -15,6 +15,8 @@ const (
 	// restLogLimit is how many pages the write-ahead log may have then, and busyLogLimit how many if it never rests.
 	restLogLimit = 100
 	busyLogLimit = 1000
+	// createLogLimit is for a new session, so that processes which end before they rest don't each read a long log.
+	createLogLimit = 400
 	// A write adds about pagesPerWrite besides its records. The log is measured when uncountedLimit may have been added.
 	pagesPerWrite  = 5
 	uncountedLimit = 100
