@@ -177,6 +177,8 @@ func TestLogOfABusyStoreStaysBounded(t *testing.T) {
 		require.NoError(t, w.Append(t.Context(), []history.Event{said(seq+1, strings.Repeat("x", int(seq%4)*pageBytes))}))
 		require.Less(t, logPages(t, s), busyLogLimit+2*uncountedLimit)
 	}
+	require.NoError(t, w.Append(t.Context(), messages(busyLogLimit, 15*busyLogLimit)))
+	assert.Less(t, logPages(t, s), busyLogLimit, "small records count too")
 }
 
 func TestLogIsTrimmedWhenTheStoreRests(t *testing.T) {

@@ -27,10 +27,11 @@ var errLogInUse = errors.New("the write-ahead log is in use")
 
 // countWrite keeps the log of a store that never rests within its limit.
 func (db *database) countWrite(records [][]byte) {
-	db.uncounted += pagesPerWrite
+	var size int
 	for _, record := range records {
-		db.uncounted += len(record) / pageBytes
+		size += len(record)
 	}
+	db.uncounted += pagesPerWrite + size/pageBytes
 	if db.uncounted > uncountedLimit {
 		db.trimLog(busyLogLimit)
 	}
