@@ -163,7 +163,7 @@ func TestTheFirstCommandShowsNobodyAValueThatWasCopied(t *testing.T) {
 			g.put(t, "log.txt", "used "+madeUpKey+"\n")
 			assert.Contains(t, g.call("run_command", fmt.Sprintf(`{"command":%q}`, command)), "used [secret]", "%s: %s", mode, command)
 			for _, line := range g.editor.Wire() {
-				assert.NotContains(t, string(line.Text), madeUpKey, "%s: %s", mode, command)
+				assert.NotContains(t, line.Text, madeUpKey, "%s: %s", mode, command)
 			}
 		}
 	}
