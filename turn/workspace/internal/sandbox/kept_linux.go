@@ -52,6 +52,7 @@ func tidySet(set string, overlays []overlay, limit int64) {
 	var wanted []string
 	for _, o := range overlays {
 		limit -= o.dropChanges()
+		_ = clone.Remove(string(o.Work) + "/work") // the kernel locks it, which would stop the user's own rm -r of the data directory
 		wanted = append(wanted, string(o.Work))
 	}
 	entries, _ := os.ReadDir(set) // what can't be listed can't be removed

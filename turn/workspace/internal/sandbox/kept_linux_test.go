@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"testing"
 
@@ -17,4 +18,13 @@ func TestASetPastItsLimitIsDropped(t *testing.T) {
 	assert.FileExists(t, o.upper()+"/download")
 	tidySet(set, []overlay{o}, 1)
 	assert.NoDirExists(t, string(o.Work))
+}
+
+func TestATidySetHasNothingThatItsOwnerCannotEnter(t *testing.T) {
+	set := t.TempDir()
+	o := overlay{Path: rawPath(t.TempDir()), Work: rawPath(set + "/cache")}
+	require.NoError(t, errors.Join(makeFile(o.upper()+"/download"), makeDir(set+"/cache/work"), os.Mkdir(set+"/cache/work/work", 0)))
+	tidySet(set, []overlay{o}, maxKeptBytes)
+	assert.FileExists(t, o.upper()+"/download")
+	assert.NoDirExists(t, set+"/cache/work")
 }

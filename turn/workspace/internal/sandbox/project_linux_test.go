@@ -147,7 +147,7 @@ func TestEverythingHoldsAtEachLandlockVersion(t *testing.T) {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	require.NoError(t, os.WriteFile(dir+"/test", self, 0o755))
 	var user *syscall.Credential
-	if os.Chown(dir, nobody, nobody) == nil {
+	if os.Geteuid() != nobody && os.Chown(dir, nobody, nobody) == nil {
 		user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	for _, version := range []string{"1", "2", "4", "6", "newest"} {
