@@ -231,8 +231,12 @@ func (s *scan) descend(parent, in place, dir *node, old *Version) bool {
 		s.mu.Unlock()
 	}
 
+	open := parent.handle.enter
+	if stale {
+		open = parent.handle.open
+	}
 	var err error
-	in.handle, err = parent.handle.open(dir.name)
+	in.handle, err = open(dir.name)
 	if err != nil {
 		return false
 	}

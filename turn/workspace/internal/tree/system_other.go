@@ -18,6 +18,8 @@ const readFlags = os.O_RDONLY
 
 func (d directory) open(name string) (directory, error) { return directory(join(string(d), name)), nil }
 
+func (d directory) enter(name string) (directory, error) { return d.open(name) }
+
 func (d directory) close() {}
 
 func (d directory) list() ([]string, error) {

@@ -28,10 +28,15 @@ func uninterrupted(call func() error) error {
 	}
 }
 
-func (d directory) open(name string) (directory, error) {
+func (d directory) open(name string) (directory, error) { return d.openAs(name, readFlags) }
+
+// enter is open for a directory that won't be listed.
+func (d directory) enter(name string) (directory, error) { return d.openAs(name, readFlags|namesOnly) }
+
+func (d directory) openAs(name string, flags int) (directory, error) {
 	var fd int
 	err := uninterrupted(func() (err error) {
-		fd, err = unix.Openat(int(d), name, readFlags|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		fd, err = unix.Openat(int(d), name, flags|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		return err
 	})
 	return directory(fd), err

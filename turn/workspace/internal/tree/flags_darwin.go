@@ -1,0 +1,4 @@
+package tree
+
+// namesOnly has no flag on this system.
+const namesOnly = 0
