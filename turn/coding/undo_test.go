@@ -218,16 +218,19 @@ func TestWhatChangesBesideAJobIsLeftAndItsEarlierVersionKept(t *testing.T) {
 }
 
 func TestEachVersionThatIsReplacedBesideAJobIsKept(t *testing.T) {
-	p := newProject(t).open(nil, nil)
-	p.write("notes", "old")
-	p.turn("go", acptest.Call("run_command", `{"command":"sleep 600; touch a","background":true}`))
-	p.write("notes", "the user's")
-	p.turn("next", shell("touch b"))
-	p.write("notes", "the job's")
+	for _, name := range []string{"notes", "ignored"} {
+		p := newProject(t).open(nil, nil)
+		p.write(".gitignore", "ignored\n")
+		p.write(name, "old")
+		p.turn("go", acptest.Call("run_command", `{"command":"sleep 600; touch a","background":true}`))
+		p.write(name, "the user's")
+		p.turn("next", shell("touch b"))
+		p.write(name, "the job's")
 
-	p.turn("/rewind 1")
-	p.turn("/redo notes")
-	assert.Equal(t, "old, the user's", p.read("notes.undone")+", "+p.read("notes.undone-2"))
+		p.turn("/rewind 1")
+		p.turn("/redo " + name)
+		assert.Equal(t, "old, the user's", p.read(name+".undone")+", "+p.read(name+".undone-2"))
+	}
 }
 
 func TestAWriteThatFailedIsNeitherInTheDiffNorRedone(t *testing.T) {

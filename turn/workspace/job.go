@@ -16,6 +16,9 @@ const (
 	// lastMoments is how far back from its end a job that has outlived its turn is taken to have changed files.
 	// By then the user is at work again, and what they saved earlier must not be taken for the job's.
 	lastMoments = 5 * time.Second
+	// churnBytes is more than a person types into an ignored file such as .env. A larger one is a server's log or
+	// database, and a version of that for each command would fill the store.
+	churnBytes = 1 << 20
 )
 
 // JobEnding is how a [Job] has ended, which says how much of what changed beside it is its work.
@@ -158,12 +161,13 @@ func (r *record) enterUnowned(l link) {
 }
 
 // keepBeside puts on record what files held before they changed beside an author's job, and adds their paths to kept.
-// The user's last save may be what the job replaces next, so each version counts. Of an ignored file, which a server may
-// rewrite all day, only the first does, and one that is deleted. It runs inside withStore.
+// The user's last save may be what the job replaces next, so each version counts. Of an ignored file past churnBytes,
+// only the first does, and one that is deleted. It runs inside withStore.
 func (r *record) keepBeside(author Author, changes []history.FileChange, kept map[string]bool) error {
 	var beside []history.FileChange
 	for _, c := range changes {
-		isChurn := kept[c.Path] && c.Kind == history.ChangeIgnored && !c.Deleted
+		size, _ := r.contents.Size(stepOf(c, Forward).from.Sum)
+		isChurn := kept[c.Path] && c.Kind == history.ChangeIgnored && size > churnBytes && !c.Deleted
 		if !c.Created && c.GitDirBytes == 0 && !c.IsDir() && !isChurn {
 			kept[c.Path] = true
 			beside = append(beside, history.FileChange{Path: c.Path, Deleted: true, Watched: true, Modes: c.Modes, BeforeSum: c.BeforeSum})
